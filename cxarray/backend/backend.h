@@ -1,0 +1,70 @@
+#pragma once
+
+// What a device implements. It sees kernels and buffers, never the graph.
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cxarray/core/buffer.h"
+#include "cxarray/core/options.h"
+#include "cxarray/plan/kernel.h"
+
+namespace cx {
+
+/// A buffer, and the bytes to add to the offset of its Access.
+struct Binding {
+  Ref<Buffer> buffer;
+  int64_t offset = 0;
+};
+
+struct alignas(kMaxItemSize) Scalar {
+  std::byte bytes[kMaxItemSize];
+};
+
+/// What changes between launches of one Kernel.
+///
+/// An output of a fused kernel may be the very elements that an input reads, so read
+/// every input of an element before writing its outputs. Nothing else overlaps.
+struct Arguments {
+  std::vector<Binding> inputs;
+  std::vector<Binding> outputs;
+  std::vector<Scalar> scalars;
+};
+
+/// A launch that can stop and go on.
+class Task {
+ public:
+  virtual ~Task() = default;
+
+  /// Does the next `tuning.slice_microseconds` or so of the work, and returns whether
+  /// none is left. It runs without the graph lock, on one thread at a time. A device
+  /// that only queues the work marks its buffers with a Fence.
+  virtual bool advance() = 0;
+};
+
+class Executable {
+ public:
+  virtual ~Executable() = default;
+
+  /// Allocates what the launch needs, and touches no element. The executable and
+  /// `arguments` outlive the task.
+  [[nodiscard]] virtual std::unique_ptr<Task> start(
+      const Arguments& arguments) const = 0;
+};
+
+/// Every call but `Task::advance` holds the graph lock.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  [[nodiscard]] virtual Device device() const = 0;
+  [[nodiscard]] virtual Limits limits() const = 0;
+  [[nodiscard]] virtual std::shared_ptr<const Executable> compile(
+      const Kernel& kernel) = 0;
+  /// The source that `compile` would generate, if it generates any.
+  [[nodiscard]] virtual std::string source(const Kernel&) const { return {}; }
+  virtual void clear_cache() = 0;
+};
+
+}  // namespace cx

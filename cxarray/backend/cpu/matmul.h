@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cxarray/backend/backend.h"
+
+namespace cx::cpu {
+
+/// Prepares a kernel of the matmul family, for a floating or complex type.
+std::shared_ptr<const Executable> compile_matmul(const Kernel& kernel);
+
+}  // namespace cx::cpu

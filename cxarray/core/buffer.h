@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "cxarray/core/ref.h"
+
+namespace cx {
+
+/// A point in the queue of a device that runs asynchronously.
+class Fence {
+ public:
+  virtual ~Fence() = default;
+  [[nodiscard]] virtual bool passed() const = 0;
+  virtual void wait() = 0;
+};
+
+/// Whole pages, which a device can map without a copy. Small buffers share one.
+struct Block {
+  static constexpr int64_t kAlignment = 16 * 1024;  ///< Of `data` and of `size`.
+
+  std::byte* data = nullptr;
+  int64_t size = 0;
+  std::shared_ptr<void> mapping;  ///< A device's handle. Dropped before the pages are.
+};
+
+/// Bytes that every device can reach. Use a Buffer only under the graph lock.
+class Buffer {
+ public:
+  /// Uninitialised bytes from the pool, aligned to 64. Raises MemoryError, after the
+  /// pool has given back what it holds.
+  static Ref<Buffer> allocate(int64_t nbytes);
+
+  /// Another library's memory. `on_release` runs when the last owner lets go, in the
+  /// middle of graph work, so it must not call back into the core or into Python.
+  static Ref<Buffer> borrow(std::byte* data, int64_t nbytes,
+                            std::function<void()> on_release);
+
+  /// The bytes, once no other device is using them.
+  [[nodiscard]] std::byte* host() {
+    if (last_use_) [[unlikely]]
+      wait();
+    return data_;
+  }
+  /// Where the bytes are. Unlike `host`, it gives no right to touch them.
+  [[nodiscard]] const std::byte* address() const { return data_; }
+  [[nodiscard]] int64_t size() const { return size_; }
+  /// The pages that hold it. Null for borrowed memory.
+  [[nodiscard]] Block* block() const { return block_; }
+
+  /// Makes the CPU, and the pool, wait for `fence` before they touch the bytes.
+  void used_until(std::shared_ptr<Fence> fence) { last_use_ = std::move(fence); }
+
+  /// Whether another library can read or write it now.
+  [[nodiscard]] bool shared() const { return loans_ != 0; }
+  void begin_loan() { ++loans_; }
+  void end_loan() { --loans_; }
+
+  [[nodiscard]] bool unique() const { return owners_ == 1; }
+  void retain() { ++owners_; }
+  void release() {
+    if (--owners_ == 0) recycle();
+  }
+
+ private:
+  friend class Pool;
+
+  void wait();
+  void recycle();
+
+  std::byte* data_ = nullptr;
+  int64_t size_ = 0;
+  Block* block_ = nullptr;
+  uint32_t owners_ = 0;
+  uint32_t loans_ = 0;  ///< Borrowed memory starts at one.
+  std::shared_ptr<Fence> last_use_;
+  std::function<void()> on_release_;
+};
+
+struct PoolUsage {
+  int64_t live_bytes = 0;    ///< In Buffers.
+  int64_t peak_bytes = 0;    ///< The most that was live since `reset_peak`.
+  int64_t cached_bytes = 0;  ///< Kept for reuse.
+};
+
+PoolUsage pool_usage();
+void reset_peak();
+/// Returns every cached block to the system.
+void release_pool();
+/// The memory that this process could have at best.
+int64_t physical_memory();
+
+}  // namespace cx

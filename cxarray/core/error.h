@@ -1,0 +1,54 @@
+#pragma once
+
+#include <sstream>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace cx {
+
+/// The base of every error that the core raises. Each kind bears the name of the
+/// Python exception that it becomes.
+struct Error : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+struct ValueError : Error {
+  using Error::Error;
+};
+struct TypeError : Error {
+  using Error::Error;
+};
+struct IndexError : Error {
+  using Error::Error;
+};
+struct OverflowError : Error {
+  using Error::Error;
+};
+struct MemoryError : Error {
+  using Error::Error;
+};
+struct RuntimeError : Error {
+  using Error::Error;
+};
+
+/// Replaces each `{}` in `pattern` with the next argument, as `<<` prints it.
+template <typename... Args>
+std::string format(std::string_view pattern, const Args&... args) {
+  std::ostringstream out;
+  [[maybe_unused]] const auto print = [&](const auto& arg) {
+    const size_t hole = pattern.find("{}");
+    out << pattern.substr(0, hole) << arg;
+    pattern.remove_prefix(hole == pattern.npos ? pattern.size() : hole + 2);
+  };
+  (print(args), ...);
+  out << pattern;
+  return out.str();
+}
+
+template <typename Kind, typename... Args>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(std::string_view pattern,
+                                                 const Args&... args) {
+  throw Kind(format(pattern, args...));
+}
+
+}  // namespace cx

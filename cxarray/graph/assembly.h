@@ -1,0 +1,24 @@
+#pragma once
+
+// Operations that only move elements.
+
+#include <span>
+
+#include "cxarray/graph/value.h"
+
+namespace cx {
+
+/// Joins at least one value, all of one dtype, along an axis that they have. Raises
+/// ValueError if their other extents differ.
+Value concatenate(std::span<const Value> parts, size_t axis);
+
+/// Rotates each axis by its shift, which may be any integer. Fused, it is free.
+Value roll(const Value& value, const Shape& shifts);
+
+/// The bytes of `base` with `source` written at `region`, which has its shape.
+///
+/// Evaluate the result before anything reads it: planners take an update only as a
+/// root. It runs in place if by then nothing else needs `base`.
+Ref<Node> update(const Ref<Node>& base, const Layout& region, const Value& source);
+
+}  // namespace cx

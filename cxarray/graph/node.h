@@ -1,0 +1,149 @@
+#pragma once
+
+#include <exception>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cxarray/core/buffer.h"
+#include "cxarray/core/layout.h"
+#include "cxarray/core/options.h"
+#include "cxarray/ops/row.h"
+
+namespace cx {
+
+class Launch;
+struct Node;
+
+enum class Kind : uint8_t {
+  input,   ///< Bytes that were ready from the start.
+  iota,    ///< 0, 1, 2, ... as int64.
+  map,     ///< `op` of its inputs, element by element.
+  cast,    ///< Its input in another machine type.
+  roll,    ///< Its input, rotated along each axis by `shifts`.
+  reduce,  ///< Its input, combined by `op` along the `reduced` axes.
+  matmul,  ///< The sum over k of its inputs' product. Its shape ends in (m, k, n).
+  join,    ///< Input `i` placed at `regions[i]`. Together they cover it.
+  update,  ///< Input 1 with input 0 placed at `regions[0]`.
+};
+
+enum class State : uint8_t {
+  pending,    ///< Holds its inputs.
+  in_flight,  ///< Holds the Launch that will fill it, which may be paused.
+  ready,      ///< Holds its bytes.
+  failed,     ///< Holds the error that each read raises.
+};
+
+/// How a node reads another: a strided window, in bytes, on the other's dense result.
+///
+/// There is no view node. Slices, transposes, broadcasts, reshapes, parts of complex
+/// numbers and bit casts are all just this.
+struct Edge {
+  Node* source = nullptr;
+  Type type{};  ///< May differ from the source's, which reinterprets the bytes.
+  int64_t offset = 0;
+  Strides strides;  ///< One for each axis of the reader's `domain`.
+
+  Node* reader = nullptr;
+  Edge* previous = nullptr;  ///< The other edges from `source`, newest first.
+  Edge* next = nullptr;
+};
+
+/// The parts of a Node that few have.
+struct NodeDetails {
+  Shape shifts;
+  std::vector<Layout> regions;
+  std::string origin;  ///< The user's line, for an error that comes later.
+  std::exception_ptr error;
+};
+
+/// One immutable result: `size` elements of `type`, dense and in C order.
+///
+/// A node lives while a handle (a Ref) or a pending reader refers to it. Telling the
+/// two apart is what lets the planner skip stores and reuse buffers.
+struct Node {
+  Kind kind = Kind::input;
+  State state = State::pending;
+  Type type{};
+  Device device = Device::automatic;
+  Op op{};
+  bool reads_shared = false;  ///< Depends on memory that another library can change.
+  bool was_fused = false;     ///< A kernel has computed it without storing it.
+  bool pinned = false;        ///< Counted in the Backlog as kept only by its readers.
+  uint32_t handles = 0;
+  uint32_t readers = 0;
+  uint32_t input_count = 0;
+  int32_t mark = -1;  ///< Scratch for one traversal, which must reset it.
+
+  /// The axes that it iterates over, slowest first, reduced ones included. It omits
+  /// axes of length 1, and means nothing for an input, a join or an update.
+  Shape shape;
+  AxisSet reduced = 0;
+  int64_t size = 0;
+  int64_t work = 0;     ///< What it adds to the Backlog.
+  uint64_t serial = 0;  ///< Rises with creation, so it orders the graph.
+
+  std::unique_ptr<Edge[]> edges;
+  Edge* first_reader = nullptr;
+  Node* older = nullptr;  ///< Neighbours in the Backlog.
+  Node* newer = nullptr;
+
+  Ref<Buffer> buffer;  ///< Null for a ready node that fits in `immediate`.
+  alignas(kMaxItemSize) std::byte immediate[kMaxItemSize];
+  std::shared_ptr<Launch> launch;
+  std::unique_ptr<NodeDetails> details;
+
+  [[nodiscard]] std::span<Edge> inputs() const { return {edges.get(), input_count}; }
+  [[nodiscard]] int64_t nbytes() const {
+    return buffer ? buffer->size() : size * size_of(type);
+  }
+  [[nodiscard]] bool is_pending() const { return state == State::pending; }
+  [[nodiscard]] bool is_ready() const { return state == State::ready; }
+  /// Whether kernels take it by value, as a run-time argument.
+  [[nodiscard]] bool is_scalar() const { return is_ready() && !buffer; }
+  [[nodiscard]] bool is_shared() const { return buffer && buffer->shared(); }
+  /// The bytes of a ready node.
+  [[nodiscard]] std::byte* data() { return buffer ? buffer->host() : immediate; }
+  /// The shape that input `i` is read over.
+  [[nodiscard]] const Shape& domain(size_t i) const {
+    return kind == Kind::join || kind == Kind::update ? details->regions[i].shape
+                                                      : shape;
+  }
+  NodeDetails& ensure_details();
+
+  /// A ready node with uninitialised bytes. One that holds at most one element gets
+  /// no Buffer.
+  static Ref<Node> allocate(Type type, int64_t size);
+  static Ref<Node> holding(Type type, Ref<Buffer> buffer);
+  /// A node with room for its inputs, to be filled in and passed to `attach`.
+  static std::unique_ptr<Node> draft(Kind kind, Type type, size_t inputs);
+  /// Adds a draft to the graph, or returns a pending node that computes the same.
+  static Ref<Node> attach(std::unique_ptr<Node> draft);
+
+  /// Each of these ends the pending state and lets go of the inputs.
+  void set_in_flight(std::shared_ptr<Launch> by);
+  void set_ready(Ref<Buffer> result);
+  void set_failed(std::exception_ptr error);
+
+  void retain();
+  void release();
+
+  static void* operator new(size_t size);
+  static void operator delete(void* memory);
+};
+
+/// What is recorded and not yet run.
+struct Backlog {
+  Node* newest = nullptr;
+  int64_t nodes = 0;
+  int64_t work = 0;
+  int64_t pinned_nodes = 0;  ///< Ready nodes that only pending ones keep alive.
+  int64_t pinned_bytes = 0;
+  /// Rises whenever a node stops being pending, which makes older plans stale.
+  uint64_t epoch = 0;
+};
+
+inline Backlog backlog;
+
+}  // namespace cx

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cxarray/graph/value.h"
+
+namespace cx {
+
+/// Combines elements along `axes` with a binary op whose result has the value's dtype.
+///
+/// A reorderable op combines pairwise, and any other in C order from the first
+/// element. A dtype with a codec accumulates in its compute type and rounds once.
+/// Raises ValueError if a reduced axis is empty: identities are the caller's.
+Value reduce(Op op, const Value& value, AxisSet axes, bool keepdims);
+
+/// NumPy's matmul on operands of one dtype: batches broadcast, and a 1-D operand is a
+/// vector. Raises ValueError for shapes that do not fit.
+Value matmul(const Value& a, const Value& b);
+
+}  // namespace cx

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "cxarray/core/dtype.h"
+#include "cxarray/core/layout.h"
+#include "cxarray/graph/node.h"
+
+namespace cx {
+
+/// An immutable array: a strided window on a node. Views change only the window.
+///
+/// A Value keeps its node alive and its bytes unchanged, so while one exists a write
+/// to the array that it came from has to copy. Hold Values briefly.
+struct Value {
+  Ref<Node> node;
+  DType dtype;
+  Layout layout;
+  Device device = Device::automatic;
+
+  [[nodiscard]] const Shape& shape() const { return layout.shape; }
+  [[nodiscard]] size_t ndim() const { return layout.ndim(); }
+  [[nodiscard]] int64_t size() const { return layout.size(); }
+
+  [[nodiscard]] Value view(Layout other) const {
+    return {node, dtype, std::move(other), device};
+  }
+  /// The same bits under another dtype of the same size.
+  [[nodiscard]] Value bitcast(DType other) const {
+    return {node, other, layout, device};
+  }
+  /// Whether it shows each byte of its node once.
+  [[nodiscard]] bool is_whole() const {
+    return layout.fills(node->nbytes(), dtype.itemsize());
+  }
+};
+
+}  // namespace cx

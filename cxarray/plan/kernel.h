@@ -1,0 +1,102 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "cxarray/core/layout.h"
+#include "cxarray/ops/row.h"
+
+namespace cx {
+
+/// From index `from` of `axis` on, an Access is `jump` bytes further.
+struct Wrap {
+  int64_t axis;
+  int64_t from;
+  int64_t jump;
+
+  friend bool operator==(const Wrap&, const Wrap&) = default;
+};
+
+/// Maps each index of a kernel's domain to a byte offset.
+struct Access {
+  int64_t offset = 0;
+  Strides strides;
+  SmallVector<Wrap, 1> wraps;  ///< From rolls. At most one for each axis.
+
+  friend bool operator==(const Access&, const Access&) = default;
+};
+
+enum class Code : uint8_t {
+  load,     ///< The element of input `args[0]`.
+  scalar,   ///< Scalar argument `args[0]`.
+  index,    ///< The int64 that `indices[args[0]]` gives, which counts elements.
+  map,      ///< `op`, in its loop for type `loop`, of the values `args`.
+  cast,     ///< Value `args[0]`, converted.
+  bitcast,  ///< The bits of value `args[0]`. Neither type is complex.
+  real,     ///< A part of the complex value `args[0]`.
+  imag,
+};
+
+/// Defines one value of `type`, which later instructions name by its position.
+struct Instruction {
+  Code code;
+  Type type;
+  Op op{};
+  Type loop{};
+  std::array<uint32_t, kMaxArity> args{};
+
+  /// How many of `args` name values.
+  [[nodiscard]] size_t arity() const;
+};
+
+struct Output {
+  uint32_t value;
+  bool reduces = false;  ///< Combine with `op` along the kernel's reduced axes.
+  Op op{};
+};
+
+/// What a fused kernel computes for each element. It holds no size, offset or scalar.
+struct Program {
+  std::vector<Instruction> instructions;
+  std::vector<Output> outputs;
+
+  /// Equal for equal programs. Backends cache what they compile under it.
+  [[nodiscard]] std::string key() const;
+  [[nodiscard]] std::string listing() const;
+  /// The work for one element, in fused additions.
+  [[nodiscard]] int64_t work() const;
+  /// Whether it only moves its inputs.
+  [[nodiscard]] bool only_copies() const;
+};
+
+/// One launch on a device, less its buffers and scalars.
+struct Kernel {
+  enum class Family : uint8_t {
+    fused,
+    /// `domain` is (batch..., m, k, n), with k reduced, and `program` is empty. The
+    /// two inputs may have any strides, and the output is dense.
+    matmul,
+  };
+
+  Family family = Family::fused;
+  Type type{};  ///< Of a matmul.
+  Program program;
+  Shape domain;  ///< Never empty of elements. No axes means one element.
+  AxisSet reduced = 0;
+  std::vector<Access> inputs;
+  std::vector<Access> indices;
+  std::vector<Access> outputs;  ///< One that reduces has no stride on a reduced axis.
+
+  /// A short name for profiles, such as "multiply, exp, sum".
+  [[nodiscard]] std::string label() const;
+};
+
+/// The most that a backend takes in one fused kernel.
+struct Limits {
+  int64_t buffers;  ///< Inputs and outputs together.
+  int64_t instructions;
+  int64_t argument_bytes;  ///< For scalars, offsets and strides.
+};
+
+}  // namespace cx
