@@ -1,0 +1,80 @@
+"""Compare a program on cxarray with the same program on NumPy."""
+
+import warnings
+
+import numpy as np
+import pytest
+
+import cxarray as cx
+
+DTYPES = [np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()]
+
+
+def sample(shape, dtype="float64", seed=0):
+    """Draw a NumPy array of modest values, of both signs where the dtype has them."""
+    rng, dtype = np.random.default_rng(seed), np.dtype(dtype)
+    if dtype.kind in "biu":
+        low, high = {"b": (0, 2), "i": (-5, 6), "u": (0, 11)}[dtype.kind]
+        return np.asarray(rng.integers(low, high, shape), dtype)
+    values = rng.standard_normal(shape)
+    if dtype.kind == "c":
+        values = values + 1j * rng.standard_normal(shape)
+    return np.asarray(values, dtype)
+
+
+def assert_matches_numpy(program, *inputs, ulps=0, order=False):
+    """Assert that `program(xp, *inputs)` does on cxarray what it does on NumPy.
+
+    Each NumPy array among `inputs` is copied into the namespace first. The results may
+    nest in tuples and lists, and must agree in kind (array, scalar or Python object),
+    dtype, shape and values. If NumPy raises, cxarray must raise the same type.
+
+    Args:
+        program: Takes a namespace, then the inputs.
+        *inputs: Its arguments.
+        ulps: The error allowed, in ulp of a result's largest finite element.
+        order: Whether results must also agree on being C or Fortran contiguous.
+    """
+
+    def run(xp):
+        own = [xp.array(x) if isinstance(x, np.ndarray) else x for x in inputs]
+        return program(xp, *own)
+
+    try:
+        with np.errstate(all="ignore"), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            want = run(np)
+    except (TypeError, ValueError, IndexError, ArithmeticError) as error:
+        public = (t for t in type(error).__mro__ if "._" not in f".{t.__module__}")
+        with pytest.raises(next(public)):
+            run(cx)
+    else:
+        _compare(run(cx), want, ulps, order)
+
+
+def _compare(got, want, ulps, order):
+    if isinstance(want, tuple | list):
+        assert type(got) is type(want)
+        for got_item, want_item in zip(got, want, strict=True):
+            _compare(got_item, want_item, ulps, order)
+        return
+    if not isinstance(want, np.ndarray | np.generic):
+        assert type(got) is type(want)
+        assert got == want
+        return
+
+    assert isinstance(got, cx.ndarray), f"got a {type(got).__name__}"
+    is_scalar = type(got) is not cx.ndarray
+    assert is_scalar == isinstance(want, np.generic), f"NumPy gives {type(want)}"
+    assert (got.dtype, got.shape) == (want.dtype, want.shape)
+    if order:
+        assert got.flags.c_contiguous == want.flags.c_contiguous
+        assert got.flags.f_contiguous == want.flags.f_contiguous
+
+    got, want = np.array(got), np.array(want)
+    if ulps and want.dtype.kind in "fc":
+        scale = float(np.abs(want[np.isfinite(want)]).max(initial=0))
+        allowed = ulps * float(np.finfo(want.dtype).eps) * scale
+        np.testing.assert_allclose(got, want, rtol=0, atol=allowed)
+    else:
+        np.testing.assert_array_equal(got, want)
