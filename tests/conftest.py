@@ -37,7 +37,7 @@ def device(request):
 @pytest.fixture(params=["default", "small"])
 def machinery(request):
     """Run with the default thresholds, then with the tiny path off and all small."""
-    before = _core.tuning()
+    before = _core.get_tuning()
     if request.param == "small":
         _core.set_tuning(**SMALL_THRESHOLDS)
     yield request.param
@@ -48,6 +48,6 @@ def machinery(request):
 def instruction_set(request):
     """Run the CPU backend on each instruction set that this machine has."""
     before = _core.instruction_set()
-    _core.set_instruction_set(request.param)
+    _core.use_instruction_set(request.param)
     yield request.param
-    _core.set_instruction_set(before)
+    _core.use_instruction_set(before)
