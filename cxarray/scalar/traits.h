@@ -5,10 +5,12 @@
 #define CX_CONSTANT constant constexpr
 #define CX_INLINE inline
 #define CX_COLD
+#define CX_LIKELY(condition) (condition)
 #else
 #define CX_CONSTANT constexpr
 #define CX_INLINE inline __attribute__((always_inline))
 #define CX_COLD __attribute__((noinline))
+#define CX_LIKELY(condition) __builtin_expect(condition, true)
 #endif
 
 namespace cx {

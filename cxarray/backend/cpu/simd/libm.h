@@ -18,7 +18,6 @@ namespace cx::cpu::CX_ISA {
 CX_FROM_LIBM(sin)
 CX_FROM_LIBM(cos)
 CX_FROM_LIBM(tan)
-CX_FROM_LIBM(log2)
 
 #undef CX_FROM_LIBM
 
@@ -30,11 +29,6 @@ scalar::Complex<Pack<T, N>> sincos(Pack<T, N> x) {
 template <Floating T, int N>
 Pack<T, N> power(Pack<T, N> x, Pack<T, N> y) {
   CX_RETURN_EACH_LANE(pow, x, y)
-}
-
-template <Floating T, int N>
-Pack<T, N> hypot(Pack<T, N> x, Pack<T, N> y) {
-  CX_RETURN_EACH_LANE(hypot, x, y)
 }
 
 }  // namespace cx::cpu::CX_ISA

@@ -1,0 +1,118 @@
+#pragma once
+
+#include "cxarray/scalar/coefficients.h"
+#include "cxarray/scalar/exponential.h"
+#include "cxarray/scalar/traits.h"
+
+namespace cx {
+namespace scalar {
+
+/// split_for_log of anything but a positive normal number.
+template <typename R>
+CX_COLD Split<R> split_unusual_for_log(R x) {
+  const R infinity = Traits<R>::infinity();
+  const Split<R> parts =
+      split_normal(x * (R(1.0f) / Traits<R>::epsilon()), Constants<R>::sqrt_half());
+  const MaskOf<R> subnormal = x > R(0.0f) && x < infinity;
+  const R special =
+      where(x == R(0.0f), -infinity, where(x > R(0.0f), infinity, Traits<R>::nan()));
+  return {where(subnormal, parts.significand, R(1.0f)),
+          where(subnormal, parts.exponent - R(float(Traits<R>::digits - 1)), special)};
+}
+
+/// Splits `x` so that the significand is between sqrt(1/2) and sqrt(2).
+///
+/// Where the logarithm is infinite or NaN, so is the exponent, and the significand
+/// is 1. The formulas for ordinary numbers then give the special values too.
+template <typename R>
+CX_INLINE Split<R> split_for_log(R x) {
+  const Split<R> parts = split_normal(x, Constants<R>::sqrt_half());
+  const MaskOf<R> normal =
+      x >= Traits<R>::smallest_normal() && x <= Traits<R>::highest();
+  if (CX_LIKELY(all(normal))) return parts;
+  const Split<R> unusual = split_unusual_for_log(x);
+  return {where(normal, parts.significand, unusual.significand),
+          where(normal, parts.exponent, unusual.exponent)};
+}
+
+/// `log(1 + f) - f`, where `1 + f` is a significand from split_for_log.
+template <typename R>
+CX_INLINE R log_tail(R f) {
+  // With s = f / (2 + f), the logarithm is 2 s + s^3 P(s^2). Writing 2 s as
+  // f - f^2 / 2 + s f^2 / 2 keeps the rounding of s out of the two leading terms.
+  const R s = f / (R(2.0f) + f);
+  const R z = s * s;
+  const R quadratic = R(0.5f) * f * f;
+  return mul_add(s, mul_add(z, Constants<R>::log_polynomial(z), quadratic), -quadratic);
+}
+
+/// The logarithm of a split number, plus a correction near its last digit.
+template <typename R>
+CX_INLINE R log_of_split(Split<R> parts, R correction) {
+  using C = Constants<R>;
+  const R f = parts.significand - R(1.0f);
+  const R tail = log_tail(f) + mul_add(parts.exponent, C::ln2_low(), correction);
+  return mul_add(parts.exponent, C::ln2_high(), f + tail);
+}
+
+template <typename R>
+CX_INLINE R log(R x) {
+  return log_of_split(split_for_log(x), R(0.0f));
+}
+
+template <typename R>
+CX_INLINE R log2(R x) {
+  using C = Constants<R>;
+  const Split<R> parts = split_for_log(x);
+  const R f = parts.significand - R(1.0f);
+  const R tail = mul_add(log_tail(f), C::log2_e(), f * C::log2_e_low());
+  return parts.exponent + mul_add(f, C::log2_e_high(), tail);
+}
+
+template <typename R>
+CX_INLINE R log10(R x) {
+  using C = Constants<R>;
+  const Split<R> parts = split_for_log(x);
+  const R f = parts.significand - R(1.0f);
+  const R low = mul_add(parts.exponent, C::log10_2_low(), f * C::log10_e_low());
+  const R tail = mul_add(log_tail(f), C::log10_e(), low);
+  return mul_add(parts.exponent, C::log10_2_high(),
+                 mul_add(f, C::log10_e_high(), tail));
+}
+
+/// `log((1 + x) * 2^doublings)`.
+template <typename R>
+CX_INLINE R scaled_log1p(R x, R doublings) {
+  const R sum = R(1.0f) + x;
+  const Split<R> parts = split_for_log(sum);
+  // What the sum rounded away enters through the derivative. That quotient is NaN at
+  // -1 and at infinity, where no correction is wanted.
+  const R lost = (x - (sum - R(1.0f))) / sum;
+  return log_of_split(Split<R>{parts.significand, parts.exponent + doublings},
+                      where(lost == lost, lost, R(0.0f)));
+}
+
+template <typename R>
+CX_INLINE R log1p(R x) {
+  return where(x == R(0.0f), x, scaled_log1p(x, R(0.0f)));
+}
+
+/// `-abs(x - y)`, but zero for equal infinities.
+template <typename R>
+CX_INLINE R negative_gap(R x, R y) {
+  return where(x == y, R(0.0f), -abs(x - y));
+}
+
+template <typename R>
+CX_INLINE R logaddexp(R x, R y) {
+  return larger(x, y) + log1p(exp(negative_gap(x, y)));
+}
+
+template <typename R>
+CX_INLINE R logaddexp2(R x, R y) {
+  const R excess = log1p(exp2(negative_gap(x, y))) * Constants<R>::log2_e();
+  return larger(x, y) + where(x == y, R(1.0f), excess);
+}
+
+}  // namespace scalar
+}  // namespace cx

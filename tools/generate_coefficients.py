@@ -1,0 +1,317 @@
+"""Write cxarray/scalar/coefficients.h: the constants and polynomials of the bodies.
+
+Run it with no arguments. It needs mpmath and clang-format. To add a precision, add an
+entry to `PRECISIONS`: degrees and splittings follow from its number of digits.
+"""
+
+from __future__ import annotations
+
+import itertools
+import struct
+import subprocess
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from mpmath import mp, mpf
+
+TARGET = Path(__file__).resolve().parents[1] / "cxarray/scalar/coefficients.h"
+WORKING_BITS = 400
+FIT_NODES = 96  # Even, so that no node falls on a removable singularity at zero.
+CHUNK_BITS = 24  # A chunk of 2 / pi must be exact as a float.
+CHUNK_COUNT = 50  # Covers the largest double, and twice its digits beyond that.
+
+
+def float_literal(value: mpf) -> str:
+    """Spell a number that a float holds exactly."""
+    return f"R({float(value):.8e}f)"
+
+
+def binary64_literal(value: mpf) -> str:
+    """Spell a number by its bits, since MSL has no double literals."""
+    (bits,) = struct.unpack("<Q", struct.pack("<d", float(value)))
+    return f"Traits<R>::from_binary64({bits:#018x}ul)"
+
+
+@dataclass(frozen=True)
+class Precision:
+    """A floating format, as `Traits` describes it."""
+
+    digits: int
+    max_exponent: int
+    literal: Callable[[mpf], str]
+    # Up to 2 to this power, three parts of pi / 2 reduce any angle accurately.
+    moderate_angle_bits: int
+
+    def nearest(self, value: mpf) -> mpf:
+        """Round to this format."""
+        return mp.fadd(value, 0, prec=self.digits)
+
+    def parts(self, value: mpf, count: int, spare_bits: int = 0) -> list[mpf]:
+        """Split a positive number into positive parts, the first with spare bits."""
+        head = mp.fadd(value, 0, prec=self.digits - spare_bits, rounding="d")
+        if count == 1:
+            return [self.nearest(value)]
+        return [head, *self.parts(value - head, count - 1)]
+
+
+PRECISIONS = (
+    Precision(24, 127, float_literal, moderate_angle_bits=19),
+    Precision(53, 1023, binary64_literal, moderate_angle_bits=45),
+)
+
+
+@dataclass(frozen=True)
+class Approximation:
+    """A function that a polynomial P stands for."""
+
+    name: str
+    formula: str
+    function: Callable[[mpf], mpf]
+    # Turns an error in P into the relative error of the formula's result.
+    weight: Callable[[mpf], mpf]
+    interval: tuple[float, float]
+    # How many bits of the result must be right, given the format's digits.
+    bits: Callable[[int], float] = lambda digits: digits + 2.5
+
+
+def odd(
+    name: str, formula: str, function: Callable[[mpf], mpf], limit: float
+) -> Approximation:
+    """Describe `function(x) = x + x^3 P(x^2)` for `abs(x) <= limit`."""
+    return Approximation(
+        name,
+        f"{formula} = x + x^3 P(x^2) for |x| <= {limit}",
+        lambda z: (function(mp.sqrt(z)) / mp.sqrt(z) - 1) / z,
+        lambda z: z * mp.sqrt(z) / function(mp.sqrt(z)),
+        (0, limit**2),
+    )
+
+
+def log_series(z: mpf) -> mpf:
+    """Return `log((1 + s) / (1 - s)) / s` for `z = s^2`."""
+    return 2 * mp.atanh(mp.sqrt(z)) / mp.sqrt(z)
+
+
+# A little over pi / 4: the quadrant of a large angle comes from a rounded 2 / pi.
+REDUCED_ANGLE = 0.81
+
+APPROXIMATIONS = (
+    Approximation(
+        "exp",
+        "exp(x) = 1 + x + x^2 P(x) for |x| <= 0.347",
+        lambda x: (mp.expm1(x) - x) / x**2,
+        lambda x: x**2 / mp.expm1(x),
+        (-0.347, 0.347),
+        lambda digits: digits + 1.5,
+    ),
+    Approximation(
+        "exp2",
+        "2^x = 1 + x P(x) for |x| <= 0.5",
+        lambda x: (2**x - 1) / x,
+        lambda x: x / 2**x,
+        (-0.5, 0.5),
+    ),
+    Approximation(
+        "log",
+        "log((1 + x) / (1 - x)) = 2 x + x^3 P(x^2) for |x| <= 0.172",
+        lambda z: (log_series(z) - 2) / z,
+        lambda z: z / 2,
+        (0, 0.172**2),
+    ),
+    Approximation(
+        "extended_log",
+        "log((1 + x) / (1 - x)) = 2 x + 2 x^3 / 3 + x^5 P(x^2) for |x| <= 0.172",
+        lambda z: (log_series(z) - 2 - 2 * z / 3) / z**2,
+        lambda z: z**2 / 2,
+        (0, 0.172**2),
+        lambda digits: digits + 13,
+    ),
+    odd("sin", "sin(x)", mp.sin, REDUCED_ANGLE),
+    Approximation(
+        "cos",
+        f"cos(x) = 1 + x^2 P(x^2) for |x| <= {REDUCED_ANGLE}",
+        lambda z: (mp.cos(mp.sqrt(z)) - 1) / z,
+        lambda z: z / mp.cos(mp.sqrt(z)),
+        (0, REDUCED_ANGLE**2),
+    ),
+    odd("tan", "tan(x)", mp.tan, REDUCED_ANGLE),
+    odd("arcsin", "arcsin(x)", mp.asin, 0.5),
+    odd("arctan", "arctan(x)", mp.atan, 0.5),
+    odd("sinh", "sinh(x)", mp.sinh, 1.0),
+    odd("tanh", "tanh(x)", mp.tanh, 0.625),
+    Approximation(
+        "cbrt",
+        "cbrt(1.5 + x) = P(x) for |x| <= 0.5",
+        lambda x: mp.cbrt(1.5 + x),
+        lambda x: 1 / mp.cbrt(1.5 + x),
+        (-0.5, 0.5),
+        lambda digits: digits / 2 + 3,  # One Newton step follows.
+    ),
+)
+
+
+def chebyshev_nodes(interval: tuple[float, float], count: int) -> list[mpf]:
+    """Return points that crowd towards the ends, where a fit's error would grow."""
+    low, high = interval
+    return [
+        low + (high - low) * (1 + mp.cospi((i + mpf(0.5)) / count)) / 2
+        for i in range(count)
+    ]
+
+
+def fit(target: Approximation, terms: int, precision: Precision) -> list[mpf]:
+    """Fit coefficients, lowest power first.
+
+    Weighted least squares on Chebyshev nodes is within about a bit of minimax. The
+    coefficients are rounded one at a time, and the rest refitted to absorb the change.
+    """
+    nodes = chebyshev_nodes(target.interval, FIT_NODES)
+    weights = [target.weight(x) ** 2 for x in nodes]
+    values = [target.function(x) * w for x, w in zip(nodes, weights, strict=True)]
+    moments = [mp.fdot(weights, [x**k for x in nodes]) for k in range(2 * terms)]
+    right = [mp.fdot(values, [x**k for x in nodes]) for k in range(terms)]
+
+    coefficients: list[mpf] = []
+    for first in range(terms):
+        free = range(first, terms)
+        normal = mp.matrix([[moments[i + j] for j in free] for i in free])
+        coefficient = precision.nearest(mp.lu_solve(normal, right[first:])[0])
+        coefficients.append(coefficient)
+        right = [b - coefficient * moments[i + first] for i, b in enumerate(right)]
+    return coefficients
+
+
+def correct_bits(target: Approximation, coefficients: list[mpf]) -> float:
+    """Measure a fit, on more points than it was made from."""
+    error = max(
+        abs((mp.polyval(coefficients[::-1], x) - target.function(x)) * target.weight(x))
+        for x in chebyshev_nodes(target.interval, 4 * FIT_NODES)
+    )
+    return float(-mp.log(error, 2))
+
+
+def polynomial(target: Approximation, precision: Precision) -> Iterator[str]:
+    """Emit the shortest polynomial that is accurate enough, in Horner's form."""
+    for terms in range(2, 24):
+        coefficients = fit(target, terms, precision)
+        bits = correct_bits(target, coefficients)
+        if bits >= target.bits(precision.digits):
+            break
+    else:
+        raise ValueError(f"{target.name}: no polynomial reaches the accuracy asked for")
+
+    yield ""
+    yield f"/// {target.formula}."
+    yield f"/// The relative error is 2^-{bits:.1f}."
+    yield f"CX_INLINE static R {target.name}_polynomial(R x) {{"
+    highest, *rest = reversed(coefficients)
+    yield f"R p = {precision.literal(highest)};"
+    for coefficient in rest:
+        yield f"p = mul_add(p, x, {precision.literal(coefficient)});"
+    yield "return p;"
+    yield "}"
+
+
+def constants(precision: Precision) -> Iterator[tuple[str, mpf]]:
+    """Yield each constant's name and value."""
+    whole = {
+        "pi": mp.pi,
+        "half_pi": mp.pi / 2,
+        "quarter_pi": mp.pi / 4,
+        "two_over_pi": 2 / mp.pi,
+        "radians_per_degree": mp.pi / 180,
+        "degrees_per_radian": 180 / mp.pi,
+        "ln2": mp.ln2,
+        "ln10": mp.ln10,
+        "log2_e": 1 / mp.ln2,
+        "log10_e": 1 / mp.ln10,
+        "sqrt2": mp.sqrt(2),
+        "sqrt_half": mp.sqrt(0.5),
+        "cbrt2": mp.cbrt(2),
+        "cbrt4": mp.cbrt(4),
+        "third": mpf(1) / 3,
+        "exp_overflow": mp.ceil((precision.max_exponent + 1) * mp.ln2),
+        "moderate_angle": mpf(2) ** precision.moderate_angle_bits,
+    }
+    for name, value in whole.items():
+        yield name, precision.nearest(value)
+
+    # Spare bits make a product with any exponent, or any octant, exact.
+    exponent_bits = precision.max_exponent.bit_length() + 2
+    split = {
+        "ln2": precision.parts(mp.ln2, 2, exponent_bits),
+        "log10_2": precision.parts(mp.log10(2), 2, exponent_bits),
+        "log2_e": precision.parts(1 / mp.ln2, 2),
+        "log10_e": precision.parts(1 / mp.ln10, 2),
+        "two_thirds": precision.parts(mpf(2) / 3, 2),
+        "quarter_pi": precision.parts(mp.pi / 4, 2, spare_bits=2),
+        "half_pi": precision.parts(mp.pi / 2, 3),
+    }
+    for name, parts in split.items():
+        suffixes = ("high", "low", "lowest")
+        for suffix, part in zip(suffixes, parts, strict=False):
+            yield f"{name}_{suffix}", part
+
+
+def table(precision: Precision) -> Iterator[str]:
+    """Emit one specialisation of Constants."""
+    yield ""
+    yield "template <typename R>"
+    yield f"struct Constants<R, {precision.digits}> {{"
+    for name, value in constants(precision):
+        yield f"CX_INLINE static R {name}() {{ return {precision.literal(value)}; }}"
+    for target in APPROXIMATIONS:
+        yield from polynomial(target, precision)
+    yield "};"
+
+
+def two_over_pi() -> Iterator[str]:
+    """Emit the binary expansion of 2 / pi."""
+    with mp.workprec(CHUNK_BITS * CHUNK_COUNT + 64):
+        chunks = [
+            int(mp.ldexp(2 / mp.pi, CHUNK_BITS * (i + 1))) % 2**CHUNK_BITS
+            for i in range(CHUNK_COUNT)
+        ]
+    yield "/// The binary fraction 2 / pi, in chunks, most significant first."
+    yield f"CX_CONSTANT int kChunkBits = {CHUNK_BITS};"
+    yield f"CX_CONSTANT int kChunkCount = {CHUNK_COUNT};"
+    yield "CX_CONSTANT int kTwoOverPi[kChunkCount] = {"
+    yield ", ".join(f"{chunk:#08x}" for chunk in chunks) + "};"
+
+
+PROLOGUE = """\
+// Generated by tools/generate_coefficients.py. Do not edit.
+
+#pragma once
+
+#include "cxarray/scalar/traits.h"
+
+namespace cx {
+namespace scalar {
+
+/// Numbers and polynomials, rounded for the precision of R.
+///
+/// The positive parts `name_high`, `name_low` and any `name_lowest` add up to the
+/// number. `ln2_high` and `log10_2_high` times an exponent are exact, as is
+/// `quarter_pi_high` times 0 to 4.
+template <typename R, int Digits = Traits<R>::digits>
+struct Constants;
+"""
+
+EPILOGUE = """
+}  // namespace scalar
+}  // namespace cx
+"""
+
+
+def main() -> None:
+    """Write the header."""
+    with mp.workprec(WORKING_BITS):
+        tables = itertools.chain.from_iterable(map(table, PRECISIONS))
+        TARGET.write_text("\n".join([PROLOGUE, *two_over_pi(), *tables, EPILOGUE]))
+    subprocess.run(["clang-format", "-i", TARGET], check=True)
+
+
+if __name__ == "__main__":
+    main()
