@@ -15,6 +15,7 @@ namespace cx::cpu::CX_ISA {
     CX_RETURN_EACH_LANE(name, x)  \
   }
 
+CX_FROM_LIBM(exp)  // Unfused, ours would miss e by an ulp at 1.
 CX_FROM_LIBM(sin)
 CX_FROM_LIBM(cos)
 CX_FROM_LIBM(tan)

@@ -108,7 +108,7 @@ struct LaneMask {
   CX_INLINE explicit LaneMask(bool value) : state(State{} - Signed<Width>(value)) {}
   template <size_t Other>
   CX_INLINE LaneMask(LaneMask<Other, N> other)
-      : state(native::convert<Signed<Width>, Signed<Other>, N>(other.state)) {}
+      : state(native::resize_mask<Width, Other, N>(other.state)) {}
 
   CX_INLINE static LaneMask from_state(State state) {
     LaneMask mask;

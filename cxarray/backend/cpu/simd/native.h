@@ -119,6 +119,47 @@ CX_INLINE V from_register(Register r) {
 #define CX_RETURN_X86(bytes, wrap, name, ...) return wrap(_mm_##name(__VA_ARGS__));
 #endif
 
+#if CX_VECTOR_BYTES > 16
+
+// One instruction for each conversion that GCC 12 would take apart.
+#define CX_CONVERT(From, To, name, Element)                                      \
+  template <int N>                                                               \
+  CX_INLINE Vector<To, N> convert_directly(Vector<From, N> v, From, To) {        \
+    CX_RETURN_X86(N * (sizeof(To) > sizeof(From) ? sizeof(To) : sizeof(From)),   \
+                  (from_register<Vector<To, N>>), name, to_register<Element>(v)) \
+  }
+#define CX_WIDEN(from, to)                                                  \
+  CX_CONVERT(int##from##_t, int##to##_t, cvtepi##from##_epi##to, long long) \
+  CX_CONVERT(uint##from##_t, int##to##_t, cvtepu##from##_epi##to, long long)
+#if CX_VECTOR_BYTES == 64
+#define CX_NARROW(from, to)                                                 \
+  CX_CONVERT(int##from##_t, int##to##_t, cvtepi##from##_epi##to, long long) \
+  CX_CONVERT(uint##from##_t, int##to##_t, cvtepi##from##_epi##to, long long)
+#else
+#define CX_NARROW(from, to)
+#endif
+#define CX_RESIZE(narrow, wide) CX_WIDEN(narrow, wide) CX_NARROW(wide, narrow)
+
+CX_CONVERT(float, double, cvtps_pd, float)
+CX_CONVERT(int32_t, double, cvtepi32_pd, long long)
+CX_RESIZE(8, 16)
+CX_RESIZE(8, 32)
+CX_RESIZE(8, 64)
+CX_RESIZE(16, 32)
+CX_RESIZE(16, 64)
+CX_RESIZE(32, 64)
+
+#undef CX_CONVERT
+#undef CX_WIDEN
+#undef CX_NARROW
+#undef CX_RESIZE
+
+#endif
+
+/// Any pair of types without an exact overload above.
+template <int N, typename V, typename From, typename To>
+void convert_directly(V, From, To) = delete;
+
 /// Converts lanes as static_cast does.
 ///
 /// GCC goes lane by lane unless the width changes by at most a factor of two, so wider
@@ -127,9 +168,11 @@ template <typename To, typename From, int N>
 CX_INLINE Vector<To, N> convert(Vector<From, N> v) {
   constexpr size_t from = sizeof(From);
   constexpr size_t to = sizeof(To);
-  if constexpr (Floating<To> && from < 4) {
-    return convert<To, int32_t, N>(convert<int32_t, From, N>(v));
-  } else if constexpr (Floating<From> && to < 4) {
+  // The sign of an integer result does not affect its bits.
+  using Target = std::conditional_t<Floating<To>, To, Signed<to>>;
+  if constexpr (requires { convert_directly<N>(v, From{}, Target{}); }) {
+    return Vector<To, N>(convert_directly<N>(v, From{}, Target{}));
+  } else if constexpr ((Floating<To> && from < 4) || (Floating<From> && to < 4)) {
     return convert<To, int32_t, N>(convert<int32_t, From, N>(v));
   } else if constexpr (to > 2 * from) {
     using Step = std::conditional_t<std::is_signed_v<From>, Signed<2 * from>,
@@ -141,6 +184,24 @@ CX_INLINE Vector<To, N> convert(Vector<From, N> v) {
   } else {
     return __builtin_convertvector(v, Vector<To, N>);
   }
+}
+
+/// Converts lanes that are all ones or all zeros to another width.
+template <size_t To, size_t From, int N>
+CX_INLINE Vector<Signed<To>, N> resize_mask(Vector<Signed<From>, N> v) {
+#ifdef __SSE2__
+  // A saturating pack keeps such lanes, whatever their width.
+  if constexpr (To < From) {
+    using Narrower = Vector<Signed<From / 2>, N>;
+    const auto words = to_register<long long>(v);
+    const __m128i low = __builtin_shufflevector(words, words, 0, 1);
+    __m128i high = low;
+    if constexpr (sizeof(v) == 32) high = __builtin_shufflevector(words, words, 2, 3);
+    return resize_mask<To, From / 2, N>(
+        from_register<Narrower>(_mm_packs_epi16(low, high)));
+  }
+#endif
+  return convert<Signed<To>, Signed<From>, N>(v);
 }
 
 }  // namespace native
