@@ -26,6 +26,14 @@ inline constexpr OpInfo kOpTable[] = {
 /// Never defined. The compiler quotes this name when it refuses a literal.
 void no_op_has_this_name();
 
+consteval Op op_named(std::string_view name) {
+  for (size_t row = 0; row < std::size(kOpTable); ++row) {
+    if (kOpTable[row].name == name) return Op(row);
+  }
+  no_op_has_this_name();
+  return {};
+}
+
 }  // namespace detail
 
 inline constexpr size_t kOpCount = std::size(detail::kOpTable);
@@ -41,11 +49,7 @@ std::optional<Op> find_op(std::string_view name);
 
 /// The op with a name, as in `case "add"_op:`. An unknown name does not compile.
 consteval Op operator""_op(const char* name, size_t length) {
-  for (size_t row = 0; row < kOpCount; ++row) {
-    if (detail::kOpTable[row].name == std::string_view(name, length)) return Op(row);
-  }
-  detail::no_op_has_this_name();
-  return {};
+  return detail::op_named({name, length});
 }
 
 }  // namespace cx

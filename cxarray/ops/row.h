@@ -30,30 +30,56 @@ enum class Types : uint16_t {
 constexpr Types operator|(Types a, Types b) {
   return Types(static_cast<uint16_t>(a) | static_cast<uint16_t>(b));
 }
+constexpr Types operator&(Types a, Types b) {
+  return Types(static_cast<uint16_t>(a) & static_cast<uint16_t>(b));
+}
 constexpr Types only(Type t) { return Types(1u << static_cast<unsigned>(t)); }
 constexpr bool contains(Types set, Type t) {
   return (static_cast<uint16_t>(set) & static_cast<uint16_t>(only(t))) != 0;
 }
 
 /// How the type of an operand or a result follows from the op's loop type.
-enum class Role : uint8_t { same, real, complex, boolean, uint8, uint16, int32, float32 };
+enum class Role : uint8_t {
+  same,
+  real,
+  complex,
+  boolean,
+  uint8,
+  uint16,
+  int32,
+  float32
+};
 
 constexpr Type type_in(Role role, Type loop) {
   switch (role) {
-    case Role::same: return loop;
-    case Role::real: return real_of(loop);
-    case Role::complex: return complex_of(loop);
-    case Role::boolean: return Type::boolean;
-    case Role::uint8: return Type::uint8;
-    case Role::uint16: return Type::uint16;
-    case Role::int32: return Type::int32;
-    case Role::float32: return Type::float32;
+    case Role::same:
+      return loop;
+    case Role::real:
+      return real_of(loop);
+    case Role::complex:
+      return complex_of(loop);
+    case Role::boolean:
+      return Type::boolean;
+    case Role::uint8:
+      return Type::uint8;
+    case Role::uint16:
+      return Type::uint16;
+    case Role::int32:
+      return Type::int32;
+    case Role::float32:
+      return Type::float32;
   }
   return loop;
 }
 
 /// The work for one real element, in units of one fused addition.
-enum class Cost : uint8_t { free = 0, cheap = 1, divide = 6, transcendental = 16, slow = 48 };
+enum class Cost : uint8_t {
+  free = 0,
+  cheap = 1,
+  divide = 6,
+  transcendental = 16,
+  slow = 48
+};
 
 /// Everything about an op except its scalar body.
 struct OpInfo {

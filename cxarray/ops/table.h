@@ -5,7 +5,7 @@
 //
 // This file is a list, so it has no include guard. Its reader defines
 // CX_ROW(arity, body, info...). That lets op.h know the names without parsing the
-// bodies. Use op.h to look a row up, and visit.h to instantiate the bodies.
+// bodies. Use op.h to look a row up, and bodies.h to instantiate the bodies.
 
 #define CX_UNARY(...) CX_ROW(1, __VA_ARGS__)
 #define CX_BINARY(...) CX_ROW(2, __VA_ARGS__)

@@ -73,7 +73,7 @@ CX_BINARY(logaddexp2, {
     .max_ulp = 4,
     .cancels = true,
 })
-CX_BINARY(power, {
+CX_BINARY(any_power, {
     .name = "power",
     .doc = "Compute ``x1 ** x2``.",
     .types = Types::number,
@@ -81,7 +81,7 @@ CX_BINARY(power, {
     .max_ulp = 4,
     .complex_ulp = 8,
 })
-CX_BINARY(power, {
+CX_BINARY(any_power, {
     .name = "float_power",
     .doc = "Compute ``x1 ** x2`` in double precision.",
     .types = only(Type::float64) | only(Type::complex128),

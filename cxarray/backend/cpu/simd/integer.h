@@ -7,27 +7,44 @@
 
 namespace cx::cpu::CX_ISA {
 
-/// Divides in floating point, which truncates to the exact quotient while the dividend
-/// leaves two bits of the significand spare.
+/// The quotient of lanes that hold at most `Width` bits, by a floating division. That
+/// truncates to the exact quotient while the significand has two bits to spare.
+template <int Width, Integral T, int N>
+CX_INLINE Pack<T, N> short_quotient(Pack<T, N> a, Pack<T, N> b) {
+  if constexpr (sizeof(T) == 8) {
+    using R = Pack<double, N>;
+    const R shifter(native::Format<double>::shifter);
+    const R x = bit_cast<double>(to_bits(a) + to_bits(shifter)) - shifter;
+    const R y = bit_cast<double>(to_bits(b) + to_bits(shifter)) - shifter;
+    return bit_cast<T>(to_bits(trunc(x / y) + shifter) - to_bits(shifter));
+  } else if constexpr (sizeof(T) == 4 && Width <= 16) {
+    using R = Pack<float, N>;
+    const R ratio = R(bit_cast<int32_t>(a)) / R(bit_cast<int32_t>(b));
+    return bit_cast<T>(Pack<int32_t, N>(ratio));
+  } else {
+    // Widen the even lanes and the odd lanes apart, which takes no shuffle.
+    constexpr int shift = 8 * sizeof(T);
+    using Wide = Pack<std::conditional_t<std::is_signed_v<T>, Signed<2 * sizeof(T)>,
+                                         Unsigned<2 * sizeof(T)>>,
+                      N / 2>;
+    const Wide x{typename Wide::Vector(a.vector)};
+    const Wide y{typename Wide::Vector(b.vector)};
+    const Wide even = short_quotient<Width>(x << shift >> shift, y << shift >> shift);
+    const Wide odd = short_quotient<Width>(x >> shift, y >> shift);
+    const Wide both = (even & Wide(Unsigned<sizeof(T)>(-1))) | (odd << shift);
+    return Pack<T, N>(native::Vector<T, N>(both.vector));
+  }
+}
+
 template <Integral T, int N>
 CX_INLINE Pack<T, N> quotient(Pack<T, N> a, Pack<T, N> b) {
-  using R = Pack<T, N>;
   if constexpr (sizeof(T) == 8) {
-    using Real = Pack<double, N>;
     using Bits = Pack<uint64_t, N>;
     const Bits offset(std::is_signed_v<T> ? uint64_t{1} << 50 : 0);
-    const Bits high = ((to_bits(a) + offset) | (to_bits(b) + offset)) >> 51;
-    if (any(high != Bits(0))) return a / b;
-    const Real shifter(native::Format<double>::shifter);
-    const Real x = bit_cast<double>(to_bits(a) + to_bits(shifter)) - shifter;
-    const Real y = bit_cast<double>(to_bits(b) + to_bits(shifter)) - shifter;
-    return bit_cast<T>(to_bits(trunc(x / y) + shifter) - to_bits(shifter));
-  } else if constexpr (using Real = std::conditional_t<sizeof(T) == 4, double, float>;
-                       N <= kLanes<Real>) {
-    return R(Pack<Real, N>(a) / Pack<Real, N>(b));
-  } else {
-    return a / b;
+    const Bits excess = ((to_bits(a) + offset) | (to_bits(b) + offset)) >> 51;
+    if (any(excess != Bits(0))) return a / b;
   }
+  return short_quotient<8 * sizeof(T)>(a, b);
 }
 
 // Only AVX-512 converts 64-bit lanes. Elsewhere compilers go lane by lane, or round

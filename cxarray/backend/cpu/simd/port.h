@@ -95,9 +95,11 @@ class Port {
   Plane second_;
 };
 
-/// The MapLoop that applies `Body` to N lanes at a time.
-template <typename Body, int N, Type Result, Type... Operands>
+/// The MapLoop that applies `Body::apply` to one vector at a time.
+template <typename Body, Type Result, Type... Operands>
 struct Map {
+  static constexpr int N = kLanesFor<Result, Operands...>;
+
   static void loop(const Plane* planes, const uint16_t* slots, size_t count) {
     // Braces take the slots from left to right.
     Map{count, {planes, slots}, Port<Operands, N>(planes, slots)...};

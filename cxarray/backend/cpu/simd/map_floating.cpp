@@ -1,0 +1,10 @@
+#include "cxarray/backend/cpu/simd/map.h"
+
+namespace cx::cpu::CX_ISA {
+
+MapLoop find_floating_map(Op op, Type loop) {
+  static constexpr auto kTable = map_table<Types::floating>();
+  return kTable.find(op, loop);
+}
+
+}  // namespace cx::cpu::CX_ISA
