@@ -30,7 +30,8 @@ struct Block {
 class Buffer {
  public:
   /// Uninitialised bytes from the pool, aligned to 64. Raises MemoryError, after the
-  /// pool has given back what it holds.
+  /// pool has given back what it holds. The size is rounded up to 64, and reading 64
+  /// bytes beyond that never faults.
   static Ref<Buffer> allocate(int64_t nbytes);
 
   /// Another library's memory. `on_release` runs when the last owner lets go, in the
@@ -74,7 +75,8 @@ class Buffer {
   int64_t size_ = 0;
   Block* block_ = nullptr;
   uint32_t owners_ = 0;
-  uint32_t loans_ = 0;  ///< Borrowed memory starts at one.
+  uint32_t loans_ = 0;      ///< Borrowed memory starts at one.
+  Buffer* next_ = nullptr;  ///< In a list of the pool's, once it has no owner.
   std::shared_ptr<Fence> last_use_;
   std::function<void()> on_release_;
 };
