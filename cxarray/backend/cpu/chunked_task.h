@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <climits>
 #include <cstdint>
 
 #include "cxarray/backend/backend.h"
@@ -14,7 +15,7 @@ namespace cx::cpu {
 class ChunkedTask : public Task {
  public:
   /// Reads `options().threads` and the tuning, so make it under the graph lock.
-  explicit ChunkedTask(int64_t chunks);
+  explicit ChunkedTask(int64_t chunks, int max_workers = INT_MAX);
 
   bool advance() final;
 
@@ -24,10 +25,14 @@ class ChunkedTask : public Task {
 
   /// `worker` is below `workers()`, and no two threads have the same one at once.
   virtual void run_chunk(int64_t chunk, int worker) noexcept = 0;
+  /// Asked on one thread when every chunk has run. If true, they all run again.
+  virtual bool next_round() noexcept { return false; }
   /// Runs once, on one thread, after the last chunk.
   virtual void finish() noexcept {}
 
  private:
+  bool end_round();
+
   int64_t chunks_;
   int workers_;
   int64_t slice_microseconds_;
