@@ -1,0 +1,213 @@
+#include "cxarray/backend/cpu/blas.h"
+
+#include <dlfcn.h>
+
+#include <complex>
+#include <string>
+#include <type_traits>
+
+#ifdef __linux__
+#include <sched.h>
+#endif
+
+#include "cxarray/core/error.h"
+
+namespace cx::cpu {
+namespace {
+
+#ifdef __APPLE__
+constexpr const char* kSymbolPrefix = "";
+#else
+constexpr const char* kSymbolPrefix = "scipy_";
+#endif
+
+void* open_library(const std::string& path) {
+  void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  if (!library) {
+    fail<RuntimeError>("matmul: cannot load the BLAS library ({}). Reinstall cxarray.",
+                       dlerror());
+  }
+  return library;
+}
+
+void* find_symbol(void* library, const std::string& name) {
+  const std::string symbol = kSymbolPrefix + name;
+#ifdef __APPLE__
+  // Since macOS 13.3, the plain names belong to an older implementation.
+  if (void* address = dlsym(library, (symbol + "$NEWLAPACK").c_str())) return address;
+#endif
+  if (void* address = dlsym(library, symbol.c_str())) return address;
+  fail<RuntimeError>("matmul: the BLAS library lacks {}. Reinstall cxarray.", symbol);
+}
+
+#ifdef __APPLE__
+
+void* load_blas() {
+  return open_library("/System/Library/Frameworks/Accelerate.framework/Accelerate");
+}
+
+#else
+
+/// Confines the calling thread to its present core for a scope.
+class OnOneCore {
+ public:
+  OnOneCore() {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    confined_ = sched_getaffinity(0, sizeof before_, &before_) == 0 &&
+                sched_setaffinity(0, sizeof one, &one) == 0;
+  }
+  OnOneCore(const OnOneCore&) = delete;
+  ~OnOneCore() {
+    if (confined_) sched_setaffinity(0, sizeof before_, &before_);
+  }
+
+ private:
+  cpu_set_t before_;
+  bool confined_;
+};
+
+void* load_blas() {
+  Dl_info extension{};
+  dladdr(reinterpret_cast<void*>(&load_blas), &extension);
+  std::string path = extension.dli_fname ? extension.dli_fname : "";
+  path.erase(path.rfind('/') + 1);
+  path += "openblas/libscipy_openblas.so";
+
+  // As it loads, OpenBLAS starts a thread for each further core that it may run on.
+  // Its environment variable would stop that too, but setenv races with other threads.
+  const OnOneCore confined;
+  void* library = open_library(path);
+  void* set_threads = find_symbol(library, "openblas_set_num_threads");
+  reinterpret_cast<void (*)(int)>(set_threads)(1);
+  return library;
+}
+
+#endif
+
+// The C interface, since Fortran compilers disagree on how `dot` returns its result.
+constexpr int kRowMajor = 101;
+constexpr int kPlain = 111;
+constexpr int kTransposed = 112;
+
+/// Whether a matrix is row-major as BLAS means it, with rows that do not overlap.
+bool is_row_major(const Matrix& matrix, int64_t itemsize) {
+  if (matrix.columns > 1 && matrix.column_stride != itemsize) return false;
+  return matrix.rows == 1 || (matrix.row_stride % itemsize == 0 &&
+                              matrix.row_stride / itemsize >= matrix.columns &&
+                              matrix.row_stride / itemsize <= Blas::kMaxIndex);
+}
+
+/// An acceptable matrix as BLAS takes it: row-major, and perhaps to be transposed.
+template <typename T>
+struct Operand {
+  explicit Operand(const Matrix& matrix) : data(reinterpret_cast<T*>(matrix.data)) {
+    const bool plain = is_row_major(matrix, sizeof(T));
+    const Matrix stored = plain ? matrix : matrix.transposed();
+    form = plain ? kPlain : kTransposed;
+    rows = static_cast<int>(stored.rows);
+    columns = static_cast<int>(stored.columns);
+    leading = rows == 1 ? columns : static_cast<int>(stored.row_stride / sizeof(T));
+  }
+
+  /// From one element to the next, if it is a vector.
+  [[nodiscard]] int increment() const { return columns == 1 ? leading : 1; }
+
+  T* data;
+  int form;
+  int rows;
+  int columns;
+  int leading;
+};
+
+/// Calls a routine whose parameters have exactly the types of `arguments`.
+template <typename Result = void, typename... Arguments>
+Result call(void* routine, Arguments... arguments) {
+  return reinterpret_cast<Result (*)(Arguments...)>(routine)(arguments...);
+}
+
+/// A real factor goes by value, and a complex one by address.
+template <typename T>
+auto factor(const T& value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return value;
+  } else {
+    return &value;
+  }
+}
+
+}  // namespace
+
+const Blas& Blas::of(Type type) {
+  static void* const library = load_blas();
+  static const Blas by_type[] = {{library, Type::float32},
+                                 {library, Type::float64},
+                                 {library, Type::complex64},
+                                 {library, Type::complex128}};
+  return by_type[static_cast<int>(type) - static_cast<int>(Type::float32)];
+}
+
+Blas::Blas(void* library, Type type) : type_(type) {
+  std::string stem = "cblas_";
+  stem += "sdcz"[static_cast<int>(type) - static_cast<int>(Type::float32)];
+  dot_ = find_symbol(library, stem + (is_complex(type) ? "dotu_sub" : "dot"));
+  gemv_ = find_symbol(library, stem + "gemv");
+  gemm_ = find_symbol(library, stem + "gemm");
+}
+
+bool Blas::accepts(const Matrix& matrix) const {
+  return reinterpret_cast<uintptr_t>(matrix.data) % size_of(real_of(type_)) == 0 &&
+         (is_row_major(matrix, size_of(type_)) ||
+          is_row_major(matrix.transposed(), size_of(type_)));
+}
+
+template <typename T>
+void Blas::multiply_as(const Matrix& a, const Matrix& b, const Matrix& out,
+                       bool accumulate) const {
+  const T one(1);
+  const int depth = static_cast<int>(a.columns);
+  const Operand<T> result(out);
+
+  if (out.rows > 1 && out.columns > 1) {
+    const Operand<T> left(a), right(b);
+    const T kept(accumulate ? 1 : 0);
+    call(gemm_, kRowMajor, left.form, right.form, result.rows, result.columns, depth,
+         factor(one), left.data, left.leading, right.data, right.leading, factor(kept),
+         result.data, result.leading);
+  } else if (out.rows > 1 || out.columns > 1) {
+    const Operand<T> matrix(out.columns == 1 ? a : b.transposed());
+    const Operand<T> vector(out.columns == 1 ? b : a);
+    // Some versions of gemv multiply the old result by zero, which keeps a NaN.
+    const int64_t length = accumulate ? 0 : out.rows * out.columns;
+    for (int64_t i = 0; i < length; ++i) result.data[i * result.increment()] = T(0);
+    call(gemv_, kRowMajor, matrix.form, matrix.rows, matrix.columns, factor(one),
+         matrix.data, matrix.leading, vector.data, vector.increment(), factor(one),
+         result.data, result.increment());
+  } else {
+    const Operand<T> x(a), y(b);
+    T sum;
+    if constexpr (std::is_floating_point_v<T>) {
+      sum = call<T>(dot_, depth, x.data, x.increment(), y.data, y.increment());
+    } else {
+      call(dot_, depth, x.data, x.increment(), y.data, y.increment(), &sum);
+    }
+    *result.data = accumulate ? *result.data + sum : sum;
+  }
+}
+
+void Blas::multiply(const Matrix& a, const Matrix& b, const Matrix& out,
+                    bool accumulate) const {
+  switch (type_) {
+    case Type::float32:
+      return multiply_as<float>(a, b, out, accumulate);
+    case Type::float64:
+      return multiply_as<double>(a, b, out, accumulate);
+    case Type::complex64:
+      return multiply_as<std::complex<float>>(a, b, out, accumulate);
+    default:
+      return multiply_as<std::complex<double>>(a, b, out, accumulate);
+  }
+}
+
+}  // namespace cx::cpu

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <climits>
+#include <cstddef>
+#include <cstdint>
+
+#include "cxarray/core/type.h"
+
+namespace cx::cpu {
+
+/// A matrix at any address, with any strides in bytes.
+struct Matrix {
+  std::byte* data;
+  int64_t rows;
+  int64_t columns;
+  int64_t row_stride;
+  int64_t column_stride;
+
+  [[nodiscard]] Matrix transposed() const {
+    return {data, columns, rows, column_stride, row_stride};
+  }
+  [[nodiscard]] Matrix block(int64_t row, int64_t column, int64_t block_rows,
+                             int64_t block_columns) const {
+    return {data + row * row_stride + column * column_stride, block_rows, block_columns,
+            row_stride, column_stride};
+  }
+};
+
+/// The platform's BLAS for one floating or complex type: OpenBLAS, kept to the calling
+/// thread, or Accelerate. Several threads may use it at once.
+class Blas {
+ public:
+  /// The most for an extent, and for a stride in elements.
+  static constexpr int64_t kMaxIndex = INT_MAX;
+  /// OpenBLAS has working memory for a fixed number of calls.
+  static constexpr int kMaxThreads = 64;
+
+  /// Loads the library on first use, under the graph lock. Raises RuntimeError.
+  static const Blas& of(Type type);
+
+  /// Whether BLAS can address any block of `matrix` where it lies.
+  [[nodiscard]] bool accepts(const Matrix& matrix) const;
+
+  /// Sets `out` to `a @ b`, or adds that to it. All three must be acceptable, with no
+  /// extent past kMaxIndex, and the rows of `out` must be contiguous.
+  void multiply(const Matrix& a, const Matrix& b, const Matrix& out,
+                bool accumulate) const;
+
+ private:
+  Blas(void* library, Type type);
+
+  template <typename T>
+  void multiply_as(const Matrix& a, const Matrix& b, const Matrix& out,
+                   bool accumulate) const;
+
+  Type type_;
+  void* dot_;
+  void* gemv_;
+  void* gemm_;
+};
+
+}  // namespace cx::cpu
