@@ -1,0 +1,163 @@
+"""Results do not depend on threads, whether ours, Python's or those lost to a fork."""
+
+import hashlib
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import cxarray as cx
+from interpreter import run_python
+from oracle import sample
+
+PROGRAMS = {
+    "elementwise": lambda z: cx.exp(z) / (z.T + 3),
+    "full sum": lambda z: (z * z).sum(),
+    "row sums": lambda z: abs(z).sum(axis=1),
+    "column sums": lambda z: z.sum(axis=0),
+    "variance": lambda z: z.real.var(),
+    "matrix product": lambda z: z @ z.T,
+    "packed product": lambda z: z.real[::-1] @ z.imag,
+    "batched product": lambda z: z.reshape(-1, 20, 20) @ z.reshape(-1, 20, 20),
+    "matrix times vector": lambda z: z @ z[0],
+    "long product": lambda z: z.reshape(2, -1) @ z.reshape(-1, 2),
+    "inner product": lambda z: z.ravel() @ z.ravel(),
+}
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+PRELUDE = """
+import os, signal, warnings
+import numpy as np, cxarray as cx
+
+warnings.simplefilter("ignore", DeprecationWarning)  # About fork with threads.
+cx.set_options(device="cpu")
+a = np.random.default_rng(0).standard_normal((600, 600))
+
+def work():
+    x = cx.asarray(a)
+    return np.array(cx.sin(x) @ x).tobytes()
+
+def threads():
+    return set(os.listdir("/proc/self/task"))
+"""
+
+
+def digest(x):
+    return hashlib.sha256(np.array(x).tobytes()).hexdigest()
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_bits_do_not_depend_on_the_thread_count(name, dtype, machinery):
+    data = sample((400, 400), dtype)
+
+    def run(threads):
+        with cx.options(device="cpu", threads=threads):
+            return digest(PROGRAMS[name](cx.asarray(data)))
+
+    assert run(1) == run(2) == run(5)
+
+
+def test_python_threads_compute_at_once_from_shared_arrays(machinery):
+    data = sample((200, 200), "complex128")
+    want = {name: digest(run(2 * cx.asarray(data))) for name, run in PROGRAMS.items()}
+    names = list(PROGRAMS) * 3
+    shared = 2 * cx.asarray(data)
+
+    def compute(name):
+        with cx.options(threads=3):
+            return digest(PROGRAMS[name](shared))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(compute, names)) == [want[name] for name in names]
+
+
+def test_python_threads_read_one_pending_array(device, machinery):
+    data = np.arange(200_000.0)
+    with ThreadPoolExecutor(4) as pool:
+        for shift in range(10):
+            pending = cx.asarray(data) * 3 + shift
+            for got in pool.map(np.array, [pending] * 4):
+                np.testing.assert_array_equal(got, data * 3 + shift)
+
+
+def test_python_threads_write_their_own_rows_of_one_array(device, machinery):
+    table = cx.zeros((4, 20_000))
+
+    def fill(row):
+        for step in range(1, 31):
+            table[row] += row + 1
+            assert float(table[row, -1]) == step * (row + 1)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(fill, range(4)))
+    assert (np.asarray(table).T == [30, 60, 90, 120]).all()
+
+
+def test_a_forked_child_computes_the_same_bits():
+    run_python(
+        PRELUDE,
+        """
+cx.set_options(threads=3)
+want = work()
+for _ in range(3):
+    if (child := os.fork()) == 0:
+        signal.alarm(30)
+        os._exit(work() != want)
+    assert os.waitpid(child, 0)[1] == 0
+    assert work() == want
+""",
+    )
+
+
+@linux_only
+def test_threads_start_only_when_needed_and_blas_starts_none():
+    run_python(
+        PRELUDE,
+        """
+before = threads()
+with cx.options(threads=4):
+    float((cx.arange(1000.0) ** 2).sum())
+with cx.options(threads=1):
+    work()
+assert threads() == before
+with cx.options(threads=3):
+    work()
+assert len(threads() - before) == 2
+""",
+    )
+
+
+@linux_only
+def test_the_default_thread_count_follows_the_affinity_mask():
+    run_python(
+        PRELUDE,
+        """
+os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+before = threads()
+work()
+assert threads() == before
+""",
+    )
+
+
+@linux_only
+def test_workers_block_signals_and_the_caller_is_left_as_it_was():
+    run_python(
+        PRELUDE,
+        """
+def blocks_interrupt(thread):
+    with open(f"/proc/self/task/{thread}/status") as status:
+        mask = next(line.split()[1] for line in status if line.startswith("SigBlk"))
+    return bool(int(mask, 16) >> (signal.SIGINT - 1) & 1)
+
+before, cores = threads(), os.sched_getaffinity(0)
+with cx.options(threads=3):
+    work()
+assert [blocks_interrupt(thread) for thread in threads() - before] == [True, True]
+assert not blocks_interrupt(os.getpid())
+assert os.sched_getaffinity(0) == cores
+""",
+    )
