@@ -2,6 +2,7 @@
 
 #include "cxarray/scalar/coefficients.h"
 #include "cxarray/scalar/exponential.h"
+#include "cxarray/scalar/extended.h"
 #include "cxarray/scalar/traits.h"
 
 namespace cx {
@@ -97,21 +98,29 @@ CX_INLINE R log1p(R x) {
   return where(x == R(0.0f), x, scaled_log1p(x, R(0.0f)));
 }
 
-/// `-abs(x - y)`, but zero for equal infinities.
+/// `-abs(x - y)`, but zero for equal infinities. An exponential would magnify the
+/// rounding of a wide gap, so that comes too.
 template <typename R>
-CX_INLINE R negative_gap(R x, R y) {
-  return where(x == y, R(0.0f), -abs(x - y));
+CX_INLINE Extended<R> negative_gap(R x, R y) {
+  const Extended<R> gap = two_sum(smaller(y, x), -larger(x, y));
+  return {where(x == y, R(0.0f), gap.high),
+          where(abs(gap.low) < R(1.0f), gap.low, R(0.0f))};
 }
 
 template <typename R>
 CX_INLINE R logaddexp(R x, R y) {
-  return larger(x, y) + log1p(exp(negative_gap(x, y)));
+  const Extended<R> gap = negative_gap(x, y);
+  const R ratio = exp(gap.high);
+  return larger(x, y) + log1p(mul_add(ratio, gap.low, ratio));
 }
 
 template <typename R>
 CX_INLINE R logaddexp2(R x, R y) {
-  const R excess = log1p(exp2(negative_gap(x, y))) * Constants<R>::log2_e();
-  return larger(x, y) + where(x == y, R(1.0f), excess);
+  using C = Constants<R>;
+  const Extended<R> gap = negative_gap(x, y);
+  const R ratio = exp2(gap.high);
+  const R excess = log1p(mul_add(ratio, gap.low * C::ln2(), ratio));
+  return where(x == y, x + R(1.0f), mul_add(excess, C::log2_e(), larger(x, y)));
 }
 
 }  // namespace scalar
