@@ -52,13 +52,50 @@ CX_INLINE Complex<R> exp(Complex<R> z) {
   return exp_along(z, cis(z.im));
 }
 
+/// `y * ln(2)` less whole turns, for the finite lanes that `huge` selects. As in
+/// reduce_huge_angle, each lane uses a window of the chunks, but two words are enough
+/// for an absolute error.
+template <typename R>
+CX_COLD Extended<R> reduce_huge_doublings(R y, MaskOf<R> huge) {
+  using C = Constants<R>;
+  const R window_top = R(float(Traits<R>::digits + 1));
+  const R window_bottom = R(float(-Traits<R>::digits - 8 - kChunkBits));
+  const R significand = copysign(significand_of(y), y);
+  R exponent = exponent_of(y);
+  R high = R(0.0f);
+  R low = R(0.0f);
+  for (int i = 0; i < kChunkCount; ++i) {
+    exponent = exponent - R(float(kChunkBits));
+    const MaskOf<R> active = huge && exponent < window_top && exponent > window_bottom;
+    const R factor = where(active, scale(significand, exponent), R(0.0f));
+    const Extended<R> product = two_product(factor, R(float(kTwoLn2OverPi[i])));
+    const Extended<R> first = two_sum(high, drop_turns(product.high));
+    const Extended<R> second = two_sum(first.high, drop_turns(product.low));
+    high = drop_turns(second.high);
+    low = low + (first.low + second.low);
+  }
+  const Extended<R> radians = two_product(high, C::half_pi_high());
+  return {radians.high,
+          radians.low + mul_add(high, C::half_pi_low(), low * C::half_pi())};
+}
+
+/// An angle equivalent to `y * ln(2)`, with an absolute error far below epsilon.
+template <typename R>
+CX_INLINE Extended<R> angle_of_doublings(R y) {
+  using C = Constants<R>;
+  const R high = y / C::log2_e_high();
+  const R rest = mul_add(-high, C::log2_e_low(), fma(-high, C::log2_e_high(), y));
+  const R low = rest * C::ln2();
+  const MaskOf<R> huge = abs(y) > C::moderate_angle() && isfinite(y);
+  if (CX_LIKELY(!any(huge))) return {high, low};
+  const Extended<R> reduced = reduce_huge_doublings(y, huge);
+  return {where(huge, reduced.high, high), where(huge, reduced.low, low)};
+}
+
 template <typename R>
 CX_INLINE Complex<R> exp2(Complex<R> z) {
-  using C = Constants<R>;
-  // The angle, z.im / log2(e), is taken to twice the precision and turned in two steps.
-  const R high = z.im / C::log2_e_high();
-  const R rest = mul_add(-high, C::log2_e_low(), fma(-high, C::log2_e_high(), z.im));
-  const Complex<R> unit = multiply(cis(high), cis(rest * C::ln2()));
+  const Extended<R> turn = angle_of_doublings(z.im);
+  const Complex<R> unit = multiply(cis(turn.high), cis(turn.low));
   const R x = clamp_exp_argument(z.re * R(0.5f)) * R(2.0f);
   const R whole = rint(x);
   return careful_exp(z, Split<R>{exp2(x - whole), whole}, unit);

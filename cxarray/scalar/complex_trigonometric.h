@@ -29,23 +29,26 @@ CX_COLD Complex<R> weigh_hyperbolic(R x, Complex<R> weights) {
   size.exponent = size.exponent - R(1.0f);
   const Complex<R> signed_weights = {weights.re, flip_sign(weights.im, x)};
   w = where(isinf(even), stretch(signed_weights, size), w);
-  // A zero factor wins over a NaN, and an infinite x over NaN weights.
+  // A zero factor wins over a NaN.
   w.re = where(weights.re == R(0.0f), weights.re, w.re);
   w.im = where(weights.im == R(0.0f) && isnan(x), weights.im, w.im);
   w.im = where(x == R(0.0f) && isnan(weights.im), x, w.im);
   return w;
 }
 
+// Where the angle is undefined, Annex G leaves the signs open. These are NumPy's.
+
 template <typename R>
 CX_INLINE Complex<R> cosh(Complex<R> z) {
-  const Complex<R> w = weigh_hyperbolic(z.re, cis(z.im));
-  return {where(isinf(z.re) && !isfinite(z.im), Traits<R>::infinity(), w.re), w.im};
+  const R x = where(isfinite(z.im), z.re, abs(z.re));
+  const Complex<R> w = weigh_hyperbolic(x, cis(z.im));
+  return {where(isinf(x) && !isfinite(z.im), x, w.re), w.im};
 }
 
 template <typename R>
 CX_INLINE Complex<R> sinh(Complex<R> z) {
   const Complex<R> w = exchange(weigh_hyperbolic(z.re, exchange(cis(z.im))));
-  return {where(isinf(z.re) && !isfinite(z.im), z.re, w.re), w.im};
+  return {where(isinf(z.re) && !isfinite(z.im), Traits<R>::infinity(), w.re), w.im};
 }
 
 template <typename R>

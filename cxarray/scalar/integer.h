@@ -153,6 +153,18 @@ CX_INLINE IfInteger<R> invert(R x) {
   return ~x;
 }
 
+// These shift by the count modulo the width. A backend may overload them for speed.
+
+template <typename R>
+CX_INLINE R shift_up(R x, R count) {
+  return x << (count & R(Traits<R>::width - 1));
+}
+
+template <typename R>
+CX_INLINE R shift_down(R x, R count) {
+  return x >> (count & R(Traits<R>::width - 1));
+}
+
 /// A negative count is out of range too.
 template <typename R>
 CX_INLINE MaskOf<R> is_shift_count(R count) {
@@ -161,14 +173,13 @@ CX_INLINE MaskOf<R> is_shift_count(R count) {
 
 template <typename R>
 CX_INLINE R left_shift(R x, R count) {
-  const R shifted = x << (count & R(Traits<R>::width - 1));
-  return where(is_shift_count(count), shifted, R(0));
+  return where(is_shift_count(count), shift_up(x, count), R(0));
 }
 
 template <typename R>
 CX_INLINE R right_shift(R x, R count) {
-  const R shifted = x >> (count & R(Traits<R>::width - 1));
-  return where(is_shift_count(count), shifted, where(is_negative(x), R(-1), R(0)));
+  const R emptied = where(is_negative(x), R(-1), R(0));
+  return where(is_shift_count(count), shift_down(x, count), emptied);
 }
 
 /// Adds neighbouring fields of 1, 2, 4 and more bits.

@@ -21,7 +21,7 @@ CX_BINARY(multiply, {
     .doc = "Compute ``x1 * x2``.",
     .types = Types::all,
     .max_ulp = 0.5,
-    .complex_ulp = 3,
+    .complex_ulp = 2.5,
     .reorderable = true,
 })
 CX_BINARY(divide, {
@@ -30,7 +30,7 @@ CX_BINARY(divide, {
     .types = Types::inexact,
     .cost = Cost::divide,
     .max_ulp = 0.5,
-    .complex_ulp = 5,
+    .complex_ulp = 6,
 })
 CX_UNARY(negative, {
     .name = "negative",
@@ -64,14 +64,14 @@ CX_UNARY(sign, {
     .name = "sign",
     .doc = "Compute ``x / abs(x)``, or 0 where ``x`` is 0.",
     .types = Types::number,
-    .complex_ulp = 3,
+    .complex_ulp = 4,
 })
 CX_UNARY(square, {
     .name = "square",
     .doc = "Compute ``x * x``.",
     .types = Types::number,
     .max_ulp = 0.5,
-    .complex_ulp = 3,
+    .complex_ulp = 2.5,
 })
 CX_UNARY(reciprocal, {
     .name = "reciprocal",
@@ -79,7 +79,7 @@ CX_UNARY(reciprocal, {
     .types = Types::number,
     .cost = Cost::divide,
     .max_ulp = 0.5,
-    .complex_ulp = 4,
+    .complex_ulp = 5,
 })
 CX_UNARY(sqrt, {
     .name = "sqrt",

@@ -51,7 +51,7 @@ CX_UNARY(cis, {
     .types = Types::floating,
     .result = Role::complex,
     .cost = Cost::transcendental,
-    .complex_ulp = 4,
+    .complex_ulp = 2.5,
     .ufunc = false,
 })
 CX_UNARY(abs2, {
@@ -77,7 +77,7 @@ CX_UNARY(angle, {
     .types = Types::complex,
     .result = Role::real,
     .cost = Cost::transcendental,
-    .complex_ulp = 4,
+    .complex_ulp = 2,
     .ufunc = false,
 })
 CX_UNARY(modf_fraction, {

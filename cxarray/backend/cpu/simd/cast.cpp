@@ -1,6 +1,6 @@
 #include "cxarray/scalar/cast.h"
 
-#include "cxarray/backend/cpu/simd/integer.h"
+#include "cxarray/backend/cpu/simd/overloads.h"
 #include "cxarray/backend/cpu/simd/port.h"
 #include "cxarray/backend/cpu/simd/tables.h"
 
@@ -28,9 +28,7 @@ consteval MapLoop cast_loop() {
 constexpr auto kCasts = [] {
   LoopTable<MapLoop, kTypeCount> table;
   for_each_type<Types::all>([&]<Type From>() {
-    // Dropping an imaginary part is no cast, but testing for zero is.
-    constexpr Types targets =
-        is_complex(From) ? Types::complex | Types::boolean : Types::all;
+    constexpr Types targets = is_complex(From) ? Types::complex : Types::all;
     for_each_type<targets>(
         [&]<Type To>() { table.set(From, To, cast_loop<From, To>()); });
   });

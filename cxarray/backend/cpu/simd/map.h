@@ -2,7 +2,7 @@
 
 // Instantiates the rows of the op table as MapLoops.
 
-#include "cxarray/backend/cpu/simd/integer.h"
+#include "cxarray/backend/cpu/simd/overloads.h"
 #include "cxarray/backend/cpu/simd/port.h"
 #include "cxarray/backend/cpu/simd/sharing.h"
 #include "cxarray/backend/cpu/simd/tables.h"

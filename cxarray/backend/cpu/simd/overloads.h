@@ -1,6 +1,6 @@
 #pragma once
 
-// Faster overloads for what no instruction does to a vector of integers.
+// Overloads of scalar helpers, for what an instruction set lacks.
 
 #include "cxarray/backend/cpu/simd/pack.h"
 #include "cxarray/scalar/cast.h"
@@ -47,6 +47,31 @@ CX_INLINE Pack<T, N> quotient(Pack<T, N> a, Pack<T, N> b) {
   return short_quotient<8 * sizeof(T)>(a, b);
 }
 
+// Before AVX-512, x86 shifts narrow lanes only by a count that they all share.
+#if defined(__SSE2__) && CX_VECTOR_BYTES < 64
+
+template <Integral T, int N>
+  requires(sizeof(T) < 4)
+CX_INLINE Pack<T, N> shift_up(Pack<T, N> x, Pack<T, N> count) {
+#pragma GCC unroll 4
+  for (int bit = 0; bit < 2 + int{sizeof(T)}; ++bit) {
+    x = where(test_bit(count, bit), x << (1 << bit), x);
+  }
+  return x;
+}
+
+template <Integral T, int N>
+  requires(sizeof(T) < 4)
+CX_INLINE Pack<T, N> shift_down(Pack<T, N> x, Pack<T, N> count) {
+#pragma GCC unroll 4
+  for (int bit = 0; bit < 2 + int{sizeof(T)}; ++bit) {
+    x = where(test_bit(count, bit), x >> (1 << bit), x);
+  }
+  return x;
+}
+
+#endif
+
 // Only AVX-512 converts 64-bit lanes. Elsewhere compilers go lane by lane, or round
 // twice on the way to float.
 #if CX_VECTOR_BYTES < 64
@@ -79,6 +104,17 @@ CX_INLINE Pack<float, N> round_integer(Pack<T, N> x, scalar::Target<Pack<float, 
   const Wide nearest = round_integer(x, scalar::Target<Wide>());
   const Wide exact = round_integer(odd, scalar::Target<Wide>());
   return Pack<float, N>(where(abs(nearest) < Wide(0x1p53), nearest, exact));
+}
+
+#endif
+
+#if !CX_HAS_FMA
+
+/// Correcting a product with the inverse would need a fused residual.
+template <Floating T, int N>
+CX_INLINE scalar::Complex<Pack<T, N>> divide_parts(scalar::Complex<Pack<T, N>> z,
+                                                   Pack<T, N> y) {
+  return {z.re / y, z.im / y};
 }
 
 #endif
