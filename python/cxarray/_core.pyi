@@ -49,7 +49,6 @@ class _Flags:
     def __setitem__(self, key: str, value: bool) -> None: ...
 
 class ndarray:
-    __array_priority__: float
     @property
     def shape(self) -> tuple[int, ...]: ...
     @property
@@ -299,6 +298,8 @@ class ufunc:
 # By name: the table's ufunc rows, divmod, modf, frexp and matmul.
 ufuncs: dict[str, ufunc]
 matmul: ufunc
+# What `__array_ufunc__` calls for those of NumPy's ufuncs that the package composes.
+composed_ufuncs: dict[np.ufunc, Callable[..., Any]]
 # NumPy's three-operand clip ufunc: clip(x, low, high, out=..., ...).
 clip: ufunc
 

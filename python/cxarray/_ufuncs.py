@@ -13,5 +13,11 @@ _UFUNCS = {
 } | _core.ufuncs
 globals().update(_UFUNCS)
 
+_core.composed_ufuncs.update(
+    (getattr(np, function.__name__), function)
+    for function in (matvec, vecdot, vecmat)
+    if hasattr(np, function.__name__)
+)
+
 __all__ = ["matvec", "vecdot", "vecmat"]
 __all__ += sorted(_UFUNCS)

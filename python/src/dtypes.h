@@ -1,0 +1,42 @@
+#pragma once
+
+// The map between NumPy's dtype objects and the core's, and the rules of casting.
+
+#include <optional>
+
+#include "cxarray/graph/value.h"
+#include "python/src/interpreter.h"
+
+namespace cx::python {
+
+/// Lets arrays have `dtype`, which Python sees as the NumPy dtype `object`.
+void register_dtype(DType dtype, nb::handle object);
+void register_builtin_dtypes();
+
+/// One more than the largest id of a registered dtype.
+size_t dtype_id_limit();
+
+nb::handle dtype_object(DType dtype);
+
+/// The dtype that a NumPy dtype object or scalar type stands for, byte order aside.
+std::optional<DType> find_dtype(nb::handle object);
+
+/// Reads a `dtype` argument, byte order aside. Raises TypeError if it is unsupported.
+DType dtype_from(nb::handle argument, std::string_view caller);
+std::optional<DType> optional_dtype_from(nb::handle argument, std::string_view caller);
+/// For callers whose purpose may be the bytes: a foreign byte order is an error.
+DType native_dtype_from(nb::handle argument, std::string_view caller);
+
+enum class Casting : uint8_t { no, equiv, safe, same_kind, unsafe };
+
+Casting casting_from(nb::handle argument, Casting fallback, std::string_view caller);
+const char* name_of(Casting casting);
+bool can_cast(DType from, DType to, Casting casting);
+
+/// The dtype that NumPy gives an array made of both.
+DType promote(DType a, DType b);
+
+/// `cast`, with NumPy's warning where it discards an imaginary part.
+Value convert(Value value, DType dtype);
+
+}  // namespace cx::python

@@ -1,0 +1,151 @@
+#include "python/src/numbers.h"
+
+#include <bit>
+#include <complex>
+#include <cstring>
+
+#include "cxarray/core/host.h"
+#include "cxarray/graph/elementwise.h"
+#include "cxarray/graph/sources.h"
+#include "cxarray/runtime/evaluate.h"
+
+namespace cx::python {
+namespace {
+
+template <typename T>
+Value scalar_of(Type type, T element) {
+  return scalar(type, &element);
+}
+
+Value integer_value(nb::handle integer, Type type, std::string_view caller) {
+  if (range_side(integer, type) != 0) {
+    fail<OverflowError>(
+        "{}: Python integer {} out of bounds for {}. Convert the array to a wider "
+        "dtype with .astype first.",
+        caller, repr_of(integer), DType(type));
+  }
+  static_assert(std::endian::native == std::endian::little);
+  return scalar_of(type, PyLong_AsUnsignedLongLongMask(integer.ptr()));
+}
+
+template <typename T>
+T load(const std::byte* bytes) {
+  T element;
+  std::memcpy(&element, bytes, sizeof element);
+  return element;
+}
+
+template <typename Part>
+PyObject* load_complex(const std::byte* bytes) {
+  return PyComplex_FromDoubles(load<Part>(bytes), load<Part>(bytes + sizeof(Part)));
+}
+
+PyObject* load_number(Type type, const std::byte* bytes) {
+  switch (type) {
+    case Type::boolean:
+      return PyBool_FromLong(load<uint8_t>(bytes));
+    case Type::int8:
+      return PyLong_FromLong(load<int8_t>(bytes));
+    case Type::int16:
+      return PyLong_FromLong(load<int16_t>(bytes));
+    case Type::int32:
+      return PyLong_FromLong(load<int32_t>(bytes));
+    case Type::int64:
+      return PyLong_FromLongLong(load<int64_t>(bytes));
+    case Type::uint8:
+      return PyLong_FromUnsignedLong(load<uint8_t>(bytes));
+    case Type::uint16:
+      return PyLong_FromUnsignedLong(load<uint16_t>(bytes));
+    case Type::uint32:
+      return PyLong_FromUnsignedLong(load<uint32_t>(bytes));
+    case Type::uint64:
+      return PyLong_FromUnsignedLongLong(load<uint64_t>(bytes));
+    case Type::float32:
+      return PyFloat_FromDouble(load<float>(bytes));
+    case Type::float64:
+      return PyFloat_FromDouble(load<double>(bytes));
+    case Type::complex64:
+      return load_complex<float>(bytes);
+    case Type::complex128:
+      return load_complex<double>(bytes);
+  }
+  __builtin_unreachable();
+}
+
+nb::object nested_lists(const Value& value, size_t axis, const std::byte* bytes) {
+  if (axis == value.ndim()) return checked(load_number(value.dtype.storage(), bytes));
+  host.check_interrupt();
+  nb::object list = checked(PyList_New(value.shape()[axis]));
+  const int64_t stride = value.size() == 0 ? 0 : value.layout.strides[axis];
+  for (int64_t i = 0; i < value.shape()[axis]; ++i) {
+    PyList_SET_ITEM(list.ptr(), i,
+                    nested_lists(value, axis + 1, bytes + i * stride).release().ptr());
+  }
+  return list;
+}
+
+}  // namespace
+
+int range_side(nb::handle integer, Type type) {
+  int overflow = 0;
+  const int64_t value = PyLong_AsLongLongAndOverflow(integer.ptr(), &overflow);
+  if (overflow > 0 && type == Type::uint64) {
+    PyLong_AsUnsignedLongLong(integer.ptr());
+    const bool too_large = PyErr_Occurred();
+    PyErr_Clear();
+    return too_large;
+  }
+  if (overflow) return overflow;
+  if (value < 0 && is_unsigned(type)) return -1;
+  if (size_of(type) == 8) return 0;
+  const int64_t limit = int64_t{1} << (8 * size_of(type) - is_signed(type));
+  return (value >= limit) - (value < -limit);
+}
+
+DType natural_dtype(nb::handle number, std::string_view caller) {
+  if (PyFloat_Check(number.ptr())) return Type::float64;
+  if (PyComplex_Check(number.ptr())) return Type::complex128;
+  if (PyBool_Check(number.ptr())) return Type::boolean;
+  for (const Type type : {Type::int64, Type::uint64}) {
+    if (range_side(number, type) == 0) return type;
+  }
+  fail<OverflowError>(
+      "{}: Python integer {} does not fit in 64 bits. Convert it with float() first.",
+      caller, repr_of(number));
+}
+
+Value number_value(nb::handle number, DType dtype, std::string_view caller) {
+  const Type type = dtype.compute();
+  if (type == Type::boolean) return scalar_of(type, is_true(number));
+
+  std::complex<double> wide;
+  if (PyComplex_CheckExact(number.ptr())) {
+    if (!is_complex(type)) {
+      fail<TypeError>(
+          "{}: cannot store the complex number {} as {}. Take its .real, or use a "
+          "complex dtype.",
+          caller, repr_of(number), dtype);
+    }
+    wide = {PyComplex_RealAsDouble(number.ptr()), PyComplex_ImagAsDouble(number.ptr())};
+  } else if (is_integer(type)) {
+    return cast(integer_value(checked(PyNumber_Long(number.ptr())), type, caller),
+                dtype);
+  } else if (PyFloat_CheckExact(number.ptr())) {
+    wide = PyFloat_AS_DOUBLE(number.ptr());
+  } else {
+    wide = PyLong_AsDouble(number.ptr());
+    if (wide == -1.0 && PyErr_Occurred()) throw_python_error();
+  }
+
+  if (dtype.codec()) return cast(scalar_of(Type::complex128, wide), dtype);
+  // A real type takes the leading half of the pair.
+  if (real_of(type) == Type::float64) return scalar_of(type, wide);
+  return scalar_of(type, std::complex<float>(wide));
+}
+
+nb::object to_python(const Value& value) {
+  if (value.dtype.codec()) return to_python(cast(value, value.dtype.compute()));
+  return nested_lists(value, 0, host_data(value));
+}
+
+}  // namespace cx::python

@@ -1,0 +1,197 @@
+#include "python/src/numpy_memory.h"
+
+#include <cstring>
+#include <variant>
+
+#include "cxarray/core/counters.h"
+#include "cxarray/core/host.h"
+#include "cxarray/graph/sources.h"
+#include "cxarray/runtime/evaluate.h"
+#include "python/src/dtypes.h"
+#include "python/src/parts.h"
+
+namespace cx::python {
+namespace {
+
+/// Up to this size, copying an operand costs less than running its operation unfused.
+constexpr int64_t kCopiedOperandBytes = 256 << 10;
+/// A longer copy gives up the GIL, and checks for an interrupt after each piece.
+constexpr int64_t kLockedCopyBytes = 256 << 10;
+constexpr int64_t kCopyPieceBytes = 64 << 20;
+
+/// The `base` of a NumPy array on our bytes. It keeps them where they are.
+struct Exporter {
+  using Owner = std::variant<Value, Loan>;
+
+  PyObject header;
+  Owner* owner;
+  std::byte* data;
+  int64_t size;
+  bool read_only;
+};
+
+PyTypeObject* exporter_type = nullptr;
+
+int export_bytes(PyObject* object, Py_buffer* view, int flags) {
+  const auto& self = *reinterpret_cast<Exporter*>(object);
+  return PyBuffer_FillInfo(view, object, self.data, self.size, self.read_only, flags);
+}
+
+void deallocate_exporter(PyObject* object) {
+  delete reinterpret_cast<Exporter*>(object)->owner;
+  free_instance(object);
+  release_deferred();
+}
+
+/// A numpy.ndarray whose first element is at `first`.
+nb::object export_array(Exporter::Owner owner, const std::byte* first, DType dtype,
+                        const Layout& layout, bool read_only) {
+  const auto [low, high] = layout.span(dtype.itemsize());
+  const int64_t lead = layout.offset - low;
+  const auto [exporter, self] = instantiate<Exporter>(exporter_type);
+  self->owner = new Exporter::Owner(std::move(owner));
+  self->data = const_cast<std::byte*>(first) - lead;
+  self->size = high - low;
+  self->read_only = read_only;
+  return call(numpy.ndarray, {tuple_of(layout.shape), dtype_object(dtype), exporter,
+                              nb::int_(lead), tuple_of(layout.strides)});
+}
+
+nb::object export_value(Value value, bool read_only) {
+  const std::byte* first = host_data(value);
+  return export_array(value, first, value.dtype, value.layout, read_only);
+}
+
+void copy_bytes(std::byte* to, const std::byte* from, int64_t size) {
+  if (size <= kLockedCopyBytes) {
+    std::memcpy(to, from, size);
+    return;
+  }
+  for (int64_t done = 0; done < size; done += kCopyPieceBytes) {
+    host.check_interrupt();
+    const Unlocked unlocked;
+    std::memcpy(to + done, from + done, std::min(kCopyPieceBytes, size - done));
+  }
+}
+
+/// Holds an object's buffer for a scope.
+struct HeldBuffer : Py_buffer {
+  HeldBuffer(nb::handle object, int flags) {
+    if (PyObject_GetBuffer(object.ptr(), this, flags) != 0) throw_python_error();
+  }
+  HeldBuffer(const HeldBuffer&) = delete;
+  ~HeldBuffer() { PyBuffer_Release(this); }
+};
+
+nb::object to_numpy(ArrayObject& self, Arguments arguments) {
+  const auto [dtype, copy] = arguments.match("__array__", {"dtype", "copy"});
+  const Array& array = self.array;
+  const nb::object own = nb::borrow(dtype_object(array.dtype()));
+  const nb::object wanted = given(dtype) ? call(numpy.dtype, {dtype}) : own;
+  const bool shareable = !is_scalar(self) && wanted.equal(own);
+  if (shareable && !flag_from(copy)) {
+    const bool read_only = self.access != Access::writeable;
+    if (array.layout().size() == 0) return export_value(array.read(), read_only);
+    Loan loan = array.lend();
+    const std::byte* first = loan.data();
+    return export_array(std::move(loan), first, array.dtype(), array.layout(),
+                        read_only);
+  }
+  if (!flag_from(copy, true)) {
+    fail<ValueError>(
+        "__array__: unable to avoid copy while converting a {} {} to a NumPy array of "
+        "{}. Pass copy=None.",
+        array.dtype(), is_scalar(self) ? "scalar" : "array", nb::str(wanted).c_str());
+  }
+  return call(nb::getattr(numpy_view(array.read()), "astype"), {wanted});
+}
+
+}  // namespace
+
+NumPyArray::NumPyArray(nb::handle array, std::string_view caller) : array_(array) {
+  // A subclass may say anything of itself, so ask numpy.ndarray's own descriptor.
+  static const nb::handle descriptor = nb::getattr(numpy.ndarray, "dtype").release();
+  const nb::object dtype = checked(
+      Py_TYPE(descriptor.ptr())->tp_descr_get(descriptor.ptr(), array.ptr(), nullptr));
+  dtype_ = dtype_from(dtype, caller);
+  native_ = dtype.is(dtype_object(dtype_)) || is_true(nb::getattr(dtype, "isnative"));
+
+  const HeldBuffer buffer(array, PyBUF_STRIDES);
+  for (int axis = 0; axis < buffer.ndim; ++axis) {
+    layout_.shape.push_back(buffer.shape[axis]);
+    layout_.strides.push_back(buffer.strides[axis]);
+  }
+  first_ = static_cast<std::byte*>(buffer.buf);
+  read_only_ = buffer.readonly;
+}
+
+bool NumPyArray::is_shareable() const {
+  for (size_t axis = 0; axis < layout_.ndim(); ++axis) {
+    if (layout_.shape[axis] > 1 && layout_.strides[axis] % dtype_.itemsize() != 0) {
+      return false;
+    }
+  }
+  const int64_t alignment = size_of(real_of(dtype_.storage()));
+  return native_ && reinterpret_cast<uintptr_t>(first_) % alignment == 0;
+}
+
+nb::object NumPyArray::share() const {
+  const bool frozen = read_only_ || may_overlap_itself(layout_, dtype_.itemsize());
+  const Access access = frozen ? Access::frozen : Access::writeable;
+  if (layout_.size() == 0)
+    return wrap(Array(snapshot(MemoryOrder::keep)), access, array_);
+
+  const auto [low, high] = layout_.span(dtype_.itemsize());
+  Ref<Buffer> buffer = Buffer::borrow(first_ + low, high - low, [owner = array_.ptr()] {
+    deferred_references.push_back(owner);
+  });
+  array_.inc_ref();
+  Layout layout = layout_;
+  layout.offset = -low;
+  return wrap(Array::sharing(borrowed(std::move(buffer), dtype_, std::move(layout))),
+              access, array_);
+}
+
+Value NumPyArray::snapshot(MemoryOrder order) const {
+  const int64_t itemsize = dtype_.itemsize();
+  const Order axes = axis_order(order, layout_, itemsize);
+  Value copy = uninitialized(dtype_, layout_.shape, axes);
+  const int64_t nbytes = layout_.size() * itemsize;
+  if (nbytes == 0) return copy;
+  if (native_ && layout_.permuted(axes).is_c_contiguous(itemsize)) {
+    copy_bytes(copy.node->data(), first_, nbytes);
+  } else {
+    call(nb::getattr(numpy.module, "copyto"),
+         {export_value(copy, false), call(numpy.asarray, {array_})});
+  }
+  counters.bytes_copied += nbytes;
+  return copy;
+}
+
+nb::object NumPyArray::as_operand() const {
+  const bool large = layout_.size() * dtype_.itemsize() > kCopiedOperandBytes ||
+                     is_instance(array_, numpy.memmap);
+  return large && is_shareable() ? share() : new_array(snapshot(MemoryOrder::keep));
+}
+
+Value numpy_scalar_value(nb::handle object, std::string_view caller) {
+  if (const auto dtype = find_dtype(object.type())) {
+    return scalar(*dtype, HeldBuffer(object, PyBUF_SIMPLE).buf);
+  }
+  return NumPyArray(call(numpy.asarray, {object}), caller).snapshot(MemoryOrder::c);
+}
+
+nb::object numpy_view(Value value) { return export_value(std::move(value), true); }
+
+void add_numpy_export(ArrayType& type) {
+  TypeBuilder<Exporter> exporter;
+  exporter.slot(Py_bf_getbuffer, export_bytes);
+  exporter.slot(Py_tp_dealloc, deallocate_exporter);
+  exporter_type = exporter.create("cxarray._core.memory", kSealedType);
+
+  type.method<to_numpy>("__array__",
+                        "__array__($self, dtype=None, /, *, copy=None)\n--\n\n"
+                        "Give a NumPy array that shares the elements, or a copy.");
+}
+
+}  // namespace cx::python

@@ -1,0 +1,194 @@
+// Python's operators, as ufuncs.
+
+#include "cxarray/graph/sources.h"
+#include "python/src/numbers.h"
+#include "python/src/parts.h"
+#include "python/src/ufunc.h"
+
+namespace cx::python {
+namespace {
+
+/// Whether a failure to convert it is an error of ours, not a reason to let it try.
+bool is_array_like(nb::handle object) {
+  return is_instance(object, numpy.ndarray) || is_instance(object, numpy.generic) ||
+         PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
+}
+
+/// NumPy's older way for a type, such as a sparse matrix, to ask for the reflected
+/// call.
+bool has_priority(nb::handle object) {
+  if (object.type().is(numpy.ndarray) || find_dtype(object.type())) return false;
+  const nb::object priority = nb::getattr(object, "__array_priority__", nb::none());
+  return is_number(priority) && !PyComplex_Check(priority.ptr()) &&
+         priority > nb::int_(0);
+}
+
+nb::object operate_on(Ufunc& ufunc, nb::handle a, nb::handle b, bool in_place) {
+  Operand operands[] = {{a, ufunc.name}, {b, ufunc.name}};
+  return in_place ? apply(ufunc, operands, {.out = {a}}) : apply(ufunc, operands);
+}
+
+/// An operator between one of our arrays and an object that may want to handle it.
+nb::object operate_on_foreign(Ufunc& ufunc, nb::handle a, nb::handle b, bool in_place) {
+  const bool reflected = !is_array(a);
+  const nb::handle other = reflected ? a : b;
+  const Override claim = override_of(other);
+  if (!in_place &&
+      (claim == Override::refuses || (!reflected && has_priority(other)))) {
+    return not_implemented();
+  }
+  if (claim != Override::none) {
+    return in_place ? call(ufunc.peer, {a, b, a}) : call(ufunc.peer, {a, b});
+  }
+  nb::object converted;
+  try {
+    converted = operand_array(other, ufunc.name);
+  } catch (const TypeError&) {
+    if (is_array_like(other)) throw;
+    return not_implemented();
+  }
+  return reflected ? operate_on(ufunc, converted, b, false)
+                   : operate_on(ufunc, a, converted, in_place);
+}
+
+nb::object operate(Ufunc& ufunc, nb::handle a, nb::handle b, bool in_place = false) {
+  // A scalar cannot change, so `t += dt` makes a new one.
+  in_place = in_place && !is_scalar(array_object(a));
+  if ((is_array(a) || is_number(a)) && (is_array(b) || is_number(b))) [[likely]] {
+    return operate_on(ufunc, a, b, in_place);
+  }
+  return operate_on_foreign(ufunc, a, b, in_place);
+}
+
+nb::object operate_alone(Ufunc& ufunc, nb::handle a, bool in_place = false) {
+  Operand operands[] = {{a, ufunc.name}};
+  return in_place ? apply(ufunc, operands, {.out = {a}}) : apply(ufunc, operands);
+}
+
+template <Op op>
+nb::object unary(ArrayObject& self) {
+  return operate_alone(ufuncs[op], self.handle());
+}
+
+template <Op op, bool in_place>
+PyObject* binary(PyObject* a, PyObject* b) {
+  return guarded([&] { return operate(ufuncs[op], a, b, in_place); });
+}
+
+/// Whether `sequence * count` is a repetition, as it is with a NumPy scalar.
+bool repeats(nb::handle sequence, nb::handle count) {
+  const PySequenceMethods* methods = Py_TYPE(sequence.ptr())->tp_as_sequence;
+  return methods && methods->sq_repeat && is_array(count) &&
+         is_scalar(array_object(count));
+}
+
+PyObject* multiply(PyObject* a, PyObject* b) {
+  if (repeats(a, b) || repeats(b, a)) Py_RETURN_NOTIMPLEMENTED;
+  return binary<"multiply"_op, false>(a, b);
+}
+
+/// The ufunc that NumPy runs for `base ** exponent` in place of `power`, if any.
+Ufunc* power_shortcut(nb::handle base, nb::handle exponent) {
+  if (!is_array(base) || is_scalar(array_object(base))) return nullptr;
+  const bool inexact = is_inexact(array_of(base).dtype().compute());
+  if (PyLong_CheckExact(exponent.ptr())) {
+    int overflow = 0;
+    const long value = PyLong_AsLongAndOverflow(exponent.ptr(), &overflow);
+    if (value == 2) return &ufuncs["square"_op];
+    if (value == -1 && !overflow && inexact) return &ufuncs["reciprocal"_op];
+  } else if (PyFloat_CheckExact(exponent.ptr())) {
+    if (PyFloat_AS_DOUBLE(exponent.ptr()) == 0.5 && inexact) return &ufuncs["sqrt"_op];
+  }
+  return nullptr;
+}
+
+template <bool in_place>
+PyObject* power(PyObject* base, PyObject* exponent, PyObject* modulus) {
+  if (modulus != Py_None) Py_RETURN_NOTIMPLEMENTED;
+  return guarded([&] {
+    if (Ufunc* shortcut = power_shortcut(base, exponent)) {
+      return operate_alone(*shortcut, base, in_place);
+    }
+    return operate(ufuncs["power"_op], base, exponent, in_place);
+  });
+}
+
+template <bool in_place>
+PyObject* matrix_multiply(PyObject* a, PyObject* b) {
+  return guarded([&] { return operate(*ufuncs.matmul, a, b, in_place); });
+}
+
+PyObject* divide_with_remainder(PyObject* a, PyObject* b) {
+  return guarded([&] { return operate(*ufuncs.divmod, a, b); });
+}
+
+nb::object compare(nb::handle self, nb::handle other, int relation) {
+  static_assert(Py_LT == 0 && Py_LE == 1 && Py_EQ == 2 && Py_NE == 3 && Py_GT == 4);
+  constexpr Op kOps[] = {"less"_op,      "less_equal"_op, "equal"_op,
+                         "not_equal"_op, "greater"_op,    "greater_equal"_op};
+  // No number equals None or a string, and NumPy says so for each element.
+  if ((relation == Py_EQ || relation == Py_NE) &&
+      (other.is_none() || PyUnicode_Check(other.ptr()) || PyBytes_Check(other.ptr()))) {
+    Value outcome = constant(Type::boolean, relation == Py_NE);
+    outcome.layout = *outcome.layout.broadcast(array_of(self).shape());
+    outcome.device = array_of(self).device();
+    return new_result(std::move(outcome));
+  }
+  return operate(ufuncs[kOps[relation]], self, other);
+}
+
+int contains(PyObject* self, PyObject* value) {
+  return guarded([&]() -> int {
+    const nb::object equal = checked(PyObject_RichCompare(self, value, Py_EQ));
+    if (!is_array(equal)) return is_true(equal);
+    return is_true(reduce_array(ufuncs["logical_or"_op], array_of(equal), {}, "in"));
+  });
+}
+
+nb::object conjugate(ArrayObject& self) {
+  if (!is_complex(self.array.dtype().compute())) return nb::borrow(self.handle());
+  return unary<"conjugate"_op>(self);
+}
+
+template <Op op>
+void add_binary(ArrayType& type, int slot, int in_place_slot) {
+  type.slot(slot, binary<op, false>);
+  type.slot(in_place_slot, binary<op, true>);
+}
+
+}  // namespace
+
+PyObject* compare_arrays(PyObject* self, PyObject* other, int relation) {
+  return guarded([&] { return compare(self, other, relation); });
+}
+
+void add_operators(ArrayType& type) {
+  type.unary_slot<unary<"negative"_op>>(Py_nb_negative);
+  type.unary_slot<unary<"positive"_op>>(Py_nb_positive);
+  type.unary_slot<unary<"absolute"_op>>(Py_nb_absolute);
+  type.unary_slot<unary<"invert"_op>>(Py_nb_invert);
+  add_binary<"add"_op>(type, Py_nb_add, Py_nb_inplace_add);
+  add_binary<"subtract"_op>(type, Py_nb_subtract, Py_nb_inplace_subtract);
+  add_binary<"divide"_op>(type, Py_nb_true_divide, Py_nb_inplace_true_divide);
+  add_binary<"floor_divide"_op>(type, Py_nb_floor_divide, Py_nb_inplace_floor_divide);
+  add_binary<"remainder"_op>(type, Py_nb_remainder, Py_nb_inplace_remainder);
+  add_binary<"left_shift"_op>(type, Py_nb_lshift, Py_nb_inplace_lshift);
+  add_binary<"right_shift"_op>(type, Py_nb_rshift, Py_nb_inplace_rshift);
+  add_binary<"bitwise_and"_op>(type, Py_nb_and, Py_nb_inplace_and);
+  add_binary<"bitwise_or"_op>(type, Py_nb_or, Py_nb_inplace_or);
+  add_binary<"bitwise_xor"_op>(type, Py_nb_xor, Py_nb_inplace_xor);
+  type.slot(Py_nb_multiply, multiply);
+  type.slot(Py_nb_inplace_multiply, binary<"multiply"_op, true>);
+  type.slot(Py_nb_power, power<false>);
+  type.slot(Py_nb_inplace_power, power<true>);
+  type.slot(Py_nb_matrix_multiply, matrix_multiply<false>);
+  type.slot(Py_nb_inplace_matrix_multiply, matrix_multiply<true>);
+  type.slot(Py_nb_divmod, divide_with_remainder);
+  type.slot(Py_tp_richcompare, compare_arrays);
+  type.slot(Py_sq_contains, contains);
+  type.method<conjugate>("conj",
+                         "Negate the imaginary part. A real array gives itself.");
+  type.method<conjugate>("conjugate", "The same as `conj`.");
+}
+
+}  // namespace cx::python

@@ -1,0 +1,351 @@
+// The type `cx.ufunc`, and both directions of NumPy's `__array_ufunc__` protocol.
+
+#include <unordered_map>
+
+#include "python/src/numbers.h"
+#include "python/src/parts.h"
+#include "python/src/ufunc.h"
+
+// This one must follow Python.h.
+#include <structmember.h>
+
+namespace cx::python {
+namespace {
+
+using Rule = Ufunc::Rule;
+
+struct UfuncObject {
+  PyObject header;
+  vectorcallfunc entry;
+  Ufunc* ufunc;
+};
+
+/// Ours, by NumPy's.
+std::unordered_map<PyObject*, Ufunc*> counterparts;
+/// A dict, from NumPy's ufuncs to the functions that the package composes for them.
+nb::handle composed;
+
+size_t total_count(Arguments arguments) {
+  return arguments.count + (arguments.names ? PyTuple_GET_SIZE(arguments.names) : 0);
+}
+
+/// Whether any argument, or any entry of a tuple of outputs, claims the operation.
+bool is_overridden(Arguments arguments) {
+  for (size_t i = 0; i < total_count(arguments); ++i) {
+    const nb::handle value = arguments.values[i];
+    if (is_array(value)) continue;
+    if (i >= arguments.count && PyTuple_CheckExact(value.ptr())) {
+      for (const nb::handle item : nb::borrow<nb::tuple>(value)) {
+        if (override_of(item) != Override::none) return true;
+      }
+    } else if (override_of(value) != Override::none) {
+      return true;
+    }
+  }
+  return false;
+}
+
+nb::object forward(nb::handle callable, Arguments arguments) {
+  ExitTrap trap;
+  PyObject* result = PyObject_Vectorcall(callable.ptr(), arguments.values,
+                                         arguments.count, arguments.names);
+  trap.dismiss();
+  return checked(result);
+}
+
+void read_out(const Ufunc& ufunc, nb::handle out, CallOptions& options) {
+  if (out.is(Py_Ellipsis)) {
+    options.keep_arrays = true;
+  } else if (PyTuple_Check(out.ptr())) {
+    if (size_t(PyTuple_GET_SIZE(out.ptr())) != ufunc.nout()) {
+      fail<ValueError>("{}: the 'out' tuple must have exactly {} entries.", ufunc.name,
+                       ufunc.nout());
+    }
+    for (size_t i = 0; i < ufunc.nout(); ++i) {
+      options.out[i] = PyTuple_GET_ITEM(out.ptr(), i);
+    }
+  } else if (ufunc.nout() == 1) {
+    options.out[0] = out;
+  } else {
+    fail<TypeError>("{}: 'out' must be a tuple of {} arrays.", ufunc.name,
+                    ufunc.nout());
+  }
+}
+
+/// Reads what follows the operands.
+CallOptions options_from(const Ufunc& ufunc, Arguments arguments) {
+  const auto [out, where, casting, order, dtype, subok, signature] =
+      arguments.keywords().match(ufunc.name, {"out", "where", "casting", "order",
+                                              "dtype", "subok", "signature"});
+  CallOptions options{.where = where,
+                      .casting = casting_from(casting, Casting::same_kind, ufunc.name),
+                      .order = order_from(order, MemoryOrder::keep, ufunc.name),
+                      .dtype = optional_dtype_from(dtype, ufunc.name),
+                      .signature = signature};
+  if (options.dtype && given(signature)) {
+    fail<TypeError>("{}: cannot specify both 'signature' and 'dtype'.", ufunc.name);
+  }
+  if (where.is_valid() && ufunc.rule == Rule::matmul) {
+    fail<TypeError>("matmul() got an unexpected keyword argument 'where'");
+  }
+  if (out.is_valid() && arguments.count > ufunc.nin) {
+    fail<TypeError>("{}: cannot specify 'out' both by position and by keyword.",
+                    ufunc.name);
+  }
+  if (given(out)) read_out(ufunc, out, options);
+  for (size_t i = ufunc.nin; i < arguments.count; ++i) {
+    options.out[i - ufunc.nin] = arguments.values[i];
+  }
+  return options;
+}
+
+nb::object call_method(Ufunc& ufunc, Arguments arguments) {
+  if (arguments.count < ufunc.nin || arguments.count > ufunc.nin + ufunc.nout()) {
+    fail<TypeError>("{}() takes from {} to {} positional arguments but {} were given",
+                    ufunc.name, ufunc.nin, ufunc.nin + ufunc.nout(), arguments.count);
+  }
+  Operand operands[kMaxArity];
+  for (size_t i = 0; i < ufunc.nin; ++i)
+    operands[i] = {arguments.values[i], ufunc.name};
+  const std::span used(operands, ufunc.nin);
+  if (total_count(arguments) == ufunc.nin) return apply(ufunc, used);
+  return apply(ufunc, used, options_from(ufunc, arguments));
+}
+
+nb::object reduce_method(Ufunc& ufunc, Arguments arguments) {
+  const std::string caller = std::string(ufunc.name) + ".reduce";
+  if (ufunc.rule == Rule::matmul) {
+    fail<RuntimeError>("{}: a ufunc with a signature cannot reduce.", caller);
+  }
+  if (ufunc.nin != 2 || ufunc.nout() != 1) {
+    fail<ValueError>("{}: only binary functions with one result can reduce.", caller);
+  }
+  const auto [object, axis, dtype, out, keepdims, initial, where] = arguments.match(
+      caller, {"array", "axis", "dtype", "out", "keepdims", "initial", "where"}, 1);
+  const nb::int_ first_axis(0);
+  const nb::handle axes = axis.is_valid() ? axis : first_axis;
+  return reduce_array(ufunc, array_of(operand_array(object, caller)),
+                      {axes, dtype, out, keepdims, initial, where}, caller);
+}
+
+nb::object outer_method(Ufunc& ufunc, Arguments arguments) {
+  const std::string caller = std::string(ufunc.name) + ".outer";
+  if (ufunc.rule == Rule::matmul) {
+    fail<TypeError>("{}: a ufunc with a signature has no outer product.", caller);
+  }
+  if (ufunc.nin != 2) {
+    fail<ValueError>("{}: only binary functions have an outer product.", caller);
+  }
+  if (arguments.count != 2) {
+    fail<TypeError>("{}() takes 2 positional arguments but {} were given", caller,
+                    arguments.count);
+  }
+  const nb::object rows = operand_array(arguments.values[0], caller);
+  const nb::object columns = operand_array(arguments.values[1], caller);
+  Layout layout = array_of(rows).layout();
+  layout.shape.resize(layout.ndim() + array_of(columns).shape().size(), 1);
+  layout.strides.resize(layout.ndim(), 0);
+  check_shape(layout.shape, 1, caller);
+  Operand operands[] = {{wrap(array_of(rows).view(std::move(layout))), caller},
+                        {columns, caller}};
+  return apply(ufunc, operands, options_from(ufunc, arguments));
+}
+
+// Where another library claims an operation, NumPy's dispatch finds it.
+
+PyObject* call_entry(PyObject* self, PyObject* const* values, size_t flags,
+                     PyObject* names) {
+  return guarded([&] {
+    Ufunc& ufunc = *reinterpret_cast<UfuncObject*>(self)->ufunc;
+    const Arguments arguments{values, size_t(PyVectorcall_NARGS(flags)), names};
+    if (is_overridden(arguments)) return forward(ufunc.peer, arguments);
+    return call_method(ufunc, arguments);
+  });
+}
+
+nb::object reduce_entry(UfuncObject& self, Arguments arguments) {
+  if (!is_overridden(arguments)) return reduce_method(*self.ufunc, arguments);
+  return forward(nb::getattr(self.ufunc->peer, "reduce"), arguments);
+}
+
+nb::object outer_entry(UfuncObject& self, Arguments arguments) {
+  if (!is_overridden(arguments)) return outer_method(*self.ufunc, arguments);
+  return forward(nb::getattr(self.ufunc->peer, "outer"), arguments);
+}
+
+nb::object array_ufunc(ArrayObject&, Arguments arguments) {
+  if (arguments.count < 2) {
+    fail<TypeError>("__array_ufunc__() takes a ufunc and the name of its method");
+  }
+  PyObject* peer = arguments.values[0];
+  const std::string_view method =
+      text_from(arguments.values[1], "__array_ufunc__", "method");
+  const Arguments rest{arguments.values + 2, arguments.count - 2, arguments.names};
+  if (is_overridden(rest)) return not_implemented();
+
+  if (const auto found = counterparts.find(peer); found != counterparts.end()) {
+    if (method == "__call__") return call_method(*found->second, rest);
+    if (method == "reduce") return reduce_method(*found->second, rest);
+    if (method == "outer") return outer_method(*found->second, rest);
+  } else if (PyObject* function = PyDict_GetItem(composed.ptr(), peer)) {
+    if (method == "__call__") return forward(nb::borrow(function), rest);
+  }
+  return not_implemented();
+}
+
+nb::object text(std::string_view view) { return nb::str(view.data(), view.size()); }
+
+nb::object name(UfuncObject& self) { return text(self.ufunc->name); }
+nb::object nin(UfuncObject& self) { return nb::int_(self.ufunc->nin); }
+nb::object nout(UfuncObject& self) { return nb::int_(self.ufunc->nout()); }
+nb::object nargs(UfuncObject& self) {
+  return nb::int_(self.ufunc->nin + self.ufunc->nout());
+}
+nb::object identity(UfuncObject& self) { return nb::borrow(self.ufunc->identity); }
+nb::object signature(UfuncObject& self) { return self.ufunc->peer.attr("signature"); }
+nb::object repr(UfuncObject& self) {
+  return text(format("<cxarray.ufunc '{}'>", self.ufunc->name));
+}
+
+nb::object doc(UfuncObject& self) {
+  constexpr std::string_view kOperands[] = {"x", "x1, x2", "x1, x2, x3"};
+  const Ufunc& ufunc = *self.ufunc;
+  return text(format(
+      "{}({}, /, out=None, *, {}casting='same_kind', order='K', dtype=None)\n\n{}",
+      ufunc.name, kOperands[ufunc.nin - 1],
+      ufunc.rule == Rule::matmul ? "" : "where=True, ", ufunc.doc));
+}
+
+/// NumPy's loops, less those with a dtype that we lack.
+nb::object types(UfuncObject& self) {
+  nb::list supported;
+  for (const nb::handle loop : nb::getattr(self.ufunc->peer, "types")) {
+    const std::string_view codes = text_from(loop, "types", "a loop");
+    const bool known = std::all_of(codes.begin(), codes.end(), [](const char& code) {
+      return code == '-' || code == '>' || find_dtype(numpy.dtype(text({&code, 1})));
+    });
+    if (known) supported.append(loop);
+  }
+  return supported;
+}
+
+nb::object ntypes(UfuncObject& self) { return nb::int_(nb::len(types(self))); }
+
+PyTypeObject* create_ufunc_type() {
+  static PyMemberDef members[] = {{"__vectorcalloffset__", T_PYSSIZET,
+                                   offsetof(UfuncObject, entry), READONLY, nullptr},
+                                  {}};
+  TypeBuilder<UfuncObject> type;
+  type.slot(Py_tp_members, members);
+  type.slot(Py_tp_call, PyVectorcall_Call);
+  type.unary_slot<repr>(Py_tp_repr);
+  type.attribute<name>("__name__", nullptr);
+  type.attribute<doc>("__doc__", nullptr);
+  type.attribute<nin>("nin", "The number of operands.");
+  type.attribute<nout>("nout", "The number of results.");
+  type.attribute<nargs>("nargs", "The number of operands and results.");
+  type.attribute<identity>("identity", "The result of an empty reduction, or None.");
+  type.attribute<signature>("signature", "The core dimensions, or None.");
+  type.attribute<types>("types", "The loops, in NumPy's character codes.");
+  type.attribute<ntypes>("ntypes", "The number of loops.");
+  type.method<name>("__reduce__", "Pickle by name.");
+  type.method<reduce_entry>(
+      "reduce",
+      "reduce($self, array, axis=0, dtype=None, out=None, keepdims=False, "
+      "initial=None, "
+      "where=True)\n--\n\nCombine the elements along the given axes.");
+  type.method<outer_entry>(
+      "outer",
+      "outer($self, a, b, /, **kwargs)\n--\n\n"
+      "Apply the ufunc to every pair of an element of each operand.");
+  return type.create("cxarray.ufunc", Py_TPFLAGS_HAVE_VECTORCALL | kSealedType);
+}
+
+Rule rule_of(Op op) {
+  switch (op) {
+    case "equal"_op:
+    case "not_equal"_op:
+    case "less"_op:
+    case "less_equal"_op:
+    case "greater"_op:
+    case "greater_equal"_op:
+      return Rule::comparison;
+    case "power"_op:
+      return Rule::power;
+    case "ldexp"_op:
+      return Rule::ldexp;
+    default:
+      return Rule::none;
+  }
+}
+
+}  // namespace
+
+Override override_of(nb::handle object) {
+  PyObject* raw = object.ptr();
+  if (is_array(object) || is_number(object) || object.type().is(numpy.ndarray) ||
+      object.is_none() || PyList_CheckExact(raw) || PyTuple_CheckExact(raw) ||
+      PyUnicode_CheckExact(raw) || PyType_Check(raw) || find_dtype(object.type())) {
+    return Override::none;
+  }
+  static const nb::handle plain =
+      nb::getattr(numpy.ndarray, "__array_ufunc__").release();
+  const nb::object method = nb::getattr(object.type(), "__array_ufunc__", plain);
+  if (method.is(plain)) return Override::none;
+  return method.is_none() ? Override::refuses : Override::handles;
+}
+
+void add_ufunc_protocol(ArrayType& type) {
+  type.method<array_ufunc>(
+      "__array_ufunc__",
+      "__array_ufunc__($self, ufunc, method, /, *inputs, **kwargs)\n"
+      "--\n\nRun one of NumPy's ufuncs as its cxarray counterpart.");
+}
+
+void define_ufuncs(nb::module_& module) {
+  PyTypeObject* type = create_ufunc_type();
+  const nb::object peers = nb::module_::import_("numpy._core.umath");
+  nb::dict by_name;
+  const auto add = [&](std::string_view name, std::string_view doc,
+                       SmallVector<Op, kMaxResults> ops, Rule rule) {
+    const nb::handle peer = nb::getattr(peers, text(name)).release();
+    auto* ufunc = new Ufunc{name,
+                            doc,
+                            info(ops[0]).arity,
+                            ops,
+                            rule,
+                            peer,
+                            nb::getattr(peer, "identity").release(),
+                            Loops(name, peer)};
+    const auto [object, self] = instantiate<UfuncObject>(type);
+    self->entry = call_entry;
+    self->ufunc = ufunc;
+    by_name[text(name)] = object;
+    counterparts[peer.ptr()] = ufunc;
+    return ufunc;
+  };
+
+  for (size_t row = 0; row < kOpCount; ++row) {
+    const Op op{uint16_t(row)};
+    if (!info(op).ufunc && op != "clip"_op) continue;
+    ufuncs.by_op[row] = add(info(op).name, info(op).doc, {op}, rule_of(op));
+  }
+  ufuncs.divmod = add("divmod", "Compute ``(x1 // x2, x1 % x2)``.",
+                      {"floor_divide"_op, "remainder"_op}, Rule::none);
+  add("modf", "Split ``x`` into its fractional and integral parts.",
+      {"modf_fraction"_op, "trunc"_op}, Rule::none);
+  add("frexp", "Split ``x`` into a mantissa and a power of two.",
+      {"frexp_mantissa"_op, "frexp_exponent"_op}, Rule::none);
+  ufuncs.matmul = add("matmul", "Compute ``x1 @ x2``. Stacks of matrices broadcast.",
+                      {"multiply"_op}, Rule::matmul);
+
+  composed = nb::dict().release();
+  module.attr("ufunc") = nb::handle(type);
+  module.attr("ufuncs") = by_name;
+  module.attr("composed_ufuncs") = composed;
+  module.attr("matmul") = by_name["matmul"];
+  // The public `clip` is a function, which also takes None for a bound.
+  module.attr("clip") = by_name.attr("pop")("clip");
+}
+
+}  // namespace cx::python
