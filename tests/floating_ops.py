@@ -165,9 +165,6 @@ def error_floor(name, dtype):
     if name in ("power", "float_power") and dtype.kind == "c":
         # The rounding of w log(z) is magnified by its size.
         return lambda size, z, w: size * abs(w * mp.log(z))
-    if name == "exp2" and dtype.kind == "c":
-        # The angle, z.imag * log(2), is formed with twice the digits and no more.
-        return lambda size, z: size * abs(z.imag) * float(np.finfo(dtype).eps)
     if not ROWS[name]["cancels"]:
         return None
     if name == "multiply_add":
