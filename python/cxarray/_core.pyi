@@ -487,8 +487,9 @@ class Recorder:
     """Calls `callback(kind, op, operands, result)` for each operation of its thread.
 
     `op` names the row of a map or a reduce, and is None otherwise. The arrays are
-    read-only. What the callback computes goes unheard, and what it raises propagates
-    from the operation, which then has no effect.
+    read-only. An update's operand and result are both the elements that it writes. What
+    the callback computes goes unheard, and what it raises propagates from the
+    operation, which then has no effect.
     """
 
     def __init__(

@@ -76,6 +76,8 @@ const Loop& Loops::fill_table(std::span<const Operand> operands) {
 
 const Loop& Loops::ask_numpy(nb::handle dtypes, nb::handle signature, Casting casting,
                              bool reduction) {
+  // NumPy 2.4 crashes on "equiv" with a Python number. In native byte order it is "no".
+  if (casting == Casting::equiv) casting = Casting::no;
   const nb::object answer =
       call(nb::getattr(ufunc_, "resolve_dtypes"),
            {dtypes, signature, nb::str(name_of(casting)), nb::bool_(reduction)},

@@ -46,13 +46,17 @@ class CallbackRecorder final : public Recorder {
       const Recording unheard;
       return wrap(Array(value), Access::frozen);
     };
+    // Nothing may read an update before it has run, so it shows only what it writes.
+    const bool writes = record.kind == Kind::update;
     nb::list operands;
-    for (const Value& operand : record.operands) operands.append(show(operand));
+    for (const Value& operand : writes ? record.operands.first(1) : record.operands) {
+      operands.append(show(operand));
+    }
     nb::object op = nb::none();
     if (record.kind == Kind::map || record.kind == Kind::reduce) {
       op = nb::str(info(record.op).name.data(), info(record.op).name.size());
     }
-    const nb::object result = show(record.result);
+    const nb::object result = show(writes ? record.operands[0] : record.result);
 
     struct Inside {
       Inside() { ++callback_depth; }
