@@ -21,4 +21,13 @@ Value roll(const Value& value, const Shape& shifts);
 /// root. It runs in place if by then nothing else needs `base`.
 Ref<Node> update(const Ref<Node>& base, const Layout& region, const Value& source);
 
+// Two ways out for a pending update whose source reads what it would overwrite.
+
+/// Turns it into a join of its source and the rest of its base, which writes a new
+/// buffer in one pass. Returns false if its region is too intricate for that.
+bool recast_as_join(Node& update);
+
+/// Gives it a copy of its source, and returns the copy for the caller to evaluate.
+Ref<Node> detach_source(Node& update);
+
 }  // namespace cx

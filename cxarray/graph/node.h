@@ -35,6 +35,13 @@ enum class State : uint8_t {
   failed,     ///< Holds the error that each read raises.
 };
 
+/// What is known of every element of a complex node.
+enum class Purity : uint8_t {
+  mixed,
+  real,       ///< The imaginary part is +0.
+  imaginary,  ///< The real part is a zero, or is NaN beside a part that is not finite.
+};
+
 /// How a node reads another: a strided window, in bytes, on the other's dense result.
 ///
 /// There is no view node. Slices, transposes, broadcasts, reshapes, parts of complex
@@ -68,8 +75,10 @@ struct Node {
   Type type{};
   Device device = Device::automatic;
   Op op{};
+  Purity purity = Purity::mixed;
   bool reads_shared = false;  ///< Depends on memory that another library can change.
-  bool was_fused = false;     ///< A kernel has computed it without storing it.
+  bool unique = false;        ///< Never shared as a common subexpression.
+  bool flushed = false;       ///< A flush has seen it, and may have left it pending.
   bool pinned = false;        ///< Counted in the Backlog as kept only by its readers.
   uint32_t handles = 0;
   uint32_t readers = 0;
@@ -81,8 +90,9 @@ struct Node {
   Shape shape;
   AxisSet reduced = 0;
   int64_t size = 0;
-  int64_t work = 0;     ///< What it adds to the Backlog.
-  uint64_t serial = 0;  ///< Rises with creation, so it orders the graph.
+  int64_t work = 0;  ///< What it adds to the Backlog.
+  /// How many elements kernels have computed without storing them.
+  int64_t fused_elements = 0;
 
   std::unique_ptr<Edge[]> edges;
   Edge* first_reader = nullptr;
@@ -92,6 +102,7 @@ struct Node {
   Ref<Buffer> buffer;  ///< Null for a ready node that fits in `immediate`.
   alignas(kMaxItemSize) std::byte immediate[kMaxItemSize];
   std::shared_ptr<Launch> launch;
+  uint32_t slot = 0;  ///< Which of the launch's results it is.
   std::unique_ptr<NodeDetails> details;
 
   [[nodiscard]] std::span<Edge> inputs() const { return {edges.get(), input_count}; }
@@ -100,6 +111,10 @@ struct Node {
   }
   [[nodiscard]] bool is_pending() const { return state == State::pending; }
   [[nodiscard]] bool is_ready() const { return state == State::ready; }
+  /// Whether a kernel can compute any one element of it on the spot.
+  [[nodiscard]] bool is_elementwise() const {
+    return kind >= Kind::iota && kind <= Kind::roll;
+  }
   /// Whether kernels take it by value, as a run-time argument.
   [[nodiscard]] bool is_scalar() const { return is_ready() && !buffer; }
   [[nodiscard]] bool is_shared() const { return buffer && buffer->shared(); }
@@ -121,22 +136,44 @@ struct Node {
   /// Adds a draft to the graph, or returns a pending node that computes the same.
   static Ref<Node> attach(std::unique_ptr<Node> draft);
 
+  /// Makes a pending node compute the same result in the way that a draft does.
+  void become(std::unique_ptr<Node> draft);
+
   /// Each of these ends the pending state and lets go of the inputs.
-  void set_in_flight(std::shared_ptr<Launch> by);
+  void set_in_flight(std::shared_ptr<Launch> by, uint32_t result);
   void set_ready(Ref<Buffer> result);
   void set_failed(std::exception_ptr error);
 
-  void retain();
-  void release();
+  void retain() {
+    ++handles;
+    if (pinned) unpin();
+  }
+  void release() {
+    if (--handles == 0) orphan();
+  }
 
   static void* operator new(size_t size);
   static void operator delete(void* memory);
+
+ private:
+  void link();
+  void leave_backlog();
+  void leave_pending(State next);
+  void drop_inputs(Node*& dead);
+  void orphan();
+  void pin();
+  void unpin();
+  static void destroy(Node* dead);
 };
 
 /// What is recorded and not yet run.
 struct Backlog {
+  /// Far past any budget, and small enough that sums cannot overflow.
+  static constexpr int64_t kMaxNodeWork = int64_t{1} << 36;
+
   Node* newest = nullptr;
   int64_t nodes = 0;
+  int64_t barriers = 0;  ///< Those that are not elementwise.
   int64_t work = 0;
   int64_t pinned_nodes = 0;  ///< Ready nodes that only pending ones keep alive.
   int64_t pinned_bytes = 0;

@@ -50,6 +50,7 @@ struct Instruction {
   [[nodiscard]] size_t arity() const;
 };
 
+/// A floating sum starts from +0. An op that is not reorderable goes in C order.
 struct Output {
   uint32_t value;
   bool reduces = false;  ///< Combine with `op` along the kernel's reduced axes.
@@ -88,6 +89,8 @@ struct Kernel {
   std::vector<Access> indices;
   std::vector<Access> outputs;  ///< One that reduces has no stride on a reduced axis.
 
+  /// Whether it reduces with an op that must take its elements in order.
+  [[nodiscard]] bool is_ordered() const;
   /// A short name for profiles, such as "multiply, exp, sum".
   [[nodiscard]] std::string label() const;
 };

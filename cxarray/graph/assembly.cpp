@@ -1,0 +1,218 @@
+#include "cxarray/graph/assembly.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "cxarray/core/error.h"
+#include "cxarray/graph/builder.h"
+#include "cxarray/graph/elementwise.h"
+#include "cxarray/graph/recorder.h"
+
+namespace cx {
+namespace {
+
+/// Makes input `i` of a join or an update place `source` at `region`.
+void place(Node& draft, size_t i, const Value& source, const Layout& region) {
+  const Order order = copy_order(region, source.dtype.itemsize());
+  connect(draft.edges[i], source);
+  draft.edges[i].strides = compact(source.layout.strides, region.shape, order);
+  draft.ensure_details().regions.push_back(
+      {compact(region.shape, region.shape, order),
+       compact(region.strides, region.shape, order), region.offset});
+}
+
+Shape joined_shape(std::span<const Value> parts, size_t axis) {
+  Shape shape = parts[0].shape();
+  for (size_t i = 1; i < parts.size(); ++i) {
+    Shape other = parts[i].shape();
+    if (parts[i].dtype != parts[0].dtype) {
+      fail<TypeError>("concatenate: {} and {} differ. Convert one with .astype().",
+                      parts[0].dtype, parts[i].dtype);
+    }
+    if (other.size() == shape.size()) other[axis] = shape[axis];
+    if (other != shape) {
+      fail<ValueError>(
+          "concatenate: array 0 has shape {} and array {} has shape {}. All the input "
+          "array dimensions except for axis {} must match exactly.",
+          parts[0].shape(), i, parts[i].shape(), axis);
+    }
+    if (__builtin_add_overflow(shape[axis], parts[i].shape()[axis], &shape[axis])) {
+      fail<ValueError>("concatenate: axis {} would be longer than 2**63.", axis);
+    }
+  }
+  check_shape(shape, parts[0].dtype.itemsize(), "concatenate");
+  return shape;
+}
+
+/// NumPy's choice. An axis moves outwards past those that every part finds faster,
+/// and a part in which either has length 1 has no say.
+Order joined_order(std::span<const Value> parts) {
+  Order order = c_order(parts[0].ndim());
+  for (size_t i = 1; i < order.size(); ++i) {
+    size_t place = i;
+    for (size_t j = i; j-- > 0;) {
+      bool moves = false;
+      bool stays = false;
+      for (const Value& part : parts) {
+        const auto& [shape, strides, offset] = part.layout;
+        if (shape[order[i]] == 1 || shape[order[j]] == 1) continue;
+        (std::abs(strides[order[i]]) > std::abs(strides[order[j]]) ? moves : stays) =
+            true;
+      }
+      if (stays) break;
+      if (moves) place = j;
+    }
+    std::rotate(order.begin() + place, order.begin() + i, order.begin() + i + 1);
+  }
+  return order;
+}
+
+Value join(std::span<const Value> parts, size_t axis) {
+  const DType dtype = parts[0].dtype;
+  const Shape shape = joined_shape(parts, axis);
+  Device device = Device::automatic;
+  for (const Value& part : parts) {
+    device = common_device(device, part.device, "concatenate");
+  }
+  const Order order = joined_order(parts);
+  if (count(shape) == 0) {
+    return whole(Node::allocate(dtype.storage(), 0), dtype, shape, order, device);
+  }
+
+  const auto filled = [](const Value& part) { return part.size() != 0; };
+  auto draft = Node::draft(Kind::join, dtype.storage(),
+                           std::count_if(parts.begin(), parts.end(), filled));
+  draft->device = device;
+  draft->size = draft->work = count(shape);
+  Layout region = Layout::dense(shape, dtype.itemsize(), order);
+  size_t input = 0;
+  for (const Value& part : parts) {
+    if (!filled(part)) continue;
+    region.shape = part.shape();
+    place(*draft, input++, part, region);
+    region.offset += region.shape[axis] * region.strides[axis];
+  }
+  return whole(Node::attach(std::move(draft)), dtype, shape, order, device);
+}
+
+Value rotate(const Value& value, Shape shifts) {
+  const Shape& shape = value.shape();
+  const Order order = copy_order(value.layout, value.dtype.itemsize());
+  bool moves = false;
+  for (size_t axis = 0; axis < shape.size() && value.size() != 0; ++axis) {
+    shifts[axis] %= shape[axis];
+    if (shifts[axis] < 0) shifts[axis] += shape[axis];
+    moves |= shifts[axis] != 0;
+  }
+  if (!moves) return arrange(value, order);
+
+  auto draft = Node::draft(Kind::roll, value.dtype.storage(), 1);
+  draft->device = value.device;
+  draft->shape = compact(shape, shape, order);
+  draft->size = value.size();
+  draft->ensure_details().shifts = compact(shifts, shape, order);
+  connect(draft->edges[0], value);
+  draft->edges[0].strides = compact(value.layout.strides, shape, order);
+  return whole(Node::attach(std::move(draft)), value.dtype, shape, order, value.device);
+}
+
+/// All of a node, as bytes.
+Value bytes_of(const Ref<Node>& node) {
+  return {node, Type::uint8, Layout::dense({node->nbytes()}, 1)};
+}
+
+}  // namespace
+
+Value concatenate(std::span<const Value> parts, size_t axis) {
+  const Recording recording;
+  Value result = join(parts, axis);
+  if (recording)
+    recording.report({Kind::join, parts, result, Op{}, AxisSet{1} << axis});
+  return result;
+}
+
+Value roll(const Value& value, const Shape& shifts) {
+  const Recording recording;
+  Value result = rotate(value, shifts);
+  if (recording) recording.report({Kind::roll, {&value, 1}, result, Op{}, 0, &shifts});
+  return result;
+}
+
+Ref<Node> update(const Ref<Node>& base, const Layout& region, const Value& source) {
+  const Recording recording;
+  auto draft = Node::draft(Kind::update, base->type, 2);
+  draft->device = source.device;
+  draft->size = base->size;
+  draft->work = source.size();
+  place(*draft, 0, source, region);
+  draft->edges[1].source = base.get();
+  draft->edges[1].type = base->type;
+  Ref<Node> node = Node::attach(std::move(draft));
+  if (recording) {
+    const Value operands[] = {source, bytes_of(base)};
+    const Value result{node, Type::uint8, operands[1].layout};
+    recording.report({Kind::update, operands, result, Op{}, 0, nullptr, &region});
+  }
+  return node;
+}
+
+bool recast_as_join(Node& update) {
+  const Layout& region = update.details->regions[0];
+  const Edge& source = update.edges[0];
+  const Ref<Node> base(update.edges[1].source);
+  const int64_t itemsize = size_of(source.type);
+  if (region.ndim() == 0 || region.strides.back() != itemsize) return false;
+
+  // The gaps: before the region, between its runs along each axis, and after it.
+  std::vector<Layout> gaps;
+  const auto add_gap = [&](Layout outer, int64_t offset, int64_t bytes) {
+    outer.shape.push_back(bytes / itemsize);
+    outer.strides.push_back(itemsize);
+    outer.offset = offset;
+    if (bytes != 0) gaps.push_back(std::move(outer));
+    return bytes >= 0 && bytes % itemsize == 0;
+  };
+  bool nested = add_gap({}, 0, region.offset);
+  Layout outer = region;
+  int64_t run = itemsize;
+  while (outer.ndim() != 0) {
+    const int64_t stride = outer.strides.back();
+    const int64_t between = --outer.shape.back();
+    nested &= add_gap(outer, region.offset + run, stride - run);
+    run += between * stride;
+    outer.shape.pop_back();
+    outer.strides.pop_back();
+  }
+  nested &= add_gap({}, region.offset + run, base->nbytes() - region.offset - run);
+  if (!nested) return false;
+
+  auto draft = Node::draft(Kind::join, update.type, 1 + gaps.size());
+  place(*draft, 0,
+        {Ref<Node>(source.source),
+         source.type,
+         {region.shape, source.strides, source.offset}},
+        region);
+  for (size_t i = 0; i < gaps.size(); ++i) {
+    place(*draft, 1 + i, {base, source.type, gaps[i]}, gaps[i]);
+  }
+  update.become(std::move(draft));
+  return true;
+}
+
+Ref<Node> detach_source(Node& update) {
+  const Recording unheard;
+  const Layout region = update.details->regions[0];
+  const Edge& edge = update.edges[0];
+  const Value source{Ref<Node>(edge.source), edge.type,
+                     Layout{region.shape, edge.strides, edge.offset}, update.device};
+  const Value copy = fresh_copy(source);
+
+  auto draft = Node::draft(Kind::update, update.type, 2);
+  place(*draft, 0, copy, region);
+  draft->edges[1].source = update.edges[1].source;
+  draft->edges[1].type = update.type;
+  update.become(std::move(draft));
+  return copy.node;
+}
+
+}  // namespace cx

@@ -1,0 +1,56 @@
+#pragma once
+
+// Makes nodes from values of machine types. Nothing here rewrites, decodes or records.
+
+#include <span>
+
+#include "cxarray/graph/value.h"
+
+namespace cx {
+
+/// One elementwise step: a map of `op` in its `loop` for a type, or a cast from it.
+struct Elementwise {
+  Kind kind;
+  Op op;
+  Type loop;
+  Type result;
+};
+
+/// A ready operand, with a stride for each axis of the step's shape.
+struct ReadyOperand {
+  const std::byte* data;
+  Type type;
+  const Strides* strides;
+};
+
+/// The most elements that `compute_now` takes.
+inline constexpr int64_t kMaxTinyElements = 256;
+
+/// Computes a step at once, with the same scalar bodies as a kernel, and writes it
+/// densely to `result`. The runtime sets this.
+inline void (*compute_now)(const Elementwise& step, const Shape& shape,
+                           std::span<const ReadyOperand> operands,
+                           std::byte* result) = nullptr;
+
+/// The work of an op on one element, in fused additions.
+int64_t work_of(Op op, Type loop);
+
+/// `elements * each`, or the most that fits.
+int64_t total_work(int64_t elements, int64_t each);
+
+/// Broadcasts the operands and applies the step: at once if they are tiny and ready.
+/// The result is dense in `order`, or in NumPy's if that is null.
+Value build(const Elementwise& step, std::span<const Value> operands,
+            const Order* order = nullptr, bool unique = false);
+
+/// The entries of `values` in `order`, less those for axes of length 1.
+Shape compact(const Shape& values, const Shape& shape, const Order& order);
+
+/// Points `edge` at a value's node. The caller sets the strides.
+void connect(Edge& edge, const Value& value);
+
+/// A dense window on all of a node.
+Value whole(Ref<Node> node, DType dtype, const Shape& shape, const Order& order,
+            Device device);
+
+}  // namespace cx

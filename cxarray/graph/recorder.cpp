@@ -1,0 +1,18 @@
+#include "cxarray/graph/recorder.h"
+
+namespace cx {
+
+void Recorder::start() {
+  stop();
+  older_ = std::exchange(newest_, this);
+}
+
+void Recorder::stop() {
+  for (Recorder** link = &newest_; *link; link = &(*link)->older_) {
+    if (*link != this) continue;
+    *link = std::exchange(older_, nullptr);
+    return;
+  }
+}
+
+}  // namespace cx

@@ -1,0 +1,74 @@
+#include "cxarray/graph/reduction.h"
+
+#include "cxarray/core/error.h"
+#include "cxarray/graph/builder.h"
+#include "cxarray/graph/codec.h"
+#include "cxarray/graph/elementwise.h"
+#include "cxarray/graph/recorder.h"
+#include "cxarray/graph/sources.h"
+
+namespace cx {
+namespace {
+
+/// The result, with its reduced axes kept.
+Value reduce_machine_type(Op op, const Value& value, AxisSet axes) {
+  const Type type = value.dtype.storage();
+  const Strides* strides = &value.layout.strides;
+  const Order order = result_order(value.shape(), {&strides, 1});
+  Shape kept = value.shape();
+  for (size_t axis = 0; axis < kept.size(); ++axis) {
+    if (has_axis(axes, axis)) kept[axis] = 1;
+  }
+  const int64_t size = count(kept);
+  if (size == 0) return whole(Node::allocate(type, 0), type, kept, order, value.device);
+  if (size == value.size()) {
+    // A sum starts from +0, which turns -0 into +0.
+    const bool from_zero = op == "add"_op && is_inexact(type);
+    return from_zero ? map(op, value, constant(type, 0)) : map("copy"_op, value);
+  }
+
+  auto draft = Node::draft(Kind::reduce, type, 1);
+  draft->op = op;
+  draft->device = value.device;
+  draft->size = size;
+  draft->work = total_work(value.size(), work_of(op, type));
+  for (const uint8_t axis : order) {
+    if (value.shape()[axis] == 1) continue;
+    draft->reduced |= AxisSet{has_axis(axes, axis)} << draft->shape.size();
+    draft->shape.push_back(value.shape()[axis]);
+  }
+  connect(draft->edges[0], value);
+  draft->edges[0].strides = compact(value.layout.strides, value.shape(), order);
+  return whole(Node::attach(std::move(draft)), type, kept, order, value.device);
+}
+
+}  // namespace
+
+Value reduce(Op op, const Value& value, AxisSet axes, bool keepdims) {
+  const OpInfo& row = info(op);
+  const Type type = value.dtype.compute();
+  if (row.arity != 2 || !contains(row.types, type) ||
+      type_in(row.result, type) != type || type_in(row.operands[1], type) != type) {
+    fail<TypeError>("{}.reduce: not supported for {}. Pass another dtype.", row.name,
+                    value.dtype);
+  }
+  for (size_t axis = 0; axis < value.ndim(); ++axis) {
+    if (has_axis(axes, axis) && value.shape()[axis] == 0) {
+      fail<ValueError>(
+          "{}.reduce: zero-size array of shape {} has no identity. Pass `initial`.",
+          row.name, value.shape());
+    }
+  }
+
+  const Recording recording;
+  Value result = encoded(reduce_machine_type(op, decoded(value), axes), value.dtype);
+  for (size_t axis = value.ndim(); !keepdims && axis-- > 0;) {
+    if (!has_axis(axes, axis)) continue;
+    result.layout.shape.erase(axis);
+    result.layout.strides.erase(axis);
+  }
+  if (recording) recording.report({Kind::reduce, {&value, 1}, result, op, axes});
+  return result;
+}
+
+}  // namespace cx

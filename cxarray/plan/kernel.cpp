@@ -1,0 +1,114 @@
+#include "cxarray/plan/kernel.h"
+
+#include <algorithm>
+
+#include "cxarray/core/error.h"
+#include "cxarray/graph/builder.h"
+#include "cxarray/ops/op.h"
+
+namespace cx {
+namespace {
+
+constexpr size_t kOpsInLabel = 6;
+
+std::string_view name_of(const Instruction& instruction) {
+  constexpr std::string_view names[] = {"load", "scalar",  "index", "",
+                                        "cast", "bitcast", "real",  "imag"};
+  return instruction.code == Code::map ? info(instruction.op).name
+                                       : names[static_cast<size_t>(instruction.code)];
+}
+
+/// Moving an element to or from memory, against one addition in the cache.
+int64_t traffic(Type type) { return (size_of(type) + 1) / 2; }
+
+}  // namespace
+
+size_t Instruction::arity() const {
+  if (code == Code::map) return info(op).arity;
+  return code == Code::load || code == Code::scalar || code == Code::index ? 0 : 1;
+}
+
+std::string Program::key() const {
+  std::string key;
+  const auto put = [&](auto... fields) {
+    (key.append(reinterpret_cast<const char*>(&fields), sizeof fields), ...);
+  };
+  put(instructions.size());
+  for (const auto& [code, type, op, loop, args] : instructions) {
+    put(code, type, op, loop, args);
+  }
+  for (const auto& [value, reduces, op] : outputs) put(value, reduces, op);
+  return key;
+}
+
+std::string Program::listing() const {
+  std::string text;
+  for (size_t i = 0; i < instructions.size(); ++i) {
+    const Instruction& instruction = instructions[i];
+    text += format("v{}: {} = {}(", i, name_of(instruction.type), name_of(instruction));
+    if (instruction.arity() == 0) text += format("{}", instruction.args[0]);
+    for (size_t j = 0; j < instruction.arity(); ++j) {
+      text += format("{}v{}", j ? ", " : "", instruction.args[j]);
+    }
+    text += ")\n";
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const auto& [value, reduces, op] = outputs[i];
+    text += reduces ? format("store({}, {}.reduce(v{}))\n", i, info(op).name, value)
+                    : format("store({}, v{})\n", i, value);
+  }
+  return text;
+}
+
+int64_t Program::work() const {
+  int64_t total = 0;
+  for (const Instruction& instruction : instructions) {
+    if (instruction.code == Code::load) total += traffic(instruction.type);
+    if (instruction.code == Code::index || instruction.code == Code::cast) total += 1;
+    if (instruction.code == Code::map)
+      total += work_of(instruction.op, instruction.loop);
+  }
+  for (const auto& [value, reduces, op] : outputs) {
+    const Type type = instructions[value].type;
+    total += reduces ? work_of(op, type) : traffic(type);
+  }
+  return total;
+}
+
+bool Program::only_copies() const {
+  return !outputs.empty() && std::ranges::all_of(outputs, [&](const Output& output) {
+    return !output.reduces && instructions[output.value].code == Code::load;
+  });
+}
+
+bool Kernel::is_ordered() const {
+  return std::ranges::any_of(program.outputs, [](const Output& output) {
+    return output.reduces && !info(output.op).reorderable;
+  });
+}
+
+std::string Kernel::label() const {
+  if (family == Family::matmul) return "matmul";
+  std::vector<std::string> names;
+  const auto mention = [&](std::string name) {
+    if (std::ranges::find(names, name) == names.end()) names.push_back(std::move(name));
+  };
+  for (const Instruction& instruction : program.instructions) {
+    if (instruction.code == Code::map || instruction.code == Code::cast) {
+      mention(std::string(name_of(instruction)));
+    }
+  }
+  if (names.size() > kOpsInLabel) {
+    names.resize(kOpsInLabel);
+    names.back() = "...";
+  }
+  for (const Output& output : program.outputs) {
+    if (output.reduces) mention(format("{}.reduce", info(output.op).name));
+  }
+  if (names.empty()) return program.only_copies() ? "copy" : "fill";
+  std::string label = names[0];
+  for (size_t i = 1; i < names.size(); ++i) label += ", " + names[i];
+  return label;
+}
+
+}  // namespace cx

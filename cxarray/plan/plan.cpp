@@ -1,0 +1,230 @@
+#include "cxarray/plan/plan.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "cxarray/core/error.h"
+#include "cxarray/ops/op.h"
+#include "cxarray/plan/access.h"
+#include "cxarray/plan/emitter.h"
+
+namespace cx {
+namespace {
+
+/// How many of the latest steps an output may join. Further back, it would be held in
+/// memory long before it is needed.
+constexpr size_t kMergeWindow = 8;
+
+/// Deals the stored vertices out to kernels, in an order that respects their inputs.
+class Scheduler {
+ public:
+  Scheduler(const Subgraph& graph, const Fusion& fusion, const Limits& limits)
+      : graph_(graph),
+        fusion_(fusion),
+        limits_(limits),
+        step_of_(fusion.vertices.size()),
+        earliest_(fusion.instances.size()) {}
+
+  /// Returns a vertex that must be stored as well, if a kernel would be too large.
+  std::optional<uint32_t> run() {
+    for (uint32_t v = 0; v < fusion_.vertices.size(); ++v) {
+      const Node& node = graph_.node(v);
+      const Fusion::Vertex& vertex = fusion_.vertices[v];
+      if (!node.is_pending()) continue;
+      if (!vertex.stored) {
+        for (uint32_t i = 0; i < vertex.instances; ++i) {
+          find_earliest(vertex.first_instance + i);
+        }
+      } else if (node.kind == Kind::matmul) {
+        open_step(v);
+      } else if (const bool placed =
+                     node.kind == Kind::join || node.kind == Kind::update
+                         ? place_pieces(v)
+                         : place_output(v);
+                 !placed) {
+        return steps_.back().emitters.back().best_cut();
+      }
+    }
+    return std::nullopt;
+  }
+
+  Plan finish(const std::vector<Estimate>& estimates) && {
+    // A vertex that its readers all took from a register need not be stored after all.
+    std::vector<bool> wanted(estimates.size());
+    for (uint32_t v = 0; v < wanted.size(); ++v) {
+      wanted[v] = wanted[v] || estimates[v].stored || graph_.vertices()[v].root;
+      if (graph_.node(v).kind != Kind::matmul) continue;
+      for (const Subgraph::Link& link : graph_.links(v)) wanted[link.vertex] = true;
+    }
+    for (const OpenStep& open : steps_) {
+      for (const Emitter& emitter : open.emitters) {
+        for (const Call::Input& input : emitter.inputs()) wanted[input.vertex] = true;
+      }
+    }
+
+    Plan plan;
+    for (OpenStep& open : steps_) {
+      Step& step = plan.steps.emplace_back();
+      step.device = graph_.node(open.leader).device;
+      if (open.emitters.empty()) step.calls.push_back(matmul_call(open.leader));
+      for (Emitter& emitter : open.emitters) {
+        step.calls.push_back(std::move(emitter).finish(wanted));
+      }
+      list_results(step);
+    }
+    for (uint32_t v = 0; v < wanted.size(); ++v) {
+      if (wanted[v]) continue;
+      const Fusion::Vertex& vertex = fusion_.vertices[v];
+      plan.fused.push_back({v, vertex.stored ? graph_.node(v).size : vertex.elements});
+    }
+    return plan;
+  }
+
+ private:
+  struct OpenStep {
+    uint32_t leader;
+    std::deque<Emitter> emitters;
+  };
+
+  OpenStep& open_step(uint32_t v) {
+    step_of_[v] = steps_.size();
+    return steps_.emplace_back(OpenStep{v, {}});
+  }
+
+  /// The first step in which a read could happen.
+  size_t earliest_for(const Read& read) const {
+    if (read.instance >= 0) return earliest_[read.instance];
+    if (read.window >= 0) return 0;
+    const Node& source = graph_.node(read.vertex);
+    const bool from_register = source.is_elementwise() &&
+                               fusion_.loops[read.loop].domain == source.shape &&
+                               whole_elements(read, source.type) ==
+                                   identity_access(source.shape, size_of(source.type));
+    return step_of_[read.vertex] + !from_register;
+  }
+
+  size_t find_earliest(uint32_t index) {
+    const Instance& instance = fusion_.instances[index];
+    for (uint32_t i = 0; i < graph_.node(instance.vertex).input_count; ++i) {
+      earliest_[index] = std::max(earliest_[index],
+                                  earliest_for(fusion_.reads[instance.first_read + i]));
+    }
+    return earliest_[index];
+  }
+
+  bool can_share(const OpenStep& step, const Node& node) const {
+    const Node& leader = graph_.node(step.leader);
+    if (!(leader.is_elementwise() || leader.kind == Kind::reduce) ||
+        leader.device != node.device || leader.shape != node.shape) {
+      return false;
+    }
+    const Kernel& kernel = step.emitters[0].kernel();
+    if (node.kind != Kind::reduce) return !kernel.is_ordered();
+    return info(node.op).reorderable && !kernel.is_ordered() &&
+           (kernel.reduced == 0 || kernel.reduced == node.reduced);
+  }
+
+  bool place_output(uint32_t v) {
+    const Node& node = graph_.node(v);
+    const uint32_t start = fusion_.vertices[v].start;
+    const size_t earliest = node.is_elementwise() ? find_earliest(start)
+                                                  : earliest_for(fusion_.reads[start]);
+    const size_t recent = steps_.size() - std::min(steps_.size(), kMergeWindow);
+    for (size_t s = std::max(earliest, recent); s < steps_.size(); ++s) {
+      if (can_share(steps_[s], node) && steps_[s].emitters[0].add_output(v)) {
+        step_of_[v] = s;
+        return true;
+      }
+    }
+    auto& emitters = open_step(v).emitters;
+    return emitters.emplace_back(graph_, fusion_, limits_, node.shape).add_output(v);
+  }
+
+  bool place_pieces(uint32_t v) {
+    const auto& regions = graph_.node(v).details->regions;
+    auto& emitters = open_step(v).emitters;
+    for (uint32_t piece = 0; piece < regions.size(); ++piece) {
+      const Shape& domain = regions[piece].shape;
+      if (!emitters.empty() && emitters.back().kernel().domain == domain &&
+          emitters.back().add_output(v, piece)) {
+        continue;
+      }
+      if (!emitters.emplace_back(graph_, fusion_, limits_, domain)
+               .add_output(v, piece)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  Call matmul_call(uint32_t v) const {
+    const Node& node = graph_.node(v);
+    Call call;
+    call.kernel.family = Kernel::Family::matmul;
+    call.kernel.type = node.type;
+    call.kernel.domain = node.shape;
+    call.kernel.reduced = node.reduced;
+    for (uint32_t i = 0; i < 2; ++i) {
+      const Read& read = fusion_.reads[fusion_.vertices[v].start + i];
+      call.inputs.push_back({read.vertex, read.window, read.type});
+      call.kernel.inputs.push_back(read.access);
+    }
+    call.kernel.outputs.push_back(reduced_access(node.shape, node.reduced, node.type));
+    call.results.push_back(v);
+    return call;
+  }
+
+  /// Turns the vertices in the calls' `results` into the step's results.
+  void list_results(Step& step) const {
+    for (Call& call : step.calls) {
+      for (uint32_t& result : call.results) {
+        if (step.results.empty() || step.results.back().vertex != result) {
+          step.results.push_back({result, donors_for(graph_.node(result), call)});
+        }
+        result = step.results.size() - 1;
+      }
+    }
+  }
+
+  static std::vector<uint32_t> donors_for(const Node& node, const Call& call) {
+    std::vector<uint32_t> donors;
+    if (!node.is_elementwise()) return donors;
+    const Access own = identity_access(node.shape, size_of(node.type));
+    for (size_t i = 0; i < call.inputs.size(); ++i) {
+      const Call::Input& input = call.inputs[i];
+      if (size_of(input.type) == size_of(node.type) && call.kernel.inputs[i] == own &&
+          std::ranges::count(call.inputs, input.vertex, &Call::Input::vertex) == 1) {
+        donors.push_back(input.vertex);
+      }
+    }
+    return donors;
+  }
+
+  const Subgraph& graph_;
+  const Fusion& fusion_;
+  Limits limits_;
+  std::deque<OpenStep> steps_;
+  std::vector<size_t> step_of_;   ///< By stored vertex.
+  std::vector<size_t> earliest_;  ///< By instance.
+};
+
+}  // namespace
+
+Plan make_plan(const Subgraph& graph, const Limits& limits) {
+  std::vector<Estimate> estimates = estimate(graph);
+  while (true) {
+    const Fusion fusion = fuse(graph, estimates);
+    Scheduler scheduler(graph, fusion, limits);
+    const std::optional<uint32_t> cut = scheduler.run();
+    if (!cut) return std::move(scheduler).finish(estimates);
+    if (estimates[*cut].stored) {
+      fail<RuntimeError>(
+          "eval: one operation needs more arguments than a kernel on this device "
+          "takes. "
+          "Reshape its operands to fewer axes.");
+    }
+    estimates[*cut].stored = true;
+  }
+}
+
+}  // namespace cx

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <vector>
+
+#include "cxarray/plan/kernel.h"
+#include "cxarray/plan/subgraph.h"
+
+namespace cx {
+
+/// A kernel, and where in a Subgraph its arguments are found.
+struct Call {
+  struct Input {
+    uint32_t vertex;
+    int32_t window;  ///< Gives the offset to bind, if the vertex was ready.
+    Type type;
+  };
+
+  Kernel kernel;
+  std::vector<Input> inputs;
+  std::vector<uint32_t> scalars;  ///< Windows.
+  std::vector<uint32_t> results;  ///< For each output, which of its Step's it fills.
+};
+
+/// Calls that make some vertices ready. Only a join takes more than one.
+struct Step {
+  struct Result {
+    uint32_t vertex;
+    /// Vertices that the step reads just as it writes this one, so that it may take
+    /// over the buffer of one that nothing else needs.
+    std::vector<uint32_t> donors;
+  };
+
+  std::vector<Call> calls;
+  std::vector<Result> results;
+  Device device = Device::automatic;
+};
+
+/// How to evaluate every Subgraph that has one key.
+struct Plan {
+  struct Fused {
+    uint32_t vertex;
+    int64_t elements;
+  };
+
+  std::vector<Step> steps;
+  std::vector<Fused> fused;  ///< What it computes without storing.
+};
+
+/// Plans a subgraph that is not blocked. An update must be its only root, and have a
+/// ready base. The output of an update is relative to its region's offset.
+Plan make_plan(const Subgraph& graph, const Limits& limits);
+
+}  // namespace cx
