@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <initializer_list>
 #include <type_traits>
 
@@ -105,7 +104,7 @@ class SmallVector {
     capacity_ = other.capacity_;
     if (other.data_ == other.inline_) {
       data_ = inline_;
-      std::memcpy(static_cast<void*>(inline_), other.inline_, sizeof inline_);
+      for (uint32_t i = 0; i < size_ && i < N; ++i) inline_[i] = other.inline_[i];
     } else {
       data_ = other.data_;
       other.data_ = other.inline_;

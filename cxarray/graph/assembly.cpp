@@ -116,9 +116,19 @@ Value rotate(const Value& value, Shape shifts) {
   return whole(Node::attach(std::move(draft)), value.dtype, shape, order, value.device);
 }
 
-/// All of a node, as bytes.
-Value bytes_of(const Ref<Node>& node) {
-  return {node, Type::uint8, Layout::dense({node->nbytes()}, 1)};
+std::unique_ptr<Node> draft_update(Node& base, const Layout& region,
+                                   const Value& source) {
+  auto draft = Node::draft(Kind::update, base.type, 2);
+  place(*draft, 0, source, region);
+  draft->edges[1].source = &base;
+  draft->edges[1].type = base.type;
+  return draft;
+}
+
+Value source_of(const Node& update) {
+  const Edge& edge = update.edges[0];
+  return {Ref<Node>(edge.source), edge.type,
+          Layout{update.domain(0), edge.strides, edge.offset}, update.device};
 }
 
 }  // namespace
@@ -138,15 +148,16 @@ Value roll(const Value& value, const Shape& shifts) {
   return result;
 }
 
+Value bytes_of(const Ref<Node>& node) {
+  return {node, Type::uint8, Layout::dense({node->nbytes()}, 1)};
+}
+
 Ref<Node> update(const Ref<Node>& base, const Layout& region, const Value& source) {
   const Recording recording;
-  auto draft = Node::draft(Kind::update, base->type, 2);
+  auto draft = draft_update(*base, region, source);
   draft->device = source.device;
   draft->size = base->size;
   draft->work = source.size();
-  place(*draft, 0, source, region);
-  draft->edges[1].source = base.get();
-  draft->edges[1].type = base->type;
   Ref<Node> node = Node::attach(std::move(draft));
   if (recording) {
     const Value operands[] = {source, bytes_of(base)};
@@ -187,11 +198,7 @@ bool recast_as_join(Node& update) {
   if (!nested) return false;
 
   auto draft = Node::draft(Kind::join, update.type, 1 + gaps.size());
-  place(*draft, 0,
-        {Ref<Node>(source.source),
-         source.type,
-         {region.shape, source.strides, source.offset}},
-        region);
+  place(*draft, 0, source_of(update), region);
   for (size_t i = 0; i < gaps.size(); ++i) {
     place(*draft, 1 + i, {base, source.type, gaps[i]}, gaps[i]);
   }
@@ -201,18 +208,14 @@ bool recast_as_join(Node& update) {
 
 Ref<Node> detach_source(Node& update) {
   const Recording unheard;
-  const Layout region = update.details->regions[0];
-  const Edge& edge = update.edges[0];
-  const Value source{Ref<Node>(edge.source), edge.type,
-                     Layout{region.shape, edge.strides, edge.offset}, update.device};
-  const Value copy = fresh_copy(source);
-
-  auto draft = Node::draft(Kind::update, update.type, 2);
-  place(*draft, 0, copy, region);
-  draft->edges[1].source = update.edges[1].source;
-  draft->edges[1].type = update.type;
-  update.become(std::move(draft));
+  const Value copy = fresh_copy(source_of(update));
+  update.become(
+      draft_update(*update.edges[1].source, update.details->regions[0], copy));
   return copy.node;
+}
+
+void replace_base(Node& update, const Ref<Node>& base) {
+  update.become(draft_update(*base, update.details->regions[0], source_of(update)));
 }
 
 }  // namespace cx

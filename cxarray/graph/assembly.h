@@ -17,11 +17,15 @@ Value roll(const Value& value, const Shape& shifts);
 
 /// The bytes of `base` with `source` written at `region`, which has its shape.
 ///
-/// Evaluate the result before anything reads it: planners take an update only as a
-/// root. It runs in place if by then nothing else needs `base`.
+/// No other update may be pending. Evaluate the result before anything reads it:
+/// planners take an update only as a root. It runs in place if by then nothing else
+/// needs `base`.
 Ref<Node> update(const Ref<Node>& base, const Layout& region, const Value& source);
 
-// Two ways out for a pending update whose source reads what it would overwrite.
+/// All of a node, as bytes.
+Value bytes_of(const Ref<Node>& node);
+
+// Ways out for a pending update that cannot simply run in place.
 
 /// Turns it into a join of its source and the rest of its base, which writes a new
 /// buffer in one pass. Returns false if its region is too intricate for that.
@@ -29,5 +33,8 @@ bool recast_as_join(Node& update);
 
 /// Gives it a copy of its source, and returns the copy for the caller to evaluate.
 Ref<Node> detach_source(Node& update);
+
+/// Gives it another base, which has the same bytes.
+void replace_base(Node& update, const Ref<Node>& base);
 
 }  // namespace cx

@@ -11,7 +11,7 @@ namespace cx {
 namespace {
 
 std::string_view name_of(const Elementwise& step) {
-  return step.kind == Kind::cast ? "astype" : info(step.op).name;
+  return step.is_cast ? "astype" : info(step.op).name;
 }
 
 Shape broadcast_shape(const Elementwise& step, std::span<const Value> operands) {
@@ -129,15 +129,14 @@ Value build(const Elementwise& step, std::span<const Value> operands,
     return whole(std::move(node), step.result, shape, order, device);
   }
 
-  auto draft = Node::draft(step.kind, step.result, arity);
+  auto draft = Node::draft(step.is_cast ? Kind::cast : Kind::map, step.result, arity);
   draft->op = step.op;
   draft->device = device;
   draft->purity = purity;
   draft->unique = unique;
   draft->shape = std::move(domain);
   draft->size = size;
-  draft->work =
-      total_work(size, step.kind == Kind::map ? work_of(step.op, step.loop) : 1);
+  draft->work = total_work(size, step.is_cast ? 1 : work_of(step.op, step.loop));
   for (size_t i = 0; i < arity; ++i) {
     connect(draft->edges[i], operands[i]);
     draft->edges[i].strides = std::move(strides[i]);

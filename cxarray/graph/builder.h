@@ -5,26 +5,9 @@
 #include <span>
 
 #include "cxarray/graph/value.h"
+#include "cxarray/ops/elementwise.h"
 
 namespace cx {
-
-/// One elementwise step: a map of `op` in its `loop` for a type, or a cast from it.
-struct Elementwise {
-  Kind kind;
-  Op op;
-  Type loop;
-  Type result;
-};
-
-/// A ready operand, with a stride for each axis of the step's shape.
-struct ReadyOperand {
-  const std::byte* data;
-  Type type;
-  const Strides* strides;
-};
-
-/// The most elements that `compute_now` takes.
-inline constexpr int64_t kMaxTinyElements = 256;
 
 /// Computes a step at once, with the same scalar bodies as a kernel, and writes it
 /// densely to `result`. The runtime sets this.

@@ -57,7 +57,7 @@ Value map_unrecorded(Op op, std::span<const Value> operands) {
   if (loop.codec()) return map_through_codec(op, loop, operands);
   if (auto result = rewrite(op, operands)) return *std::move(result);
   const Type type = loop.storage();
-  return build({Kind::map, op, type, type_in(row.result, type)}, operands);
+  return build({op, type, type_in(row.result, type)}, operands);
 }
 
 Value cast_unrecorded(const Value& value, DType dtype) {
@@ -76,13 +76,13 @@ Value cast_unrecorded(const Value& value, DType dtype) {
     const bool wide = to == Type::float32 && from != to && size_of(from) >= 4;
     return encoded(cast(value, wide ? Type::float64 : to), dtype);
   }
-  return build({Kind::cast, Op{}, from, to}, {&value, 1});
+  return build({Op{}, from, to, true}, {&value, 1});
 }
 
 Value copy(const Value& value, const Order& order, bool unique) {
   const Recording recording;
   const Type type = value.dtype.storage();
-  Value result = build({Kind::map, "copy"_op, type, type}, {&value, 1}, &order, unique);
+  Value result = build({"copy"_op, type, type}, {&value, 1}, &order, unique);
   result.dtype = value.dtype;
   if (recording) recording.report({Kind::map, {&value, 1}, result, "copy"_op});
   return result;

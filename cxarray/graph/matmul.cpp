@@ -61,7 +61,7 @@ Value unrolled(const Product& product) {
     const Value operands[] = {with_axis(at_index(a, a.ndim() - 1, i), a.ndim() - 1),
                               with_axis(at_index(b, b.ndim() - 2, i), b.ndim() - 2),
                               std::move(sum)};
-    sum = build({Kind::map, "multiply_add"_op, type, type}, operands, &order);
+    sum = build({"multiply_add"_op, type, type}, operands, &order);
   }
   return sum;
 }

@@ -121,6 +121,7 @@ Ref<Node> Node::attach(std::unique_ptr<Node> draft) {
   node->older = std::exchange(backlog.newest, node);
   if (node->older) node->older->newer = node;
   node->work = std::min(node->work, Backlog::kMaxNodeWork);
+  if (node->kind == Kind::update) backlog.update = node;
   backlog.nodes += 1;
   backlog.barriers += !node->is_elementwise();
   backlog.work += node->work;
@@ -133,6 +134,7 @@ void Node::become(std::unique_ptr<Node> draft) {
   std::swap(input_count, draft->input_count);
   std::swap(details, draft->details);
   kind = draft->kind;
+  if (backlog.update == this && kind != Kind::update) backlog.update = nullptr;
   link();
   Node* dead = nullptr;
   draft->drop_inputs(dead);
@@ -172,6 +174,7 @@ void Node::leave_backlog() {
   (newer ? newer->older : backlog.newest) = older;
   if (older) older->newer = newer;
   older = newer = nullptr;
+  if (backlog.update == this) backlog.update = nullptr;
   backlog.nodes -= 1;
   backlog.barriers -= !is_elementwise();
   backlog.work -= work;

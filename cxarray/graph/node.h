@@ -172,6 +172,7 @@ struct Backlog {
   static constexpr int64_t kMaxNodeWork = int64_t{1} << 36;
 
   Node* newest = nullptr;
+  Node* update = nullptr;  ///< At most one update is pending.
   int64_t nodes = 0;
   int64_t barriers = 0;  ///< Those that are not elementwise.
   int64_t work = 0;

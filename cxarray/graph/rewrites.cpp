@@ -49,7 +49,7 @@ std::optional<Value> square_of_absolute(const Value& base) {
                 Layout{absolute.shape, edge.strides, edge.offset}, base.device};
   const Order same_order = c_order(z.ndim());
   const Value squares =
-      build({Kind::map, "abs2"_op, edge.type, absolute.type}, {&z, 1}, &same_order);
+      build({"abs2"_op, edge.type, absolute.type}, {&z, 1}, &same_order);
   const Strides* strides = &base.layout.strides;
   return arrange(squares.view(base.layout), result_order(base.shape(), {&strides, 1}));
 }
@@ -74,7 +74,7 @@ std::optional<Value> small_power(const Value& base, const Value& exponent) {
 }  // namespace
 
 Purity purity_of(const Elementwise& step, std::span<const Value> operands) {
-  if (step.kind == Kind::cast) {
+  if (step.is_cast) {
     return is_complex(step.loop) ? purity_of(operands[0]) : Purity::real;
   }
   const auto is = [&](size_t i, Purity purity) {

@@ -17,7 +17,6 @@ constexpr int64_t kDearWork = 32;
 constexpr int64_t kWideBroadcast = 8;
 constexpr int64_t kExpansion = 16;
 constexpr int64_t kSmallElements = 1 << 16;
-/// Only a read makes us store a value larger than this share of the memory.
 constexpr int64_t kMemoryShare = 8;
 
 int64_t elements_read(const Node& reader, const Edge& edge) {
@@ -38,13 +37,16 @@ int64_t own_work(const Node& node) {
 /// A name alone does not force a store: `Z = X + Y` may never be read again. But once
 /// its work has been done twice, or is dear to begin with, a store is the better bet.
 bool worth_keeping(const Node& node, const Estimate& own) {
-  static const int64_t largest = physical_memory() / kMemoryShare;
-  if (!own.gains_from_storing() || node.nbytes() > largest) return false;
+  if (!own.gains_from_storing() || is_huge(node)) return false;
   if (own.expands) return own.repeats && own.work > kStoreWork;
   return own.repeats || own.work >= kDearWork;
 }
 
 }  // namespace
+
+bool is_huge(const Node& node) {
+  return node.nbytes() > physical_memory() / kMemoryShare;
+}
 
 std::vector<Estimate> estimate(const Subgraph& graph) {
   std::vector<Estimate> estimates(graph.vertices().size());

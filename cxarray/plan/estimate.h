@@ -23,6 +23,9 @@ struct Estimate {
 /// Storing an element and loading it again, in fused additions.
 inline constexpr int64_t kStoreWork = 6;
 
+/// Whether it is so large a share of the memory that only a read makes us store it.
+bool is_huge(const Node& node);
+
 /// One for each vertex.
 std::vector<Estimate> estimate(const Subgraph& graph);
 

@@ -194,7 +194,7 @@ class Scheduler {
       const Call::Input& input = call.inputs[i];
       if (size_of(input.type) == size_of(node.type) && call.kernel.inputs[i] == own &&
           std::ranges::count(call.inputs, input.vertex, &Call::Input::vertex) == 1) {
-        donors.push_back(input.vertex);
+        donors.push_back(i);
       }
     }
     return donors;

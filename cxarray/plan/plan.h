@@ -25,8 +25,8 @@ struct Call {
 struct Step {
   struct Result {
     uint32_t vertex;
-    /// Vertices that the step reads just as it writes this one, so that it may take
-    /// over the buffer of one that nothing else needs.
+    /// Inputs that the step's only call reads just as it writes this vertex, so that it
+    /// may take over the buffer of one that nothing else needs.
     std::vector<uint32_t> donors;
   };
 

@@ -8,6 +8,8 @@
 #include "cxarray/core/counters.h"
 #include "cxarray/ops/op.h"
 #include "cxarray/runtime/evaluate.h"
+#include "cxarray/runtime/explain.h"
+#include "cxarray/runtime/plans.h"
 #include "python/src/parts.h"
 
 namespace cx::python {

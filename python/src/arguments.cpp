@@ -1,6 +1,6 @@
 #include "python/src/arguments.h"
 
-#include "cxarray/runtime/evaluate.h"
+#include "cxarray/runtime/devices.h"
 
 namespace cx::python {
 

@@ -132,9 +132,9 @@ struct Source {
 };
 
 /// Room for one packed block on each worker, or none if the blocks need no packing.
-class Scratch {
+class Packing {
  public:
-  Scratch(const Source& source, int64_t elements, int64_t itemsize, int workers)
+  Packing(const Source& source, int64_t elements, int64_t itemsize, int workers)
       : itemsize_(itemsize), pitch_((elements * itemsize + kLine - 1) / kLine * kLine) {
     if (!source.needs_packing) return;
     buffer_ = Buffer::allocate(pitch_ * workers);
@@ -227,8 +227,8 @@ class MatmulTask final : public ChunkedTask {
   int64_t itemsize_;
   Source left_;
   Source right_;
-  Scratch left_scratch_;
-  Scratch right_scratch_;
+  Packing left_scratch_;
+  Packing right_scratch_;
   Ref<Buffer> partials_;
   std::byte* out_;
   std::byte* results_;  ///< Where chunks write: the partials if any, else the output.

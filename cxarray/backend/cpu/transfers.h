@@ -7,19 +7,29 @@
 
 namespace cx::cpu {
 
-/// Elements of an array, in rows and columns, and where they are in a tile's planes.
-struct Rectangle {
-  std::byte* memory;
-  int64_t rows;
-  int64_t columns;
-  int64_t row_stride;     ///< In bytes of `memory`.
-  int64_t column_stride;  ///< In bytes of `memory`.
-  int64_t pitch;          ///< Elements from one row to the next in the planes.
+/// Where the planes of one value start. Only a complex type uses `imag`.
+struct Parts {
+  std::byte* real;
+  std::byte* imag;
+
+  [[nodiscard]] Parts operator+(int64_t bytes) const {
+    return {real + bytes, imag + bytes};
+  }
 };
 
-/// Moves a rectangle, and touches no other byte on either side. Only a complex type
-/// uses `imag`.
-using Transfer = void (*)(const Rectangle& rectangle, std::byte* real, std::byte* imag);
+/// Elements of an array, in rows and columns, and where they are in a tile's planes.
+struct Rectangle {
+  int64_t offset;  ///< Of the first element, in bytes of the array.
+  int64_t first;   ///< Its index in the planes.
+  int64_t rows;
+  int64_t columns;
+  int64_t row_stride;  ///< In bytes of the array.
+  int64_t column_stride;
+  int64_t pitch;  ///< Elements from one row to the next in the planes.
+};
+
+/// Moves a rectangle, and touches no other byte on either side.
+using Transfer = void (*)(const Rectangle& rectangle, std::byte* array, Parts planes);
 
 /// The data movement of one instruction set.
 struct Transfers {

@@ -1,0 +1,117 @@
+#include "cxarray/backend/cpu/accumulator.h"
+
+#include <bit>
+#include <cstring>
+#include <utility>
+
+namespace cx::cpu {
+namespace {
+
+/// The slots of three values, in an array that has two planes for each.
+const uint16_t* slots_for(Type type) {
+  static constexpr uint16_t kComplex[] = {0, 1, 2, 3, 4, 5};
+  static constexpr uint16_t kReal[] = {0, 2, 4};
+  return is_complex(type) ? kComplex : kReal;
+}
+
+}  // namespace
+
+Accumulator::Accumulator(const Bytecode::Result& result, const Tiling& tiling,
+                         int64_t most)
+    : result_(result),
+      element_bytes_(size_of(real_of(result.type))),
+      levels_(std::bit_width(static_cast<uint64_t>(most / kRun))) {
+  const int64_t planes = is_complex(result.type) ? 2 : 1;
+  const int64_t tile_bytes = padded(count(tiling.tile) * element_bytes_);
+  const int64_t row_bytes = padded(tiling.kept_elements * element_bytes_);
+  scratch_ = Scratch(planes * (2 * tile_bytes + (levels_.size() + 1) * row_bytes));
+  std::byte* next = scratch_.data();
+  const auto carve = [&](int64_t bytes) {
+    std::byte* first = std::exchange(next, next + planes * bytes);
+    return Parts{first, next - bytes};
+  };
+  for (Parts& spare : spare_) spare = carve(tile_bytes);
+  run_ = carve(row_bytes);
+  for (Parts& level : levels_) level = carve(row_bytes);
+}
+
+void Accumulator::add_tile(Parts values, const Tile& tile) {
+  const int64_t kept = tile.kept_elements;
+  const int64_t reduced = tile.elements / kept;
+  if (!result_.fold) {
+    for (int64_t row = 0; row < reduced; ++row) {
+      add_row(values + row * kept * element_bytes_, kept);
+    }
+  } else if (tile.tiling.reduces_rows) {
+    add_row(halve_rows(values, reduced, kept), kept);
+  } else {
+    add_row(fold_columns(values, kept, reduced), kept);
+  }
+}
+
+void Accumulator::add_row(Parts values, int64_t elements) {
+  if (rows_ == 0) {
+    copy(run_, values, elements);
+  } else {
+    combine(run_, run_, values, elements);
+  }
+  if (++rows_ < kRun || !result_.fold) return;
+  size_t level = 0;
+  for (; (runs_ >> level) & 1; ++level) combine(run_, levels_[level], run_, elements);
+  std::swap(run_, levels_[level]);
+  ++runs_;
+  rows_ = 0;
+}
+
+Parts Accumulator::take(int64_t elements) {
+  for (size_t level = 0; runs_ != 0; ++level, runs_ >>= 1) {
+    if (!(runs_ & 1)) continue;
+    if (rows_++ == 0) {
+      std::swap(run_, levels_[level]);
+    } else {
+      combine(run_, levels_[level], run_, elements);
+    }
+  }
+  rows_ = 0;
+  if (result_.starts_from_zero) {
+    std::byte zeros[kVectorBytes] = {};
+    combine(run_, run_, {zeros, zeros}, elements, 0);
+  }
+  return run_;
+}
+
+Parts Accumulator::halve_rows(Parts values, int64_t rows, int64_t columns) {
+  const int64_t row_bytes = columns * element_bytes_;
+  for (int turn = 0; rows > 1; turn ^= 1) {
+    const Parts to = spare_[turn];
+    const int64_t pairs = rows / 2;
+    rows -= pairs;
+    combine(to, values, values + rows * row_bytes, pairs * columns);
+    if (rows > pairs) copy(to + pairs * row_bytes, values + pairs * row_bytes, columns);
+    values = to;
+  }
+  return values;
+}
+
+Parts Accumulator::fold_columns(Parts values, int64_t rows, int64_t columns) {
+  const Plane planes[] = {{spare_[0].real, kVarying},
+                          {spare_[0].imag, kVarying},
+                          {values.real, kVarying},
+                          {values.imag, kVarying}};
+  result_.fold(planes, slots_for(result_.type), rows, columns);
+  return spare_[0];
+}
+
+void Accumulator::combine(Parts to, Parts a, Parts b, int64_t elements, size_t b_mask) {
+  const Plane planes[] = {{to.real, kVarying}, {to.imag, kVarying}, {a.real, kVarying},
+                          {a.imag, kVarying},  {b.real, b_mask},    {b.imag, b_mask}};
+  result_.combine(planes, slots_for(result_.type), elements);
+}
+
+void Accumulator::copy(Parts to, Parts from, int64_t elements) const {
+  std::memcpy(to.real, from.real, elements * element_bytes_);
+  if (is_complex(result_.type))
+    std::memcpy(to.imag, from.imag, elements * element_bytes_);
+}
+
+}  // namespace cx::cpu

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "cxarray/backend/cpu/bytecode.h"
+#include "cxarray/backend/cpu/scratch.h"
+#include "cxarray/backend/cpu/tiling.h"
+
+namespace cx::cpu {
+
+/// Reduces one result over consecutive tiles, pairwise unless its op needs them in
+/// order.
+///
+/// Every `Parts` that it takes must be readable for a vector past its end.
+class Accumulator {
+ public:
+  /// It will take at most `most` tiles or rows between two calls of `take`.
+  Accumulator(const Bytecode::Result& result, const Tiling& tiling, int64_t most);
+
+  void add_tile(Parts values, const Tile& tile);
+  void add_row(Parts values, int64_t elements);
+
+  /// The total so far, good until the next call. The accumulator starts afresh.
+  [[nodiscard]] Parts take(int64_t elements);
+
+ private:
+  /// Rows that are combined one after another before the tree begins.
+  static constexpr int64_t kRun = 8;
+
+  Parts halve_rows(Parts values, int64_t rows, int64_t columns);
+  Parts fold_columns(Parts values, int64_t rows, int64_t columns);
+  void combine(Parts to, Parts a, Parts b, int64_t elements, size_t b_mask = kVarying);
+  void copy(Parts to, Parts from, int64_t elements) const;
+
+  const Bytecode::Result& result_;
+  int64_t element_bytes_;  ///< In one plane.
+  Scratch scratch_;
+  Parts spare_[2];
+  Parts run_;
+  SmallVector<Parts, 8> levels_;  ///< Level `i` holds 2^i runs, if `runs_` has bit `i`.
+  int64_t rows_ = 0;              ///< In `run_`.
+  uint64_t runs_ = 0;
+};
+
+}  // namespace cx::cpu

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "cxarray/backend/backend.h"
+
+namespace cx::cpu {
+
+Backend& backend();
+
+}  // namespace cx::cpu

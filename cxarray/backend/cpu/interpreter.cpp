@@ -1,0 +1,145 @@
+#include "cxarray/backend/cpu/interpreter.h"
+
+#include <cstring>
+
+#include "cxarray/backend/cpu/patch.h"
+
+namespace cx::cpu {
+namespace {
+
+/// An output this large would push itself out of the cache before it is read.
+constexpr int64_t kStreamingBytes = 16 << 20;
+
+bool overlap(const Buffer& a, const Buffer& b) {
+  const std::less<> before;
+  return before(a.address(), b.address() + b.size()) &&
+         before(b.address(), a.address() + a.size());
+}
+
+}  // namespace
+
+Operands::Operands(const Bytecode& code, const Tiling& tiling,
+                   const Arguments& arguments) {
+  for (const auto& [buffer, offset] : arguments.inputs) {
+    std::byte* data = buffer->host();
+    const int64_t slack = buffer->block() ? kVectorBytes : 0;
+    inputs.push_back({data + offset, data + buffer->size() + slack});
+    for (const Binding& output : arguments.outputs) {
+      in_place |= overlap(*buffer, *output.buffer);
+    }
+  }
+  for (size_t i = 0; i < code.results.size(); ++i) {
+    const Bytecode::Result& result = code.results[i];
+    const auto& [buffer, offset] = arguments.outputs[i];
+    const bool streaming =
+        !in_place && !result.combine &&
+        count(tiling.domain) >= kStreamingBytes / size_of(result.type);
+    // A lone result is the last thing computed, so by then every input has been read.
+    const bool direct =
+        result.owns_plane && !streaming && (!in_place || code.results.size() == 1);
+    outputs.push_back({buffer->host() + offset,
+                       code.transfers.store(result.type, streaming), direct});
+    streams |= streaming;
+  }
+}
+
+Interpreter::Interpreter(const Bytecode& code, const Operands& operands,
+                         int64_t tile_elements, const std::vector<Scalar>& scalars)
+    : code_(code),
+      operands_(operands),
+      register_bytes_(padded(tile_elements * code.widest)),
+      scratch_(code.registers * register_bytes_ +
+               (code.constants.size() + 1) * kVectorBytes),
+      planes_(code.register_of.size()) {
+  for (size_t plane = 0; plane < planes_.size(); ++plane) {
+    if (code.register_of[plane] != Bytecode::kNoRegister) {
+      planes_[plane] = {home(plane), kVarying};
+    }
+  }
+  std::byte* uniform = scratch_.data() + code.registers * register_bytes_;
+  std::memset(uniform, 0, kVectorBytes);
+  planes_[Bytecode::kZeros] = {uniform, 0};
+  for (const auto [plane, scalar, offset, size] : code.constants) {
+    uniform += kVectorBytes;
+    for (size_t i = 0; i < kVectorBytes; ++i) {
+      uniform[i] = scalars[scalar].bytes[offset + (i & (size - 1))];
+    }
+    planes_[plane] = {uniform, 0};
+  }
+}
+
+void Interpreter::run(const Tile& tile) {
+  for (size_t i = 0; i < code_.results.size(); ++i) {
+    if (operands_.outputs[i].direct) aim(i, tile);
+  }
+  for (const Bytecode::Operation& operation : code_.operations) {
+    if (operation.kind == Bytecode::Operation::Kind::apply) {
+      operation.loop(planes_.data(), operation.slots.data(), tile.elements);
+    } else if (operation.kind == Bytecode::Operation::Kind::load) {
+      load(operation, tile);
+    } else {
+      count(operation, tile);
+    }
+  }
+  for (size_t i = 0; i < code_.results.size(); ++i) {
+    const Bytecode::Result& result = code_.results[i];
+    const Operands::Output& output = operands_.outputs[i];
+    const Parts planes = parts(result.slots);
+    if (result.combine || (output.direct && planes.real != home(result.slots.real))) {
+      continue;
+    }
+    Patch(tile.tiling.outputs[i], tile).transfer(output.store, output.base, planes);
+  }
+}
+
+/// Points a result's plane at the array itself, if whole vectors fit there exactly.
+void Interpreter::aim(size_t output, const Tile& tile) {
+  const Bytecode::Result& result = code_.results[output];
+  const Patch patch(tile.tiling.outputs[output], tile);
+  const int64_t size = size_of(result.type);
+  const bool fits = patch.steps_by(size) && tile.elements * size % kVectorBytes == 0;
+  planes_[result.slots.real].data =
+      fits ? operands_.outputs[output].base + patch.offset() : home(result.slots.real);
+}
+
+void Interpreter::load(const Bytecode::Operation& operation, const Tile& tile) {
+  const Patch patch(tile.tiling.inputs[operation.source], tile);
+  const Operands::Input& input = operands_.inputs[operation.source];
+  const Slots slots{operation.slots[0], operation.slots[operation.results() - 1]};
+  const int64_t size = size_of(real_of(operation.type));
+
+  std::byte* first = input.base + patch.offset();
+  const int64_t bytes = tile.elements * size;
+  if (slots.real == slots.imag && patch.steps_by(size) && bytes % kVectorBytes == 0 &&
+      (!operation.feeds_output ||
+       (!operands_.in_place && input.end - first >= bytes + int64_t{kVectorBytes}))) {
+    planes_[slots.real] = {first, kVarying};
+    return;
+  }
+  const bool uniform = !operation.feeds_output && patch.steps_by(0);
+  planes_[slots.real] = {home(slots.real), uniform ? 0 : kVarying};
+  planes_[slots.imag] = {home(slots.imag), uniform ? 0 : kVarying};
+  if (uniform) {
+    const int64_t lanes = kVectorBytes >> __builtin_ctzll(size);
+    operation.load({0, 0, 1, lanes, 0, 0, 0}, first, parts(slots));
+  } else {
+    patch.transfer(operation.load, input.base, parts(slots));
+  }
+}
+
+void Interpreter::count(const Bytecode::Operation& operation, const Tile& tile) {
+  auto* plane = reinterpret_cast<int64_t*>(planes_[operation.slots[0]].data);
+  const Patch patch(tile.tiling.indices[operation.source], tile);
+  patch.for_each_rectangle([&](const Rectangle each) {
+    for (int64_t row = 0; row < each.rows; ++row) {
+      int64_t* to = plane + each.first + row * each.pitch;
+      int64_t index = each.offset + row * each.row_stride;
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < each.columns; ++i, index += each.column_stride) {
+        to[i] = index;
+      }
+    }
+  });
+}
+
+}  // namespace cx::cpu

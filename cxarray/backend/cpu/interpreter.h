@@ -1,0 +1,64 @@
+#pragma once
+
+#include <vector>
+
+#include "cxarray/backend/backend.h"
+#include "cxarray/backend/cpu/bytecode.h"
+#include "cxarray/backend/cpu/scratch.h"
+#include "cxarray/backend/cpu/tiling.h"
+
+namespace cx::cpu {
+
+/// Where the arrays of one launch are, and how each may be reached.
+struct Operands {
+  struct Input {
+    std::byte* base;
+    const std::byte* end;  ///< Of the bytes that can be read.
+  };
+  struct Output {
+    std::byte* base;
+    Transfer store;
+    bool direct;  ///< Its loop may write straight to it.
+  };
+
+  Operands(const Bytecode& code, const Tiling& tiling, const Arguments& arguments);
+
+  SmallVector<Input, 8> inputs;
+  SmallVector<Output, 4> outputs;
+  bool in_place = false;  ///< Some output is in the buffer of some input.
+  bool streams = false;
+};
+
+/// Runs bytecode on one tile at a time. Each thread has its own.
+class Interpreter {
+ public:
+  Interpreter(const Bytecode& code, const Operands& operands, int64_t tile_elements,
+              const std::vector<Scalar>& scalars);
+
+  /// Computes a tile, and stores the results that do not reduce.
+  void run(const Tile& tile);
+
+  /// A result of the last tile. A vector's worth of bytes past its end can be read.
+  [[nodiscard]] Parts result(size_t index) const {
+    return parts(code_.results[index].slots);
+  }
+
+ private:
+  [[nodiscard]] Parts parts(Slots slots) const {
+    return {planes_[slots.real].data, planes_[slots.imag].data};
+  }
+  [[nodiscard]] std::byte* home(uint16_t plane) const {
+    return scratch_.data() + code_.register_of[plane] * register_bytes_;
+  }
+  void aim(size_t output, const Tile& tile);
+  void load(const Bytecode::Operation& operation, const Tile& tile);
+  void count(const Bytecode::Operation& operation, const Tile& tile);
+
+  const Bytecode& code_;
+  const Operands& operands_;
+  int64_t register_bytes_;
+  Scratch scratch_;  ///< The registers, then the uniform planes.
+  SmallVector<Plane, 16> planes_;
+};
+
+}  // namespace cx::cpu

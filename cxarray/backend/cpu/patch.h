@@ -1,0 +1,118 @@
+#pragma once
+
+#include "cxarray/backend/cpu/tiling.h"
+#include "cxarray/backend/cpu/transfers.h"
+
+namespace cx::cpu {
+
+/// The elements of one array that lie in one tile, in the order of its planes.
+class Patch {
+ public:
+  /// All of a small array.
+  Patch(const Shape& shape, const Strides& strides) {
+    for (size_t axis = shape.size(); axis-- > 0;) widen(shape[axis], strides[axis]);
+  }
+
+  /// It leaves out the axes in `skipped`.
+  Patch(const Access& access, const Tile& tile, AxisSet skipped = 0)
+      : offset_(access.offset) {
+    for (const size_t axis : tile.tiling.stepped) {
+      offset_ += tile.origin[axis] * access.strides[axis];
+    }
+    for (const Wrap& wrap : access.wraps) {
+      if (tile.origin[wrap.axis] >= wrap.from) offset_ += wrap.jump;
+    }
+    for (size_t i = tile.tiling.spanned.size(); i-- > 0;) {
+      const int64_t axis = tile.tiling.spanned[i];
+      if (has_axis(skipped, axis)) continue;
+      int64_t split = 0;
+      int64_t jump = 0;
+      for (const Wrap& wrap : access.wraps) {
+        const int64_t from = wrap.from - tile.origin[axis];
+        if (wrap.axis != axis || from <= 0 || from >= tile.extent[axis]) continue;
+        split = from;
+        jump = wrap.jump;
+      }
+      widen(tile.extent[axis], access.strides[axis], split, jump);
+    }
+  }
+
+  /// Of the first element, in bytes of the array.
+  [[nodiscard]] int64_t offset() const { return offset_; }
+
+  /// Whether each element is `stride` bytes after the one before it.
+  [[nodiscard]] bool steps_by(int64_t stride) const {
+    return spans_.empty() ||
+           (spans_.size() == 1 && spans_[0].stride == stride && spans_[0].split == 0);
+  }
+
+  template <typename Visit>
+  void for_each_rectangle(const Visit& visit) const {
+    for (size_t i = 0; i < spans_.size(); ++i) {
+      if (spans_[i].split != 0) return visit_halves(i, visit);
+    }
+    if (spans_.size() > 2) return visit_slices(visit);
+    constexpr Span kSingle{1, 0, 1, 0, 0};
+    const Span& columns = spans_.size() > 0 ? spans_[0] : kSingle;
+    const Span& rows = spans_.size() > 1 ? spans_[1] : kSingle;
+    visit(Rectangle{offset_, first_, rows.extent, columns.extent, rows.stride,
+                    columns.stride, rows.pitch});
+  }
+
+  void transfer(Transfer move, std::byte* array, Parts planes) const {
+    for_each_rectangle([&](const Rectangle& each) { move(each, array, planes); });
+  }
+
+ private:
+  struct Span {
+    int64_t extent;
+    int64_t stride;
+    int64_t pitch;  ///< In elements of the planes.
+    int64_t split;  ///< Unless it is zero, the index from which `jump` is added.
+    int64_t jump;
+  };
+
+  /// Adds a slower axis.
+  void widen(int64_t extent, int64_t stride, int64_t split = 0, int64_t jump = 0) {
+    if (extent == 1) return;
+    if (spans_.empty()) return spans_.push_back({extent, stride, 1, split, jump});
+    Span& last = spans_.back();
+    if (last.split == 0 && stride == last.stride * last.extent) {
+      last = {last.extent * extent, last.stride, last.pitch, last.extent * split, jump};
+    } else {
+      spans_.push_back({extent, stride, last.pitch * last.extent, split, jump});
+    }
+  }
+
+  template <typename Visit>
+  [[gnu::noinline]] void visit_halves(size_t i, const Visit& visit) const {
+    const auto [extent, stride, pitch, split, jump] = spans_[i];
+    Patch half = *this;
+    half.spans_[i] = {split, stride, pitch, 0, 0};
+    half.for_each_rectangle(visit);
+    half.spans_[i].extent = extent - split;
+    half.offset_ += split * stride + jump;
+    half.first_ += split * pitch;
+    half.for_each_rectangle(visit);
+  }
+
+  /// Loops over the shortest span but the columns, which leaves the largest rectangles.
+  template <typename Visit>
+  [[gnu::noinline]] void visit_slices(const Visit& visit) const {
+    const Span* shortest =
+        std::ranges::min_element(spans_.begin() + 1, spans_.end(), {}, &Span::extent);
+    Patch slice = *this;
+    slice.spans_.erase(shortest - spans_.begin());
+    for (int64_t i = 0; i < shortest->extent; ++i) {
+      slice.for_each_rectangle(visit);
+      slice.offset_ += shortest->stride;
+      slice.first_ += shortest->pitch;
+    }
+  }
+
+  int64_t offset_ = 0;
+  int64_t first_ = 0;
+  SmallVector<Span, kMaxSpans> spans_;  ///< Fastest first.
+};
+
+}  // namespace cx::cpu

@@ -1,0 +1,201 @@
+#include <utility>
+
+#include "cxarray/backend/cpu/simd/native.h"
+#include "cxarray/backend/cpu/transfers.h"
+
+namespace cx::cpu::CX_ISA {
+namespace {
+
+/// With fewer columns than this, a loop down the rows has less overhead.
+constexpr int64_t kShortRow = 8;
+constexpr int64_t kCacheLine = 64;
+
+enum class Way { load, store, stream };
+
+template <typename T>
+CX_INLINE T read(const std::byte* from) {
+  T value;
+  __builtin_memcpy(&value, from, sizeof value);
+  return value;
+}
+
+template <typename T>
+CX_INLINE void write(std::byte* to, T value) {
+  __builtin_memcpy(to, &value, sizeof value);
+}
+
+template <typename V>
+CX_INLINE void write_past_cache(std::byte* to, V value) {
+#if CX_VECTOR_BYTES == 64
+  _mm512_stream_si512(reinterpret_cast<__m512i*>(to), __m512i(value));
+#elif CX_VECTOR_BYTES == 32
+  _mm256_stream_si256(reinterpret_cast<__m256i*>(to), __m256i(value));
+#elif defined(__SSE2__)
+  _mm_stream_si128(reinterpret_cast<__m128i*>(to), __m128i(value));
+#else
+  write(to, value);
+#endif
+}
+
+/// Moves elements that are one Word, or two for a complex type.
+template <typename Word, bool Complex, Way way>
+class Mover {
+ public:
+  static void move(const Rectangle& rectangle, std::byte* array, Parts planes) {
+    const auto [offset, first, rows, columns, row_stride, column_stride, pitch] =
+        rectangle;
+    array += offset;
+    std::byte* real = planes.real + first * kWord;
+    std::byte* imag = planes.imag + first * kWord;
+    const int64_t step = pitch * kWord;
+
+    const bool vectors = column_stride == kItem || column_stride == 0;
+    const bool transposed =
+        !vectors && rows >= kShortRow &&
+        __builtin_llabs(row_stride) < __builtin_llabs(column_stride);
+    if (transposed || (columns < kShortRow && rows > columns)) {
+      for (int64_t i = 0; i < columns; ++i) {
+        strided(array + i * column_stride, row_stride, real + i * kWord,
+                imag + i * kWord, step, rows);
+      }
+      return;
+    }
+    for (int64_t i = 0; i < rows;
+         ++i, array += row_stride, real += step, imag += step) {
+      if (column_stride == kItem) {
+        contiguous(array, real, imag, columns);
+      } else if (column_stride == 0 && way == Way::load) {
+        repeat(read<Word>(array), real, columns);
+        if (Complex) repeat(read<Word>(array + kWord), imag, columns);
+      } else {
+        strided(array, column_stride, real, imag, kWord, columns);
+      }
+    }
+  }
+
+ private:
+  static constexpr int N = kLanes<Word>;
+  static constexpr int64_t kWord = sizeof(Word);
+  static constexpr int64_t kItem = Complex ? 2 * kWord : kWord;
+  using Vector = native::Vector<Word, N>;
+  using Lanes = std::make_integer_sequence<int, N>;
+
+  CX_INLINE static void strided(std::byte* array, int64_t stride, std::byte* real,
+                                std::byte* imag, int64_t step, int64_t count) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; ++i, array += stride, real += step, imag += step) {
+      if constexpr (way == Way::load) {
+        write(real, read<Word>(array));
+        if (Complex) write(imag, read<Word>(array + kWord));
+      } else {
+        write(array, read<Word>(real));
+        if (Complex) write(array + kWord, read<Word>(imag));
+      }
+    }
+  }
+
+  CX_INLINE static void repeat(Word word, std::byte* plane, int64_t count) {
+    if (count < N) {
+      for (int64_t i = 0; i < count; ++i) write(plane + i * kWord, word);
+      return;
+    }
+    const Vector words = Vector{} + word;
+    for (int64_t i = 0; i < count - N; i += N) write(plane + i * kWord, words);
+    write(plane + (count - N) * kWord, words);
+  }
+
+  CX_INLINE static void contiguous(std::byte* array, std::byte* real, std::byte* imag,
+                                   int64_t count) {
+    if (count < N) return strided(array, kItem, real, imag, kWord, count);
+    const auto plain = [&](int64_t from, int64_t to) {
+      // The last vector overlaps the one before it.
+      for (int64_t i = from; i < to - N; i += N) vector<false>(array, real, imag, i);
+      vector<false>(array, real, imag, to - N);
+    };
+    const auto address = reinterpret_cast<intptr_t>(array);
+    if (way != Way::stream || address % kItem != 0) return plain(0, count);
+
+    // A line that is partly streamed and partly cached is slower than either.
+    constexpr int64_t kBlock = (Complex ? 2 : 1) * kCacheLine / kItem;
+    const int64_t head = (-address & (kCacheLine - 1)) / kItem;
+    if (count < head + kBlock) return plain(0, count);
+    const int64_t end = count - (count - head) % kBlock;
+    strided(array, kItem, real, imag, kWord, head);
+    for (int64_t i = head; i < end; i += N) vector<true>(array, real, imag, i);
+    strided(array + end * kItem, kItem, real + end * kWord, imag + end * kWord, kWord,
+            count - end);
+  }
+
+  /// Moves the N elements from `index` on.
+  template <bool Streaming>
+  CX_INLINE static void vector(std::byte* array, std::byte* real, std::byte* imag,
+                               int64_t index) {
+    array += index * kItem;
+    real += index * kWord;
+    imag += index * kWord;
+    constexpr auto put = Streaming ? write_past_cache<Vector> : write<Vector>;
+    if constexpr (way == Way::load && Complex) {
+      const auto low = read<Vector>(array);
+      const auto high = read<Vector>(array + sizeof low);
+      write(real, every_other<0>(low, high, Lanes()));
+      write(imag, every_other<1>(low, high, Lanes()));
+    } else if constexpr (way == Way::load) {
+      write(real, read<Vector>(array));
+    } else if constexpr (Complex) {
+      const auto re = read<Vector>(real);
+      const auto im = read<Vector>(imag);
+      put(array, interleave<0>(re, im, Lanes()));
+      put(array + sizeof re, interleave<N / 2>(re, im, Lanes()));
+    } else {
+      put(array, read<Vector>(real));
+    }
+  }
+
+  template <int First, int... Lane>
+  CX_INLINE static Vector every_other(Vector low, Vector high,
+                                      std::integer_sequence<int, Lane...>) {
+    return __builtin_shufflevector(low, high, (First + 2 * Lane)...);
+  }
+
+  template <int First, int... Lane>
+  CX_INLINE static Vector interleave(Vector even, Vector odd,
+                                     std::integer_sequence<int, Lane...>) {
+    return __builtin_shufflevector(even, odd, (First + Lane / 2 + Lane % 2 * N)...);
+  }
+};
+
+template <Way way>
+Transfer find(Type type) {
+  if (type == Type::complex64) return Mover<uint32_t, true, way>::move;
+  if (type == Type::complex128) return Mover<uint64_t, true, way>::move;
+  switch (size_of(type)) {
+    case 1:
+      return Mover<uint8_t, false, way>::move;
+    case 2:
+      return Mover<uint16_t, false, way>::move;
+    case 4:
+      return Mover<uint32_t, false, way>::move;
+    default:
+      return Mover<uint64_t, false, way>::move;
+  }
+}
+
+Transfer find_store(Type type, bool streaming) {
+  return streaming ? find<Way::stream>(type) : find<Way::store>(type);
+}
+
+void fence() {
+#ifdef __SSE2__
+  _mm_sfence();
+#endif
+}
+
+}  // namespace
+
+const Transfers& transfers() {
+  static constexpr Transfers kTransfers = {
+      .load = find<Way::load>, .store = find_store, .fence = fence};
+  return kTransfers;
+}
+
+}  // namespace cx::cpu::CX_ISA

@@ -1,0 +1,63 @@
+#pragma once
+
+// How a fused kernel's domain is cut into tiles that stay in the first-level cache.
+
+#include <vector>
+
+#include "cxarray/plan/kernel.h"
+
+namespace cx::cpu {
+
+/// No tile has more elements, so none spans more than kMaxSpans - 1 axes.
+inline constexpr int64_t kMaxTileElements = 4096;
+inline constexpr size_t kMaxSpans = 13;
+
+/// A kernel with its axes in the order of a tile's planes, and merged where they can
+/// be.
+///
+/// The reduced axes are all first or all last.
+struct Tiling {
+  Tiling(const Kernel& kernel, int64_t tile_elements);
+
+  Shape domain;
+  AxisSet reduced = 0;
+  bool reduces_rows = false;  ///< The reduced axes come first.
+  std::vector<Access> inputs;
+  std::vector<Access> indices;
+  std::vector<Access> outputs;
+
+  Shape tile;     ///< The extents of a whole tile.
+  Order spanned;  ///< The axes on which those are above 1.
+  Order stepped;  ///< The axes with several tiles, as they are visited: reduced last.
+  int64_t kept_tiles = 1;
+  int64_t reduced_tiles = 1;  ///< Consecutive tiles that reduce to the same elements.
+  int64_t kept_elements = 1;  ///< What a whole tile reduces to.
+
+ private:
+  template <typename Visit>
+  void for_each_access(Visit visit);
+  void order_axes(const Kernel& kernel);
+  void merge_axes();
+  void choose_tile(int64_t elements);
+};
+
+/// A place in a Tiling. Moving it allocates nothing.
+class Tile {
+ public:
+  explicit Tile(const Tiling& tiling)
+      : tiling(tiling), origin(tiling.domain.size()), extent(tiling.tile) {}
+
+  void seek(int64_t index);
+  void next();
+
+  const Tiling& tiling;
+  Shape origin;
+  Shape extent;
+  int64_t elements = 0;
+  int64_t kept_elements = 0;
+
+ private:
+  void measure();
+};
+
+}  // namespace cx::cpu

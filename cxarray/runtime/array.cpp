@@ -1,0 +1,199 @@
+#include "cxarray/runtime/array.h"
+
+#include <cstring>
+
+#include "cxarray/core/error.h"
+#include "cxarray/graph/assembly.h"
+#include "cxarray/graph/elementwise.h"
+#include "cxarray/graph/recorder.h"
+#include "cxarray/ops/elementwise.h"
+#include "cxarray/runtime/evaluate.h"
+#include "cxarray/runtime/flush.h"
+#include "cxarray/runtime/update.h"
+
+namespace cx {
+namespace {
+
+/// The work for each element of a tiny sum, at most.
+constexpr int64_t kTinyWork = 4;
+
+bool is_on_gpu(Device device) {
+  return (device == Device::automatic ? options().device : device) == Device::gpu;
+}
+
+/// Running such a sum or join at once keeps what follows it on the path for tiny
+/// arrays.
+bool is_tiny(const Node& node) {
+  return node.size <= tuning.tiny_elements &&
+         node.work <= kTinyWork * tuning.tiny_elements && !is_on_gpu(node.device) &&
+         std::ranges::all_of(node.inputs(),
+                             [](const Edge& edge) { return edge.source->is_ready(); });
+}
+
+/// Decides whether a value that an array is about to hold may stay pending.
+void admit(const Value& value) {
+  const Node& node = *value.node;
+  if (node.is_ready()) return;
+  if (node.reads_shared || options().eager || is_tiny(node)) {
+    evaluate({&value, 1});
+  } else {
+    flush_if_due(node);
+  }
+}
+
+Ref<Storage> new_storage(Ref<Node> node) { return Ref(new Storage{std::move(node)}); }
+
+/// An update has no readers, so it has to end before the storage is used again.
+void finish_update(const Storage& storage) {
+  while (storage.node->kind == Kind::update && !storage.node->is_ready() &&
+         storage.node->state != State::failed) {
+    settle(Ref<Node>(storage.node));
+  }
+}
+
+void broadcast_for_write(Layout& layout, const Shape& shape) {
+  if (layout.shape == shape) return;
+  Layout trimmed = layout;
+  while (trimmed.ndim() > shape.size() && trimmed.shape[0] == 1) {
+    trimmed.shape.erase(0);
+    trimmed.strides.erase(0);
+  }
+  std::optional<Layout> fitted = trimmed.broadcast(shape);
+  if (!fitted) {
+    fail<ValueError>(
+        "assignment: could not broadcast input array from shape {} into shape {}. "
+        "Counting from the last axis, each length must match or be 1.",
+        layout.shape, shape);
+  }
+  layout = *std::move(fitted);
+}
+
+/// A value whose node has `source` where `region`, which fills a node, would find it.
+Value laid_out_as(Layout region, Value source) {
+  for (size_t axis = 0; axis < region.ndim(); ++axis) {
+    if (region.strides[axis] >= 0) continue;
+    region.strides[axis] *= -1;
+    source.layout.offset += (region.shape[axis] - 1) * source.layout.strides[axis];
+    source.layout.strides[axis] *= -1;
+  }
+  return arrange(source, copy_order(region, source.dtype.itemsize()));
+}
+
+template <typename Visit>
+void for_each_offset(const Layout& layout, size_t axis, int64_t offset, Visit&& visit) {
+  if (axis == layout.ndim()) return visit(offset);
+  for (int64_t i = 0; i < layout.shape[axis]; ++i) {
+    for_each_offset(layout, axis + 1, offset + i * layout.strides[axis], visit);
+  }
+}
+
+/// Writes a few ready elements with no node and no kernel, if nothing would notice.
+bool write_at_once(Node& base, const Layout& region, const Value& source) {
+  if (!base.is_ready() || !source.node->is_ready() || base.readers != 0 ||
+      region.size() > std::min(tuning.tiny_elements, kMaxTinyElements) ||
+      Recorder::listening() || is_on_gpu(source.device)) {
+    return false;
+  }
+  const bool exclusive = base.handles == 1 && (!base.buffer || base.buffer->unique());
+  if (!exclusive && !base.is_shared()) return false;
+
+  // The two may overlap.
+  std::byte staged[kMaxTinyElements * kMaxItemSize];
+  const int64_t itemsize = source.dtype.itemsize();
+  std::byte* next = staged;
+  for_each_offset(source.layout, 0, source.layout.offset, [&](int64_t offset) {
+    std::memcpy(std::exchange(next, next + itemsize), source.node->data() + offset,
+                itemsize);
+  });
+  next = staged;
+  for_each_offset(region, 0, region.offset, [&](int64_t offset) {
+    std::memcpy(base.data() + offset, std::exchange(next, next + itemsize), itemsize);
+  });
+  base.purity = Purity::mixed;
+  return true;
+}
+
+}  // namespace
+
+Loan::Loan(Ref<Buffer> buffer, int64_t offset)
+    : buffer_(std::move(buffer)), offset_(offset) {
+  buffer_->begin_loan();
+}
+
+Loan::~Loan() {
+  if (buffer_) buffer_->end_loan();
+}
+
+Array::Array(Value initial) : dtype_(initial.dtype), device_(initial.device) {
+  if (!initial.is_whole() || initial.node->is_shared()) {
+    initial = arrange(initial, copy_order(initial.layout, dtype_.itemsize()));
+  }
+  admit(initial);
+  layout_ = std::move(initial.layout);
+  storage_ = new_storage(std::move(initial.node));
+}
+
+Array Array::sharing(Value borrowed) {
+  return {new_storage(std::move(borrowed.node)), borrowed.dtype,
+          std::move(borrowed.layout), borrowed.device};
+}
+
+Value Array::read() const {
+  finish_update(*storage_);
+  return {storage_->node, dtype_, layout_, device_};
+}
+
+void Array::write(Value source) const {
+  broadcast_for_write(source.layout, shape());
+  source.device = common_device(device_, source.device, "assignment");
+  if (layout_.size() == 0) return;
+  Ref<Node>& node = storage_->node;
+
+  const auto replaces_all = [&] {
+    finish_update(*storage_);
+    return !node->is_shared() && layout_.fills(node->nbytes(), dtype_.itemsize());
+  };
+  if (replaces_all()) {
+    const Value whole = laid_out_as(layout_, source);
+    if (whole.node->reads_shared) evaluate({&whole, 1});
+    // While that ran, another thread may have lent the array.
+    if (replaces_all()) {
+      node = whole.node;
+      source.node = nullptr;
+      return admit(whole);
+    }
+  }
+
+  // Each of these may let another thread record an update, so check both again.
+  while (backlog.update || (node->kind == Kind::update && node->launch)) {
+    settle(backlog.update ? Ref<Node>(backlog.update) : Ref<Node>(node));
+  }
+  if (write_at_once(*node, layout_, source)) return;
+  node = update(node, layout_, source);
+  source.node = nullptr;
+  if (node->reads_shared || options().eager) {
+    const Value written{node, dtype_, layout_};
+    evaluate({&written, 1});
+  }
+}
+
+Loan Array::lend() const {
+  while (true) {
+    if (!storage_->node->is_ready()) {
+      const Value all{storage_->node, dtype_, layout_};
+      evaluate({&all, 1});
+      continue;
+    }
+    Node& node = *storage_->node;
+    const bool exclusive = node.buffer && node.buffer->unique() && node.handles == 1;
+    const Readers readers = node.is_shared() ? Readers::none
+                            : exclusive      ? clear_readers(node)
+                                             : Readers::too_large;
+    if (readers == Readers::too_large) storage_->node = private_copy(node);
+    if (readers != Readers::none) continue;
+    node.purity = Purity::mixed;
+    return {node.buffer, layout_.offset};
+  }
+}
+
+}  // namespace cx

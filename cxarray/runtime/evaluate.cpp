@@ -1,0 +1,61 @@
+#include "cxarray/runtime/evaluate.h"
+
+#include "cxarray/backend/cpu/tiny.h"
+#include "cxarray/graph/builder.h"
+#include "cxarray/runtime/run.h"
+#include "cxarray/runtime/update.h"
+
+namespace cx {
+namespace {
+
+/// Makes some progress, and returns false if there was none to make.
+bool work_on(std::span<const Ref<Node>> nodes) {
+  SmallVector<Node*, 8> roots;
+  for (const Ref<Node>& node : nodes) {
+    if (node->state == State::in_flight) {
+      land(node);
+      return true;
+    }
+    if (!node->is_pending()) continue;
+    if (node->kind == Kind::update) {
+      work_on_update(*node);
+      return true;
+    }
+    roots.push_back(node.get());
+  }
+  if (roots.empty()) return false;
+  const Subgraph graph({roots.data(), roots.size()});
+  if (graph.is_blocked()) {
+    unblock(graph);
+  } else {
+    run(graph, plan_for(graph));
+  }
+  return true;
+}
+
+}  // namespace
+
+void start_runtime() { compute_now = cpu::compute_tiny; }
+
+void settle(std::span<const Ref<Node>> nodes) {
+  while (work_on(nodes)) {
+  }
+}
+
+void evaluate(std::span<const Value> values) {
+  std::vector<Ref<Node>> nodes;
+  for (const Value& value : values) {
+    if (!value.node->is_ready()) nodes.push_back(value.node);
+  }
+  settle(nodes);
+  for (const Ref<Node>& node : nodes) {
+    if (node->state == State::failed) std::rethrow_exception(node->details->error);
+  }
+}
+
+const std::byte* host_data(const Value& value) {
+  if (!value.node->is_ready()) evaluate({&value, 1});
+  return value.node->data() + value.layout.offset;
+}
+
+}  // namespace cx

@@ -1,0 +1,49 @@
+#include "cxarray/runtime/explain.h"
+
+#include "cxarray/ops/op.h"
+#include "cxarray/runtime/devices.h"
+#include "cxarray/runtime/run.h"
+
+namespace cx {
+namespace {
+
+KernelReport report(const Kernel& kernel, Device device) {
+  const Backend& backend = backend_for(kernel, device);
+  std::vector<std::string> ops;
+  for (const Instruction& instruction : kernel.program.instructions) {
+    if (instruction.code == Code::map) ops.emplace_back(info(instruction.op).name);
+  }
+  return {.device = backend.device(),
+          .label = kernel.label(),
+          .domain = kernel.domain,
+          .listing = kernel.program.listing(),
+          .source = backend.source(kernel),
+          .ops = std::move(ops),
+          .loads = std::ssize(kernel.inputs),
+          .stores = std::ssize(kernel.outputs)};
+}
+
+}  // namespace
+
+std::vector<KernelReport> explain(std::span<const Value> values) {
+  while (true) {
+    std::vector<Node*> roots;
+    for (const Value& value : values) {
+      if (value.node->is_pending()) roots.push_back(value.node.get());
+    }
+    const Subgraph graph(roots);
+    if (graph.is_blocked()) {
+      unblock(graph);
+      continue;
+    }
+    std::vector<KernelReport> reports;
+    for (const Step& step : make_plan(graph, common_limits()).steps) {
+      for (const Call& call : step.calls) {
+        reports.push_back(report(call.kernel, step.device));
+      }
+    }
+    return reports;
+  }
+}
+
+}  // namespace cx

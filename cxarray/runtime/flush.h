@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cxarray/graph/node.h"
+
+namespace cx {
+
+/// Evaluates what is pending if it has passed a budget of nodes, work or pinned bytes.
+///
+/// `latest` is the node that was just recorded. No clock is consulted, so a program
+/// flushes at the same points on every run.
+void flush_if_due(const Node& latest);
+
+}  // namespace cx
