@@ -1,0 +1,41 @@
+"""NumPy's interface on a lazy core that fuses whole array programs.
+
+Examples:
+    >>> import cxarray as cx
+    >>> z = cx.exp(1j * cx.linspace(0, 2 * cx.pi, 1000, endpoint=False))
+    >>> round(float(abs(z).sum()))
+    1000
+"""
+
+# ruff: noqa: F403
+
+from cxarray import _methods as _methods
+from cxarray import linalg as linalg
+from cxarray._assembly import *
+from cxarray._constants import *
+from cxarray._core import array as array
+from cxarray._core import asarray as asarray
+from cxarray._core import ndarray as ndarray
+from cxarray._core import ufunc as ufunc
+from cxarray._creation import *
+from cxarray._dtypes import *
+from cxarray._einsum import *
+from cxarray._elementwise import *
+from cxarray._errstate import *
+from cxarray._evaluation import *
+from cxarray._manipulation import *
+from cxarray._matrices import *
+from cxarray._options import *
+from cxarray._products import *
+from cxarray._profiling import *
+from cxarray._ranges import *
+from cxarray._reductions import *
+from cxarray._searching import *
+from cxarray._statistics import *
+from cxarray._ufuncs import *
+
+__version__ = "0.1.0"
+
+# A star import must not hide Python's own `eval`. Type checkers would take a computed
+# `__all__` for an empty one, so they are not shown it.
+globals()["__all__"] = [name for name in dir() if name[0] != "_" and name != "eval"]

@@ -1,0 +1,207 @@
+"""New arrays made by joining, rotating or repeating others."""
+
+from collections.abc import Sequence
+from typing import Any, SupportsIndex
+
+from numpy.typing import ArrayLike, DTypeLike
+
+from cxarray import _core
+from cxarray._conventions import (
+    Integers,
+    Out,
+    as_extent,
+    as_integers,
+    deliver,
+    is_weak,
+    normalize_axis,
+    out_dtype,
+)
+from cxarray._core import asarray, ndarray
+from cxarray._dtypes import result_type
+from cxarray._manipulation import atleast_1d, atleast_2d
+
+__all__ = ["concat", "concatenate", "hstack", "roll", "stack", "tile", "vstack"]
+
+
+def _parts(arrays: Any, caller: str) -> list[Any]:
+    """List the arrays to join, of which there must be at least one."""
+    if not hasattr(arrays, "__getitem__"):
+        raise TypeError(
+            f"{caller}: the arrays must come in a sequence, such as a list or tuple, "
+            f"not a {type(arrays).__name__}."
+        )
+    parts = list(arrays)
+    if not parts:
+        raise ValueError(f"{caller}: need at least one array to {caller}.")
+    return parts
+
+
+def _join(
+    parts: Sequence[ArrayLike],
+    axis: SupportsIndex,
+    out: Out,
+    dtype: DTypeLike | None,
+    casting: str,
+    caller: str,
+) -> ndarray:
+    """Concatenate, converting each part straight to the dtype of the destination."""
+    if out is not None:
+        if dtype is not None:
+            raise TypeError(f"{caller}: give either out or dtype, but not both.")
+        dtype = out_dtype(out, caller)
+    result = _core.concatenate(parts, axis, dtype=dtype, casting=casting, caller=caller)
+    return deliver(result, out, caller)
+
+
+def concatenate(
+    arrays: Sequence[ArrayLike] | ndarray,
+    /,
+    axis: SupportsIndex | None = 0,
+    out: Out = None,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: str = "same_kind",
+) -> ndarray:
+    """Join arrays along an axis that they have.
+
+    Args:
+        arrays: Arrays whose shapes differ only along `axis`.
+        axis: The axis to join along. None flattens the arrays first.
+        out: Where to store the result.
+        dtype: The dtype of the result. The default is the one the arrays promote to.
+        casting: The conversions to allow.
+
+    Examples:
+        >>> cx.concatenate([[1, 2], [3.5]])
+        array([1. , 2. , 3.5])
+    """
+    parts = _parts(arrays, "concatenate")
+    if axis is None:
+        parts = [part if is_weak(part) else asarray(part) for part in parts]
+        common = result_type(*parts)
+        parts = [asarray(x, common if is_weak(x) else None).ravel() for x in parts]
+        axis = 0
+    return _join(parts, axis, out, dtype, casting, "concatenate")
+
+
+concat = concatenate
+
+
+def stack(
+    arrays: Sequence[ArrayLike] | ndarray,
+    axis: SupportsIndex = 0,
+    out: Out = None,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: str = "same_kind",
+) -> ndarray:
+    """Join arrays of one shape along a new axis. The arguments are `concatenate`'s.
+
+    Examples:
+        >>> cx.stack([[1, 2], [3, 4]], axis=-1).tolist()
+        [[1, 3], [2, 4]]
+    """
+    parts = [asarray(part) for part in _parts(arrays, "stack")]
+    shape = parts[0].shape
+    for part in parts:
+        if part.shape != shape:
+            raise ValueError(
+                "stack: all input arrays must have the same shape, but got "
+                f"{shape} and {part.shape}."
+            )
+    axis = normalize_axis(axis, len(shape) + 1, "stack")
+    new_axis = (*[slice(None)] * axis, None)
+    return _join([part[new_axis] for part in parts], axis, out, dtype, casting, "stack")
+
+
+def hstack(
+    tup: Sequence[ArrayLike] | ndarray,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: str = "same_kind",
+) -> ndarray:
+    """Join arrays along their second axis, or vectors and scalars end to end.
+
+    Examples:
+        >>> cx.hstack([1, [2, 3]])
+        array([1, 2, 3])
+    """
+    parts = [atleast_1d(part) for part in _parts(tup, "hstack")]
+    return _join(parts, 0 if parts[0].ndim == 1 else 1, None, dtype, casting, "hstack")
+
+
+def vstack(
+    tup: Sequence[ArrayLike] | ndarray,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: str = "same_kind",
+) -> ndarray:
+    """Join arrays along their first axis, taking vectors as rows.
+
+    Examples:
+        >>> cx.vstack([[1, 2], [3, 4]]).tolist()
+        [[1, 2], [3, 4]]
+    """
+    parts = [atleast_2d(part) for part in _parts(tup, "vstack")]
+    return _join(parts, 0, None, dtype, casting, "vstack")
+
+
+def roll(a: ArrayLike, shift: Integers, axis: Integers | None = None) -> ndarray:
+    """Rotate elements along axes, so that those that leave one end enter at the other.
+
+    The rotation is an index map, so it fuses into whatever reads the result.
+
+    Args:
+        a: The array.
+        shift: How far to move towards higher indices, for all the axes or for each.
+        axis: The axes to rotate. The default rotates the flattened array.
+
+    Examples:
+        >>> cx.roll([0, 1, 2, 3], 1)
+        array([3, 0, 1, 2])
+    """
+    x = asarray(a)
+    if axis is None:
+        return roll(x.ravel(), shift, 0).reshape(x.shape)
+    shifts, axes = as_integers(shift), as_integers(axis)
+    if len(shifts) == 1:
+        shifts *= len(axes)
+    elif len(axes) == 1:
+        axes *= len(shifts)
+    elif len(shifts) != len(axes):
+        raise ValueError(f"roll: shifts {shifts} do not broadcast with axes {axes}.")
+
+    totals = [0] * x.ndim
+    for distance, given in zip(shifts, axes, strict=True):
+        i = normalize_axis(given, x.ndim, "roll")
+        totals[i] = (totals[i] + distance) % max(x.shape[i], 1)
+    return _core.roll(x, totals)
+
+
+def tile(A: ArrayLike, reps: Integers) -> ndarray:
+    """Repeat a whole array along each axis, as many times as `reps` says.
+
+    The shorter of `reps` and the array's shape gains leading ones.
+
+    Examples:
+        >>> cx.tile([1, 2], (2, 2)).tolist()
+        [[1, 2, 1, 2], [1, 2, 1, 2]]
+    """
+    counts = [as_extent(count, "tile") for count in as_integers(reps)]
+    x = _core.array(A, copy=None, ndmin=len(counts))
+    if all(count == 1 for count in counts):
+        return x.copy("K")
+    counts = [1] * (x.ndim - len(counts)) + counts
+
+    # Each repetition is a broadcast axis just outside the axis that it repeats.
+    narrow: list[int] = []
+    wide: list[int] = []
+    for count, extent in zip(counts, x.shape, strict=True):
+        if count != 1:
+            narrow.append(1)
+            wide.append(count)
+        if extent != 1:
+            narrow.append(extent)
+            wide.append(extent)
+    shape = [count * extent for count, extent in zip(counts, x.shape, strict=True)]
+    return _core.broadcast_to(x.reshape(narrow), wide).copy().reshape(shape)

@@ -1,0 +1,105 @@
+"""NumPy's conventions for axes, shapes, `out` and warnings, shared by the chapters."""
+
+import operator
+import sys
+import warnings
+from collections.abc import Iterable, Sequence
+from types import FrameType
+from typing import Any, SupportsIndex, TypeAlias
+
+import numpy as np
+from numpy.exceptions import AxisError
+
+from cxarray import _core
+from cxarray._core import ndarray
+
+Integers: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+Axes: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | None
+Out: TypeAlias = ndarray | np.ndarray[Any, Any] | None
+
+
+class _Missing:
+    """The default of a parameter for which None has a meaning."""
+
+    def __repr__(self) -> str:
+        return "<no value>"
+
+
+MISSING: Any = _Missing()
+
+
+def is_weak(x: object) -> bool:
+    """Tell whether `x` is a Python number, which adopts its partner's precision."""
+    return type(x) in (int, float, complex)
+
+
+def as_integers(value: Any) -> tuple[int, ...]:
+    """Read an integer or a sequence of them, such as a shape."""
+    if isinstance(value, Iterable) and getattr(value, "ndim", 1) != 0:
+        return tuple(map(operator.index, value))
+    return (operator.index(value),)
+
+
+def as_extent(value: SupportsIndex, caller: str) -> int:
+    """Read the length of an axis."""
+    extent = operator.index(value)
+    if extent < 0:
+        raise ValueError(
+            f"{caller}: negative dimensions are not allowed, got {extent}."
+        )
+    return extent
+
+
+def normalize_axis(axis: SupportsIndex, ndim: int, caller: str) -> int:
+    """Count an axis from the front, or raise AxisError."""
+    index = operator.index(axis)
+    if not -ndim <= index < ndim:
+        raise AxisError(index, ndim, caller)
+    return index % ndim
+
+
+def normalize_axes(axes: Integers | None, ndim: int, caller: str) -> tuple[int, ...]:
+    """Count distinct axes from the front. None stands for all of them."""
+    if axes is None:
+        return tuple(range(ndim))
+    given = as_integers(axes)
+    result = tuple(normalize_axis(axis, ndim, caller) for axis in given)
+    if len(set(result)) < len(result):
+        raise ValueError(f"{caller}: repeated axis in {given}. Name each axis once.")
+    return result
+
+
+def along(vector: ndarray, axis: int, ndim: int) -> ndarray:
+    """View a vector with `ndim` axes, of which all but `axis` have length 1."""
+    return vector.reshape([vector.size if i == axis else 1 for i in range(ndim)])
+
+
+def out_dtype(out: object, caller: str) -> np.dtype[Any]:
+    """Give the dtype of an `out` argument, which must be an array."""
+    if not isinstance(out, ndarray | np.ndarray):
+        raise TypeError(f"{caller}: out must be an array, not {type(out).__name__}.")
+    return out.dtype
+
+
+def deliver(result: ndarray, out: Out, caller: str, casting: str = "unsafe") -> ndarray:
+    """Return a result through `out`, or else as a scalar if it has no axes."""
+    if out is None:
+        return _core.to_scalar(result)
+    out_dtype(out, caller)
+    if out.shape != result.shape:
+        raise ValueError(
+            f"{caller}: the result has shape {result.shape}, but out has shape "
+            f"{out.shape}. They must be the same."
+        )
+    stored: ndarray = _core.store(out, result, casting=casting, caller=caller)
+    return stored
+
+
+def warn(message: str) -> None:
+    """Issue a RuntimeWarning from the nearest line outside this package."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_globals.get("__package__") == __package__:
+        frame = frame.f_back
+        level += 1
+    warnings.warn(message, RuntimeWarning, stacklevel=level)

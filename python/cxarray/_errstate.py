@@ -1,0 +1,3 @@
+from numpy import errstate
+
+__all__ = ["errstate"]

@@ -1,0 +1,325 @@
+"""Shapes and views. What these return aliases its argument wherever NumPy's does."""
+
+import math
+import operator
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cxarray import _core
+from cxarray._conventions import (
+    Axes,
+    Integers,
+    as_integers,
+    normalize_axes,
+    normalize_axis,
+)
+from cxarray._core import asarray, ndarray
+
+__all__ = [
+    "atleast_1d",
+    "atleast_2d",
+    "atleast_3d",
+    "broadcast_arrays",
+    "broadcast_shapes",
+    "broadcast_to",
+    "diagonal",
+    "expand_dims",
+    "flip",
+    "matrix_transpose",
+    "moveaxis",
+    "ndim",
+    "permute_dims",
+    "ravel",
+    "reshape",
+    "shape",
+    "size",
+    "squeeze",
+    "swapaxes",
+    "transpose",
+    "unstack",
+]
+
+
+def shape(a: ArrayLike) -> tuple[int, ...]:
+    """Give the length of each axis.
+
+    Examples:
+        >>> cx.shape([[1, 2, 3]])
+        (1, 3)
+    """
+    return a.shape if isinstance(a, np.ndarray) else asarray(a).shape
+
+
+def ndim(a: ArrayLike) -> int:
+    """Count the axes.
+
+    Examples:
+        >>> cx.ndim(1.5)
+        0
+    """
+    return len(shape(a))
+
+
+def size(a: ArrayLike, axis: Axes = None) -> int:
+    """Count the elements, in all or along some axes.
+
+    Examples:
+        >>> cx.size(cx.zeros((2, 3, 4)), axis=(0, 2))
+        8
+    """
+    extents = shape(a)
+    return math.prod(extents[i] for i in normalize_axes(axis, len(extents), "size"))
+
+
+def reshape(
+    a: ArrayLike,
+    /,
+    shape: Integers,
+    order: str | None = "C",
+    *,
+    copy: bool | None = None,
+) -> ndarray:
+    """Give the same elements another shape.
+
+    Args:
+        a: The array.
+        shape: The new shape. One length may be -1, to be inferred.
+        order: The order in which to read and place elements: "C", "F" or "A".
+        copy: True always copies, and False raises ValueError rather than copy. The
+            default gives a view if the strides allow one.
+
+    Examples:
+        >>> cx.reshape(cx.arange(4), (2, -1), order="F").tolist()
+        [[0, 2], [1, 3]]
+    """
+    return asarray(a).reshape(shape, order=order, copy=copy)
+
+
+def ravel(a: ArrayLike, order: str | None = "C") -> ndarray:
+    """Give the elements as a contiguous vector, which is a view if it can be.
+
+    Examples:
+        >>> cx.ravel([[1, 2], [3, 4]], order="F")
+        array([1, 3, 2, 4])
+    """
+    return asarray(a).ravel(order)
+
+
+def transpose(a: ArrayLike, axes: Integers | None = None) -> ndarray:
+    """View with the axes in the order given, or else reversed.
+
+    Examples:
+        >>> cx.transpose(cx.zeros((2, 3, 4)), (1, 2, 0)).shape
+        (3, 4, 2)
+    """
+    return asarray(a).transpose(axes)
+
+
+permute_dims = transpose
+
+
+def matrix_transpose(x: ArrayLike, /) -> ndarray:
+    """View with the last two axes swapped.
+
+    Examples:
+        >>> cx.matrix_transpose(cx.zeros((2, 3, 4))).shape
+        (2, 4, 3)
+    """
+    return asarray(x).mT
+
+
+def swapaxes(a: ArrayLike, axis1: SupportsIndex, axis2: SupportsIndex) -> ndarray:
+    """View with two axes swapped.
+
+    Examples:
+        >>> cx.swapaxes(cx.zeros((2, 3, 4)), 0, -1).shape
+        (4, 3, 2)
+    """
+    return asarray(a).swapaxes(axis1, axis2)
+
+
+def moveaxis(a: ArrayLike, source: Integers, destination: Integers) -> ndarray:
+    """View with some axes in new places, and the others in their old order.
+
+    Examples:
+        >>> cx.moveaxis(cx.zeros((2, 3, 4)), 0, -1).shape
+        (3, 4, 2)
+    """
+    x = asarray(a)
+    origins = normalize_axes(as_integers(source), x.ndim, "moveaxis")
+    places = normalize_axes(as_integers(destination), x.ndim, "moveaxis")
+    if len(origins) != len(places):
+        raise ValueError(
+            f"moveaxis: source {source} and destination {destination} must have the "
+            "same number of elements."
+        )
+    moved = dict(zip(places, origins, strict=True))
+    others = (axis for axis in range(x.ndim) if axis not in origins)
+    return x.transpose(
+        [moved[i] if i in moved else next(others) for i in range(x.ndim)]
+    )
+
+
+def squeeze(a: ArrayLike, axis: Axes = None) -> ndarray:
+    """View without the given axes of length 1, or else without all of them.
+
+    Examples:
+        >>> cx.squeeze(cx.zeros((1, 3, 1))).shape
+        (3,)
+    """
+    return asarray(a).squeeze(axis)
+
+
+def expand_dims(a: ArrayLike, axis: Integers) -> ndarray:
+    """View with new axes of length 1, at the given places in the result.
+
+    Examples:
+        >>> cx.expand_dims([1, 2], (0, -1)).shape
+        (1, 2, 1)
+    """
+    x, given = asarray(a), as_integers(axis)
+    count = x.ndim + len(given)
+    added = normalize_axes(given, count, "expand_dims")
+    extents = iter(x.shape)
+    return x.reshape([1 if i in added else next(extents) for i in range(count)])
+
+
+def _at_least(arrays: tuple[ArrayLike, ...], keys: list[Any]) -> Any:
+    """Index each array that has too few axes with the key for its number of them."""
+    views = tuple(
+        x[keys[x.ndim]] if x.ndim < len(keys) else x for x in map(asarray, arrays)
+    )
+    return views[0] if len(views) == 1 else views
+
+
+def atleast_1d(*arys: ArrayLike) -> Any:
+    """View each argument with at least one axis. Several give a tuple.
+
+    Examples:
+        >>> cx.atleast_1d(5)
+        array([5])
+    """
+    return _at_least(arys, [None])
+
+
+def atleast_2d(*arys: ArrayLike) -> Any:
+    """View each argument with at least two axes. A vector becomes a row.
+
+    Examples:
+        >>> cx.atleast_2d([1, 2])
+        array([[1, 2]])
+    """
+    return _at_least(arys, [(None, None), None])
+
+
+def atleast_3d(*arys: ArrayLike) -> Any:
+    """View each argument with at least three axes. A matrix gains a last one.
+
+    Examples:
+        >>> cx.atleast_3d([1, 2]).shape
+        (1, 2, 1)
+    """
+    return _at_least(arys, [(None, None, None), (None, ..., None), (..., None)])
+
+
+def broadcast_shapes(*args: Integers) -> tuple[int, ...]:
+    """Give the shape that several shapes broadcast to.
+
+    Examples:
+        >>> cx.broadcast_shapes((3, 1), 4)
+        (3, 4)
+    """
+    shapes = [as_integers(arg) for arg in args]
+    result = [1] * max(map(len, shapes), default=0)
+    for extents in shapes:
+        for axis, extent in enumerate(extents, len(result) - len(extents)):
+            if extent < 0:
+                raise ValueError(f"broadcast: negative dimension in shape {extents}.")
+            if result[axis] == 1:
+                result[axis] = extent
+            elif extent not in (1, result[axis]):
+                raise ValueError(
+                    f"broadcast: shape mismatch: {', '.join(map(str, shapes))} cannot "
+                    "be broadcast to a single shape."
+                )
+    return tuple(result)
+
+
+def broadcast_to(array: ArrayLike, shape: Integers, subok: bool = False) -> ndarray:
+    """Repeat an array to a larger shape, as a read-only view.
+
+    Examples:
+        >>> cx.broadcast_to([1, 2], (2, 2)).tolist()
+        [[1, 2], [1, 2]]
+    """
+    return _core.broadcast_to(array, shape)
+
+
+def broadcast_arrays(*args: ArrayLike, subok: bool = False) -> tuple[ndarray, ...]:
+    """View arrays with one common shape. Those that had to grow are read-only.
+
+    Examples:
+        >>> [x.shape for x in cx.broadcast_arrays([1, 2, 3], [[1], [2]])]
+        [(2, 3), (2, 3)]
+    """
+    arrays = [asarray(arg) for arg in args]
+    common = broadcast_shapes(*(x.shape for x in arrays))
+    return tuple(x if x.shape == common else broadcast_to(x, common) for x in arrays)
+
+
+def unstack(x: ArrayLike, /, *, axis: SupportsIndex = 0) -> tuple[ndarray, ...]:
+    """Split along an axis into views that lack it.
+
+    Examples:
+        >>> cx.unstack(cx.asarray([[1, 2], [3, 4]]), axis=1)
+        (array([1, 3]), array([2, 4]))
+    """
+    x = asarray(x)
+    return tuple(moveaxis(x, normalize_axis(axis, x.ndim, "unstack"), 0))
+
+
+def flip(m: ArrayLike, axis: Integers | None = None) -> ndarray:
+    """View with the given axes, or else all of them, running backwards.
+
+    Examples:
+        >>> cx.flip([[1, 2], [3, 4]], axis=1).tolist()
+        [[2, 1], [4, 3]]
+    """
+    x = asarray(m)
+    axes = normalize_axes(axis, x.ndim, "flip")
+    return x[tuple(slice(None, None, -1 if i in axes else 1) for i in range(x.ndim))]
+
+
+def diagonal(
+    a: ArrayLike,
+    offset: SupportsIndex = 0,
+    axis1: SupportsIndex = 0,
+    axis2: SupportsIndex = 1,
+) -> ndarray:
+    """Give a read-only view of a diagonal.
+
+    Args:
+        a: An array with at least two axes.
+        offset: Which diagonal. Positive ones lie above the main one.
+        axis1: The axis of the rows.
+        axis2: The axis of the columns.
+
+    Returns:
+        The other axes of `a`, followed by one that runs along the diagonal.
+
+    Examples:
+        >>> cx.diagonal(cx.arange(9).reshape(3, 3), 1)
+        array([1, 5])
+    """
+    x, shift = asarray(a), operator.index(offset)
+    if x.ndim < 2:
+        raise ValueError(
+            f"diagonal: needs at least two dimensions, got shape {x.shape}."
+        )
+    x = moveaxis(x, normalize_axes((axis1, axis2), x.ndim, "diagonal"), (-2, -1))
+    x = x[..., max(-shift, 0) :, max(shift, 0) :]
+    extents = (*x.shape[:-2], min(x.shape[-2:]))
+    strides = (*x.strides[:-2], sum(x.strides[-2:]))
+    return _core.strided_view(x, extents, strides, writeable=False)

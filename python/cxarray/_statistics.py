@@ -1,0 +1,177 @@
+"""Means, variances and standard deviations."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from cxarray import _core
+from cxarray import _ufuncs as ufuncs
+from cxarray._conventions import Axes, Out, deliver, normalize_axes, warn
+from cxarray._core import asarray, ndarray
+
+__all__ = ["mean", "std", "var"]
+
+
+def squared_magnitude(x: ndarray) -> ndarray:
+    """Compute `abs(x) ** 2` without the square root."""
+    return _core.apply_row("abs2", x) if x.dtype.kind == "c" else x * x
+
+
+def widen_half(x: ndarray) -> ndarray:
+    """Convert float16, whose sums and squares soon overflow, to float32."""
+    return x.astype(np.float32) if x.dtype == np.float16 else x
+
+
+def _accumulator(x: ndarray, dtype: DTypeLike | None) -> DTypeLike | None:
+    """Choose the dtype to add in. None leaves it to the values."""
+    if dtype is None and x.dtype.kind in "biu":
+        return np.float64
+    return np.float32 if dtype is None and x.dtype == np.float16 else dtype
+
+
+def _narrow_half(result: ndarray, x: ndarray, dtype: DTypeLike | None) -> ndarray:
+    """Round once to float16 what was accumulated in float32 only for range."""
+    return result.astype(x.dtype) if dtype is None and x.dtype == np.float16 else result
+
+
+def _count(
+    x: ndarray, axis: Axes, keepdims: bool, where: ArrayLike, caller: str
+) -> int | ndarray:
+    """Count the elements behind each result."""
+    if where is True:
+        return math.prod(x.shape[i] for i in normalize_axes(axis, x.ndim, caller))
+    return _core.broadcast_to(where, x.shape).sum(axis, np.intp, keepdims=keepdims)
+
+
+def _divide(total: ndarray, count: float | ndarray) -> ndarray:
+    """Divide by a count and keep the dtype, so that float32 needs no doubles."""
+    wide = widen_half(total)
+    if isinstance(count, ndarray) and wide.dtype.kind in "fc":
+        count = count.astype(np.finfo(wide.dtype).dtype)
+    return (wide / count).astype(total.dtype, copy=False)
+
+
+def mean(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: Out = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+) -> ndarray:
+    """Give the arithmetic mean.
+
+    Args:
+        a: The values.
+        axis: The axes to reduce. The default is all of them.
+        dtype: The dtype to add in and to return. By default integers give float64, and
+            float16 is added in float32.
+        out: Where to store the result.
+        keepdims: Whether to keep the reduced axes, with length 1.
+        where: A boolean mask of the elements to include.
+
+    Examples:
+        >>> cx.mean([[1, 2], [3, 4]], axis=0)
+        array([2., 3.])
+    """
+    x = asarray(a)
+    count = _count(x, axis, keepdims, where, "mean")
+    if isinstance(count, int) and count == 0:
+        warn("Mean of empty slice")
+    total = x.sum(axis, _accumulator(x, dtype), keepdims=keepdims, where=where)
+    return deliver(_narrow_half(_divide(total, count), x, dtype), out, "mean")
+
+
+def _variance(
+    x: ndarray,
+    axis: Axes,
+    dtype: DTypeLike | None,
+    ddof: Any,
+    keepdims: bool,
+    where: ArrayLike,
+    centre: ArrayLike | None,
+    correction: Any,
+    caller: str,
+) -> ndarray:
+    """Average the squared distances from the mean, which a first pass finds."""
+    if correction is not None:
+        if ddof != 0:
+            raise ValueError(f"{caller}: give either ddof or correction, but not both.")
+        ddof = correction
+    lost = float(ddof)
+    accumulator = _accumulator(x, dtype)
+    count = _count(x, axis, keepdims, where, caller)
+    if isinstance(count, int):
+        if count <= lost:
+            warn("Degrees of freedom <= 0 for slice")
+        freedom = max(count - lost, 0)
+    else:
+        freedom = ufuncs.maximum(count - lost, 0)
+
+    if centre is None:
+        total = x.sum(axis, accumulator, keepdims=True, where=where)
+        centre = _divide(total, _count(x, axis, True, where, caller))
+    squares = squared_magnitude(widen_half(x) - centre)
+    total = squares.sum(axis, accumulator, keepdims=keepdims, where=where)
+    return _divide(total, freedom)
+
+
+def var(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: Out = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+    mean: ArrayLike | None = None,
+    correction: float | None = None,
+) -> ndarray:
+    """Give the variance, in two passes so that a large mean costs no digits.
+
+    Args:
+        a: The values. The variance of complex ones is real.
+        axis: The axes to reduce. The default is all of them.
+        dtype: The dtype to add in and to return, with the defaults of `mean`.
+        out: Where to store the result.
+        ddof: What to subtract from the count. 1 gives the unbiased estimate.
+        keepdims: Whether to keep the reduced axes, with length 1.
+        where: A boolean mask of the elements to include.
+        mean: The mean if it is known, as `keepdims=True` shapes it. It saves a pass.
+        correction: The Array API's name for `ddof`.
+
+    Examples:
+        >>> cx.var([1j, -1j, 1, -1])
+        1.0
+    """
+    x = asarray(a)
+    result = _variance(x, axis, dtype, ddof, keepdims, where, mean, correction, "var")
+    return deliver(_narrow_half(result, x, dtype), out, "var")
+
+
+def std(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: Out = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+    mean: ArrayLike | None = None,
+    correction: float | None = None,
+) -> ndarray:
+    """Give the standard deviation: the square root of `var`, with its arguments.
+
+    Examples:
+        >>> cx.std([1, 3, 5], ddof=1)
+        2.0
+    """
+    x = asarray(a)
+    variance = _variance(x, axis, dtype, ddof, keepdims, where, mean, correction, "std")
+    result = ufuncs.sqrt(variance).astype(variance.dtype, copy=False)
+    return deliver(_narrow_half(result, x, dtype), out, "std")
