@@ -2,8 +2,8 @@
 
 #include <thread>
 
-#include "cxarray/graph/tape.h"
 #include "cxarray/ops/op.h"
+#include "cxarray/runtime/tape.h"
 #include "python/src/conversion.h"
 #include "python/src/parts.h"
 
