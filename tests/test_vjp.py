@@ -363,7 +363,6 @@ def test_what_has_no_derivative_is_refused(function, message):
         vjp(function, [1.0, 2.0, 3.0])
 
 
-@pytest.mark.xfail(reason="Array::lend swaps in a copy that no recorder hears of.")
 def test_lending_a_followed_array_is_refused():
     with pytest.raises(TypeError, match="shared"):
         vjp(lambda x: (np.asarray(x), x * 2)[1], [1.0, 2.0])

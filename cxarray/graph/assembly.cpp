@@ -161,7 +161,7 @@ Ref<Node> update(const Ref<Node>& base, const Layout& region, const Value& sourc
   Ref<Node> node = Node::attach(std::move(draft));
   if (recording) {
     const Value operands[] = {source, bytes_of(base)};
-    const Value result{node, Type::uint8, operands[1].layout};
+    Value result{node, Type::uint8, operands[1].layout};
     recording.report({Kind::update, operands, result, Op{}, 0, nullptr, &region});
   }
   return node;

@@ -13,8 +13,9 @@ namespace cx {
 struct Record {
   Kind kind;
   std::span<const Value> operands;
-  const Value& result;
-  Op op{};                         ///< Of a map or a reduce.
+  Value&
+      result;  ///< A recorder may put an equal value in its place, but for an update.
+  Op op{};     ///< Of a map or a reduce.
   AxisSet axes = 0;                ///< Reduced, or joined along.
   const Shape* shifts = nullptr;   ///< Of a roll.
   const Layout* region = nullptr;  ///< Of an update.
@@ -35,6 +36,10 @@ class Recorder {
   void stop();
 
   virtual void record(const Record& record) = 0;
+
+  /// Hears that another library is about to get a value's bytes, and may throw.
+  virtual void before_loan(const Value& /*value*/) {}
+  static void announce_loan(const Value& value);
 
   /// Whether any recorder would hear an operation now.
   static bool listening() { return newest_ != nullptr; }

@@ -89,19 +89,6 @@ std::pair<int64_t, int64_t> reach(int64_t extent, int64_t step, int64_t from,
                       from * step + jump, (extent - 1) * step + jump});
 }
 
-std::pair<intptr_t, intptr_t> span_of(const Footprint& footprint, const Shape& domain) {
-  intptr_t first = footprint.address;
-  intptr_t last = first + footprint.itemsize;
-  for (size_t axis = 0; axis < domain.size(); ++axis) {
-    const Wrap* wrap = wrap_on(footprint.access, axis);
-    const auto [low, high] = reach(domain[axis], footprint.access.strides[axis],
-                                   wrap ? wrap->from : 0, wrap ? wrap->jump : 0);
-    first += low;
-    last += high;
-  }
-  return {first, last};
-}
-
 /// Adds to `access` the wrap that comes of rolling axis `rolled` of the node, whose
 /// index starts at `start` and lies on both sides of the shift.
 bool add_roll(Access& access, std::span<const Motion> motions, const MergedAxes& axes,
@@ -187,31 +174,6 @@ bool steps_by(const Access& access, int64_t itemsize) {
   for (const int64_t stride : access.strides) bits |= stride;
   for (const Wrap& wrap : access.wraps) bits |= wrap.jump;
   return (bits & (itemsize - 1)) == 0;
-}
-
-bool conflicts(const Footprint& read, const Footprint& write, const Shape& domain) {
-  const auto [read_first, read_last] = span_of(read, domain);
-  const auto [write_first, write_last] = span_of(write, domain);
-  if (domain.empty() || read_last <= write_first || write_last <= read_first) {
-    return false;
-  }
-
-  // Both walk a lattice of this period, each at its own phase.
-  int64_t period = 0;
-  for (const Access* access : {&read.access, &write.access}) {
-    for (const int64_t stride : access->strides) period = std::gcd(period, stride);
-    for (const Wrap& wrap : access->wraps) period = std::gcd(period, wrap.jump);
-  }
-  if (period == 0) return true;
-  const int64_t ahead = write.address - read.address;
-  const int64_t phase = (ahead % period + period) % period;
-  if (phase >= read.itemsize && phase + write.itemsize <= period) return false;
-
-  // In step, and within one period of each other, they meet only at the same element.
-  const int64_t together =
-      std::max(read.itemsize, ahead + write.itemsize) - std::min<int64_t>(0, ahead);
-  return read.access.strides != write.access.strides || !read.access.wraps.empty() ||
-         together > period;
 }
 
 }  // namespace cx

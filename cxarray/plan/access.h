@@ -27,14 +27,4 @@ std::optional<Access> compose(const Access& outer, const Shape& domain,
 /// Whether every stride and jump is a multiple of `itemsize`, a power of two.
 bool steps_by(const Access& access, int64_t itemsize);
 
-/// An Access to elements of some size, at an absolute address.
-struct Footprint {
-  const Access& access;
-  intptr_t address;
-  int64_t itemsize;
-};
-
-/// Whether writing one element of `domain` might change what another reads.
-bool conflicts(const Footprint& read, const Footprint& write, const Shape& domain);
-
 }  // namespace cx

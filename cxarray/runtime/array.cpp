@@ -178,6 +178,7 @@ void Array::write(Value source) const {
 }
 
 Loan Array::lend() const {
+  if (Recorder::listening()) Recorder::announce_loan(read());
   while (true) {
     if (!storage_->node->is_ready()) {
       const Value all{storage_->node, dtype_, layout_};

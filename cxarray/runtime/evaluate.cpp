@@ -2,11 +2,15 @@
 
 #include "cxarray/backend/cpu/tiny.h"
 #include "cxarray/graph/builder.h"
+#include "cxarray/graph/elementwise.h"
+#include "cxarray/graph/recorder.h"
 #include "cxarray/runtime/run.h"
 #include "cxarray/runtime/update.h"
 
 namespace cx {
 namespace {
+
+constexpr int64_t kFewOf = 16;
 
 /// Makes some progress, and returns false if there was none to make.
 bool work_on(std::span<const Ref<Node>> nodes) {
@@ -51,6 +55,18 @@ void evaluate(std::span<const Value> values) {
   for (const Ref<Node>& node : nodes) {
     if (node->state == State::failed) std::rethrow_exception(node->details->error);
   }
+}
+
+Value computed(Value value) {
+  const Node& node = *value.node;
+  if (node.is_ready()) return value;
+  if (node.is_pending() && node.is_elementwise() &&
+      value.size() <= node.size / kFewOf) {
+    const Recording unheard;
+    value = arrange(value, copy_order(value.layout, value.dtype.itemsize()));
+  }
+  evaluate({&value, 1});
+  return value;
 }
 
 const std::byte* host_data(const Value& value) {

@@ -19,6 +19,10 @@ void evaluate(std::span<const Value> values);
 void settle(std::span<const Ref<Node>> nodes);
 inline void settle(const Ref<Node>& node) { settle({&node, 1}); }
 
+/// A ready value with the same elements. If they are few of a pending node's, only
+/// they are computed.
+Value computed(Value value);
+
 /// Evaluates, and returns the first element's address. It is good while `value`
 /// lives, for reading.
 const std::byte* host_data(const Value& value);

@@ -82,13 +82,11 @@ void check_parts(DType dtype, const Layout& layout, DType part) {
 ///
 /// Equal values need not have equal derivatives: `x * s` and `x * 2.0` are one
 /// subexpression while the scalar `s` is 2.
-void make_unique(const Value& result) {
+void make_unique(Value& result) {
   const Node& node = *result.node;
   if (!node.unique && (node.handles > 1 || node.readers > 0)) {
     const Recording unheard;
-    // A Record refers to the variable that its operation is about to return. Only an
-    // update's does not, and that is unique from the start.
-    const_cast<Value&>(result) = fresh_copy(result);
+    result = fresh_copy(result);
   }
   result.node->unique = true;
 }
@@ -274,6 +272,13 @@ void Tape::check(const Value& value) const {
         "which could change it. Take a snapshot with cx.array() first.");
   }
   if (follows(value)) check_parts(value.dtype, value.layout, traces_.at(&node).part);
+}
+
+void Tape::before_loan(const Value& value) {
+  if (!follows(value)) return;
+  fail<TypeError>(
+      "vjp: an array that is being differentiated cannot be shared with another "
+      "library, which could change it. Take a copy with numpy.array().");
 }
 
 void Tape::record(const Record& record) {

@@ -23,6 +23,9 @@ class Tape final : public Recorder {
   /// touches memory that another library can change.
   void record(const Record& record) override;
 
+  /// Raises TypeError for a followed value.
+  void before_loan(const Value& value) override;
+
   /// The cotangent of each watched argument, given that of `result`, whose shape it
   /// has. Raises TypeError if the path between them crosses an op with no derivative.
   [[nodiscard]] std::vector<Value> vjp(const Value& result,

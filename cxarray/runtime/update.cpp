@@ -7,7 +7,7 @@
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/recorder.h"
 #include "cxarray/ops/elementwise.h"
-#include "cxarray/plan/access.h"
+#include "cxarray/plan/overlap.h"
 #include "cxarray/runtime/evaluate.h"
 #include "cxarray/runtime/run.h"
 

@@ -16,11 +16,10 @@ const uint16_t* slots_for(Type type) {
 
 }  // namespace
 
-Accumulator::Accumulator(const Bytecode::Result& result, const Tiling& tiling,
-                         int64_t most)
+Accumulator::Accumulator(const Bytecode::Result& result, const Tiling& tiling)
     : result_(result),
       element_bytes_(size_of(real_of(result.type))),
-      levels_(std::bit_width(static_cast<uint64_t>(most / kRun))) {
+      levels_(std::bit_width(static_cast<uint64_t>(tiling.reduced_tiles / kRun + 1))) {
   const int64_t planes = is_complex(result.type) ? 2 : 1;
   const int64_t tile_bytes = padded(count(tiling.tile) * element_bytes_);
   const int64_t row_bytes = padded(tiling.kept_elements * element_bytes_);
@@ -55,7 +54,15 @@ void Accumulator::add_row(Parts values, int64_t elements) {
   } else {
     combine(run_, run_, values, elements);
   }
-  if (++rows_ < kRun || !result_.fold) return;
+  if (++rows_ == kRun && result_.fold) end_run(elements);
+}
+
+void Accumulator::add_part(Parts values, int64_t elements) {
+  copy(run_, values, elements);
+  end_run(elements);
+}
+
+void Accumulator::end_run(int64_t elements) {
   size_t level = 0;
   for (; (runs_ >> level) & 1; ++level) combine(run_, levels_[level], run_, elements);
   std::swap(run_, levels_[level]);

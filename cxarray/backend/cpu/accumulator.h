@@ -12,18 +12,22 @@ namespace cx::cpu {
 /// Every `Parts` that it takes must be readable for a vector past its end.
 class Accumulator {
  public:
-  /// It will take at most `most` tiles or rows between two calls of `take`.
-  Accumulator(const Bytecode::Result& result, const Tiling& tiling, int64_t most);
+  /// Tiles that are combined one after another before the tree begins.
+  static constexpr int64_t kRun = 8;
+
+  Accumulator(const Bytecode::Result& result, const Tiling& tiling);
 
   void add_tile(Parts values, const Tile& tile);
-  void add_row(Parts values, int64_t elements);
+  /// Adds what another accumulator made of kRun times a power of two tiles, or of the
+  /// last ones. The total has the same bits as if this one had taken those tiles.
+  void add_part(Parts values, int64_t elements);
 
   /// The total so far, good until the next call. The accumulator starts afresh.
   [[nodiscard]] Parts take(int64_t elements);
 
  private:
-  /// Rows that are combined one after another before the tree begins.
-  static constexpr int64_t kRun = 8;
+  void add_row(Parts values, int64_t elements);
+  void end_run(int64_t elements);
 
   Parts halve_rows(Parts values, int64_t rows, int64_t columns);
   Parts fold_columns(Parts values, int64_t rows, int64_t columns);

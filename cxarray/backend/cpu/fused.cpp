@@ -1,6 +1,7 @@
 #include "cxarray/backend/cpu/fused.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "cxarray/backend/cpu/accumulator.h"
@@ -30,12 +31,11 @@ int64_t divide_up(int64_t a, int64_t b) { return (a - 1) / b + 1; }
 
 int64_t tile_elements(const Bytecode& code) {
   const int64_t bytes = std::min(kPlaneBytes, kRegisterBytes / code.registers);
-  const int64_t elements = std::min(bytes / code.widest, tuning.tile_elements);
+  const int64_t elements = bytes / code.widest;
   return std::max(elements - elements % kLeastTile, kLeastTile);
 }
 
-/// How tiles are dealt into chunks. It never depends on the number of threads, so
-/// neither does the rounding of a sum.
+/// How tiles are dealt into chunks, which has no effect on any result.
 struct Chunks {
   Chunks(const Tiling& tiling, int64_t element_work, bool ordered) : ordered(ordered) {
     const int64_t elements = cx::count(tiling.tile);
@@ -45,9 +45,11 @@ struct Chunks {
     const int64_t shared =
         divide_up(tiling.reduced_tiles, divide_up(kEnoughChunks, tiling.kept_tiles));
     const int64_t most = divide_up(kMostChunkWork, tile_work);
-    tiles = ordered ? most
-                    : std::min(std::max({usual, shared, divide_up(kLeastPart, rows)}),
-                               most);
+    tiles = ordered ? most : std::max({usual, shared, divide_up(kLeastPart, rows)});
+    if (tiles < tiling.reduced_tiles || most < tiling.reduced_tiles) {
+      tiles =
+          std::bit_floor<uint64_t>(std::max(std::min(tiles, most), Accumulator::kRun));
+    }
     parts = divide_up(tiling.reduced_tiles, tiles);
     if (parts == 1) {
       const int64_t groups = divide_up(usual, tiling.reduced_tiles);
@@ -86,8 +88,7 @@ class FusedTask final : public ChunkedTask {
                  Tile(tiling),
                  {}});
       for (const Reduction& reduction : reductions_) {
-        worker.totals.emplace_back(code.results[reduction.output], tiling,
-                                   std::max(chunks.tiles, chunks.parts));
+        worker.totals.emplace_back(code.results[reduction.output], tiling);
       }
     }
   }
@@ -158,8 +159,8 @@ class FusedTask final : public ChunkedTask {
       tile.seek(kept * tiling_.reduced_tiles);
       for (size_t i = 0; i < reductions_.size(); ++i) {
         for (int64_t part = 0; part < chunks_.parts; ++part) {
-          totals[i].add_row(partial(kept * chunks_.parts + part, reductions_[i]),
-                            tile.kept_elements);
+          totals[i].add_part(partial(kept * chunks_.parts + part, reductions_[i]),
+                             tile.kept_elements);
         }
         store(reductions_[i], totals[i], tile);
       }

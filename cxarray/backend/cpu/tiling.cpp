@@ -4,9 +4,12 @@
 #include <cstdlib>
 #include <optional>
 
+#include "cxarray/core/options.h"
+
 namespace cx::cpu {
 namespace {
 
+constexpr int64_t kFixedTile = 512;
 /// Folding a run of fewer elements costs more than transposing it.
 constexpr int64_t kShortRun = 12;
 /// The side of a tile along the axis that a transposed operand finds fastest.
@@ -48,8 +51,13 @@ void fill(Shape& tile, const Shape& domain, int64_t elements) {
 Tiling::Tiling(const Kernel& kernel, int64_t tile_elements)
     : inputs(kernel.inputs), indices(kernel.indices), outputs(kernel.outputs) {
   order_axes(kernel);
-  merge_axes();
-  choose_tile(std::min(tile_elements, kMaxTileElements));
+  const bool fixed = kernel.order_shows();
+  const int64_t elements = std::min(
+      {fixed ? kFixedTile : tile_elements, tuning.tile_elements, kMaxTileElements});
+  if (!fixed) merge_axes();
+  tile = Shape(domain.size(), 1);
+  fill(tile, domain, elements);
+  if (!fixed) suit_transposed_operand(elements);
   for (const bool reducing : {false, true}) {
     for (size_t axis = 0; axis < domain.size(); ++axis) {
       if (has_axis(reduced, axis) != reducing) continue;
@@ -120,11 +128,9 @@ void Tiling::merge_axes() {
   }
 }
 
-void Tiling::choose_tile(int64_t elements) {
-  tile = Shape(domain.size(), 1);
-  fill(tile, domain, elements);
-  // An operand that is fastest along an axis outside the tile would use one element
-  // of each cache line.
+/// An operand that is fastest along an axis outside the tile would use one element of
+/// each cache line.
+void Tiling::suit_transposed_operand(int64_t elements) {
   std::optional<size_t> missed;
   for_each_access([&](const Access& access) {
     const std::optional<size_t> axis = fastest_axis(access);

@@ -15,8 +15,10 @@ inline constexpr size_t kMaxSpans = 13;
 /// A kernel with its axes in the order of a tile's planes, and merged where they can
 /// be.
 ///
-/// The reduced axes are all first or all last.
+/// The reduced axes are all first or all last. The tiles of a floating reduction follow
+/// from its shape alone, so that a sum has the same bits whatever is fused into it.
 struct Tiling {
+  /// `tile_elements` is what suits its program.
   Tiling(const Kernel& kernel, int64_t tile_elements);
 
   Shape domain;
@@ -38,7 +40,7 @@ struct Tiling {
   void for_each_access(Visit visit);
   void order_axes(const Kernel& kernel);
   void merge_axes();
-  void choose_tile(int64_t elements);
+  void suit_transposed_operand(int64_t elements);
 };
 
 /// A place in a Tiling. Moving it allocates nothing.

@@ -37,6 +37,32 @@ CX_INLINE void write_past_cache(std::byte* to, V value) {
 #endif
 }
 
+template <typename V, int... Lane>
+CX_INLINE auto side_by_side(V low, V high, std::integer_sequence<int, Lane...>) {
+  return __builtin_shufflevector(low, high, Lane...);
+}
+
+/// A vector of `Bytes`, from items that are `stride` apart.
+template <int Item, int Bytes>
+CX_INLINE native::Vector<uint64_t, Bytes / 8> collect(const std::byte* from,
+                                                      int64_t stride) {
+  using Pair = native::Vector<uint64_t, 2>;
+  if constexpr (Bytes > 16) {
+    const std::byte* middle = from + Bytes / 2 / Item * stride;
+    return side_by_side(collect<Item, Bytes / 2>(from, stride),
+                        collect<Item, Bytes / 2>(middle, stride),
+                        std::make_integer_sequence<int, Bytes / 8>());
+  } else if constexpr (Item == 16) {
+    return read<Pair>(from);
+  } else if constexpr (Item == 8) {
+    return Pair{read<uint64_t>(from), read<uint64_t>(from + stride)};
+  } else {
+    return Pair(native::Vector<uint32_t, 4>{
+        read<uint32_t>(from), read<uint32_t>(from + stride),
+        read<uint32_t>(from + 2 * stride), read<uint32_t>(from + 3 * stride)});
+  }
+}
+
 /// Moves elements that are one Word, or two for a complex type.
 template <typename Word, bool Complex, Way way>
 class Mover {
@@ -67,6 +93,8 @@ class Mover {
       } else if (column_stride == 0 && way == Way::load) {
         repeat(read<Word>(array), real, columns);
         if (Complex) repeat(read<Word>(array + kWord), imag, columns);
+      } else if (way == Way::load && kWord >= 4 && columns >= N) {
+        gather(array, column_stride, real, imag, columns);
       } else {
         strided(array, column_stride, real, imag, kWord, columns);
       }
@@ -90,6 +118,24 @@ class Mover {
       } else {
         write(array, read<Word>(real));
         if (Complex) write(array + kWord, read<Word>(imag));
+      }
+    }
+  }
+
+  /// Packs elements in registers, which takes a fraction of the stores of `strided`.
+  CX_INLINE static void gather(const std::byte* array, int64_t stride, std::byte* real,
+                               std::byte* imag, int64_t count) {
+    for (int64_t next = 0; next < count; next += N) {
+      const int64_t i = next < count - N ? next : count - N;
+      const std::byte* from = array + i * stride;
+      const auto low = Vector(collect<kItem, sizeof(Vector)>(from, stride));
+      if constexpr (Complex) {
+        const auto high =
+            Vector(collect<kItem, sizeof(Vector)>(from + N / 2 * stride, stride));
+        write(real + i * kWord, every_other<0>(low, high, Lanes()));
+        write(imag + i * kWord, every_other<1>(low, high, Lanes()));
+      } else {
+        write(real + i * kWord, low);
       }
     }
   }

@@ -1,0 +1,163 @@
+"""Kernels that fail, run out of memory or are interrupted."""
+
+import signal
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+import cxarray as cx
+from cxarray import _core
+from interpreter import run_python
+from oracle import sample
+
+
+def fail_next_kernel():
+    _core.set_tuning(failing_kernels=1)
+
+
+@pytest.fixture(autouse=True)
+def restore_tuning():
+    before = _core.get_tuning()
+    yield
+    _core.set_tuning(**before)
+
+
+def test_a_failure_raises_at_each_read_and_passes_to_dependants(device):
+    host = sample(1000)
+    x = cx.asarray(host)
+    total = (x * 2).sum()
+    before, unrelated = total + x, x + 1
+    fail_next_kernel()
+    for read in (total.item, total.item, before.tolist, lambda: (total * 3).item()):
+        with pytest.raises(RuntimeError, match="the kernel failed"):
+            read()
+    np.testing.assert_array_equal(np.array(unrelated), host + 1)
+
+
+def test_a_failed_array_stays_failed_until_it_is_all_overwritten(device):
+    y = cx.asarray(sample(1000)) * 2
+    view = y[::2]
+    fail_next_kernel()
+    with pytest.raises(RuntimeError):
+        cx.eval(y)
+    y[:10] = 1
+    with pytest.raises(RuntimeError):
+        np.asarray(view)
+    y[:] = 3
+    assert view.tolist() == [3] * 500
+
+
+def test_a_failure_in_a_flush_waits_for_a_read(device):
+    y = cx.asarray(sample(1000))
+    fail_next_kernel()
+    for _ in range(3000):
+        y = y + 1
+    with pytest.raises(RuntimeError, match="the kernel failed"):
+        y.tolist()
+
+
+def test_a_late_error_names_the_line_that_recorded_the_operation(device):
+    a = cx.asarray(sample((64, 64)))
+    product = a @ a
+    fail_next_kernel()
+    with pytest.raises(RuntimeError, match=r"recorded at test_failure\.py:\d+ and ran"):
+        cx.eval(product)
+
+
+def test_a_result_too_large_to_store_can_still_be_used(device):
+    x = cx.asarray(np.ones(1 << 22))
+    outer = x[:, None] * (x + 1)
+    with pytest.raises(MemoryError):
+        cx.eval(outer)
+    assert outer[5, :1000].sum() == 2000
+
+
+class Interrupt(Exception):
+    pass
+
+
+@contextmanager
+def interrupts():
+    """Give a function that calls another, which a timer interrupts, until it returns."""
+    armed = False
+
+    def handler(*_):
+        nonlocal armed
+        if armed:
+            armed = False
+            raise Interrupt
+
+    def persist(function):
+        nonlocal armed
+        for count in range(100_000):
+            try:
+                armed = True
+                function()
+                armed = False
+                return count
+            except Interrupt:
+                pass
+        raise AssertionError("The work made no progress.")
+
+    before = signal.signal(signal.SIGALRM, handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
+    try:
+        yield persist
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+
+
+def slow(xp, x):
+    for _ in range(30):
+        x = xp.sqrt(x + 1)
+    return x
+
+
+@pytest.mark.parametrize(
+    "statement",
+    ["x = slow(xp, x)", "x[1:] = slow(xp, x[1:])", "x = slow(xp, x).max(axis=0)"],
+)
+def test_an_interrupted_kernel_resumes_and_applies_nothing_twice(statement):
+    _core.set_tuning(slice_microseconds=200)
+    host = abs(sample((1000, 1000)))
+    want = {"xp": np, "slow": lambda xp, x: slow(xp, x) + x, "x": host.copy()}
+    got = {**want, "xp": cx, "x": cx.asarray(host)}
+    exec(statement, want)
+    exec(statement, got)
+    with interrupts() as persist, cx.profile() as cost:
+        assert persist(lambda: cx.eval(got["x"])) > 1
+    assert cost.kernels == 1
+    assert cost.bytes_allocated < host.nbytes  # It ran in place.
+    np.testing.assert_array_equal(np.array(got["x"]), want["x"])
+
+
+def test_an_interrupted_result_can_be_read_through_another_or_dropped():
+    _core.set_tuning(slice_microseconds=200)
+    host = abs(sample(1_000_000))
+    x = cx.asarray(host)
+    live = _core.pool_usage()["live_bytes"]
+    first, second = slow(cx, x), slow(cx, x + 1)
+    calls = iter([lambda: cx.eval(first, second), lambda: None])
+    with interrupts() as persist:
+        assert persist(lambda: next(calls)()) == 1
+    np.testing.assert_array_equal(np.array(first - x), slow(np, host) - host)
+    first = second = None
+    assert _core.pool_usage()["live_bytes"] == live
+
+
+def test_ctrl_c_stops_a_kernel_that_would_take_hours():
+    run_python(
+        "import os, signal, threading",
+        "import cxarray as cx",
+        "signal.signal(signal.SIGINT, signal.default_int_handler)",
+        "x = cx.asarray(range(4_000_000), dtype=float)",
+        "threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()",
+        "try:",
+        "    float(cx.sin(x[:, None] * x).sum())",
+        "except KeyboardInterrupt:",
+        "    assert x[-1] + 1 == 4e6",
+        "else:",
+        "    raise AssertionError",
+    )
