@@ -41,6 +41,8 @@ def _deliver(result: ndarray, out: Any, caller: str, keywords: dict[str, Any]) -
     """Return `result` as a ufunc does: through `out` if there is one."""
     if isinstance(out, tuple):
         (out,) = out
+    if out is ...:
+        return result
     if out is None:
         return _core.to_scalar(result) if result.ndim == 0 else result
     casting = keywords.get("casting", "same_kind")

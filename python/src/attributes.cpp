@@ -1,5 +1,6 @@
 // The attributes of an array, and its `flags` object.
 
+#include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/sources.h"
 #include "python/src/conversion.h"
 #include "python/src/parts.h"
@@ -49,7 +50,9 @@ nb::object imag(ArrayObject& self) {
   zeros.layout = *zeros.layout.broadcast(self.array.shape());
   zeros.device = self.array.device();
   if (is_scalar(self)) return new_result(std::move(zeros));
-  return wrap(Array(std::move(zeros)), Access::read_only);
+  const Order order =
+      axis_order(MemoryOrder::any, self.array.layout(), zeros.dtype.itemsize());
+  return wrap(Array(arrange(zeros, order)), Access::read_only);
 }
 
 void set_real(ArrayObject& self, nb::handle value) {
@@ -78,8 +81,7 @@ void set_writeable(ArrayObject& self, bool writeable) {
   if (self.access == Access::frozen || base_forbids) {
     fail<ValueError>(
         "cannot set WRITEABLE flag to True of this array: its base is read-only, or "
-        "its "
-        "elements overlap. Write to a .copy() of it.");
+        "its elements overlap. Write to a .copy() of it.");
   }
   self.access = Access::writeable;
 }

@@ -3,6 +3,7 @@
 #include "cxarray/core/host.h"
 #include "cxarray/graph/assembly.h"
 #include "cxarray/graph/elementwise.h"
+#include "cxarray/runtime/devices.h"
 #include "python/src/numbers.h"
 #include "python/src/numpy_memory.h"
 #include "python/src/parts.h"
@@ -147,7 +148,7 @@ nb::object share_with(nb::handle object, const Request& request) {
           : call(numpy.asarray, {object, Py_False}, nb::make_tuple("copy"));
   const NumPyArray source(array, request.caller);
   if (!source.is_shareable()) {
-    refuse_copy(request, "the elements are unaligned or byte-swapped");
+    refuse_copy(request, "the elements are byte-swapped");
   }
   return from_array(array_object(source.share()), request);
 }
@@ -204,6 +205,51 @@ nb::object array(Arguments arguments) {
   return new_view(array_object(result), made.view(std::move(layout)));
 }
 
+/// NumPy's exception depends on the dtype, and on whether the sequence is an array.
+[[noreturn]] void refuse_sequence(DType dtype, nb::handle source,
+                                  std::string_view caller) {
+  const Type type = dtype.compute();
+  const bool from_array = is_array(source) || is_instance(source, numpy.ndarray);
+  const bool wrong_type = is_complex(type) || (is_integer(type) && !from_array);
+  fail_as(
+      wrong_type ? PyExc_TypeError : PyExc_ValueError,
+      "{}: setting an array element with a sequence: got a {} of length {}, where a "
+      "single number is needed.",
+      caller, class_name(source), nb::len(source));
+}
+
+bool is_present(Device device) {
+  try {
+    require_device(device);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+/// Undoes `pickle`. Its name and arguments are in users' files, so they must not
+/// change.
+nb::object unpickle(Arguments arguments) {
+  constexpr std::string_view caller = "unpickle";
+  const auto [elements, name, scalar] =
+      arguments.match(caller, {"elements", "device", "scalar"}, 3);
+  Value value = array_of(as_ndarray(elements, caller)).read();
+  const std::string_view device = text_from(name, caller, "device");
+  // The data has to load on a machine that lacks the device, where it is "auto".
+  for (const Device each : {Device::cpu, Device::gpu}) {
+    if (device == name_of(each) && is_present(each)) value.device = each;
+  }
+  return is_true(scalar) ? new_result(std::move(value)) : new_array(std::move(value));
+}
+
+nb::object pickle(ArrayObject& self) {
+  const std::string_view device = name_of(self.array.device());
+  return nb::make_tuple(
+      nb::module_::import_("cxarray._core").attr("unpickle"),
+      nb::make_tuple(numpy_view(self.array.read()),
+                     nb::str(device.data(), device.size()), is_scalar(self)));
+}
+
 }  // namespace
 
 nb::object operand_array(nb::handle object, std::string_view caller,
@@ -243,13 +289,9 @@ void assign(const Array& target, nb::handle source, std::string_view caller) {
 }
 
 void assign_element(const Array& target, nb::handle source, std::string_view caller) {
+  if (is_list(source)) refuse_sequence(target.dtype(), source, caller);
   Value value = value_as(source, target.dtype(), caller);
-  if (value.ndim() != 0) {
-    fail<ValueError>(
-        "{}: setting an array element with a sequence: the value has shape {}, where a "
-        "single number is needed.",
-        caller, value.shape());
-  }
+  if (value.ndim() != 0) refuse_sequence(target.dtype(), source, caller);
   target.write(std::move(value));
 }
 
@@ -265,7 +307,13 @@ Value Operand::converted(DType dtype, std::string_view caller) const {
   return number_value(object_, dtype, caller);
 }
 
+void add_pickling(ArrayType& type) {
+  type.method<pickle>("__reduce__",
+                      "Evaluate, and pickle the elements and the device.");
+}
+
 void define_conversion(nb::module_& module) {
+  define<unpickle>(module, "unpickle", "Rebuild a pickled array.");
   define<asarray>(module, "asarray",
                   R"(asarray(a, dtype=None, order=None, *, device=None, copy=None)
 --

@@ -66,8 +66,7 @@ DType dtype_from(nb::handle argument, std::string_view caller) {
   if (const auto dtype = find_dtype(object)) return *dtype;
   fail<TypeError>(
       "{}: cxarray has no dtype {}. Convert the data to a boolean, integer, floating "
-      "or "
-      "complex dtype of at most double precision, or keep it in NumPy.",
+      "or complex dtype of at most double precision, or keep it in NumPy.",
       caller, nb::str(object).c_str());
 }
 

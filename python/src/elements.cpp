@@ -14,8 +14,7 @@ nb::object number(ArrayObject& self, std::string_view caller) {
   if (!self.array.shape().empty()) {
     fail<TypeError>(
         "{}: only 0-dimensional arrays can be converted to Python scalars, and this "
-        "has "
-        "shape {}. Index it, or use .item().",
+        "has shape {}. Index it, or use .item().",
         caller, self.array.shape());
   }
   return tolist(self);
@@ -60,8 +59,7 @@ int to_bool(PyObject* self) {
     if (array.layout().size() == 0) {
       fail<ValueError>(
           "The truth value of an empty array is ambiguous. Use `array.size > 0` to "
-          "check "
-          "that an array is not empty.");
+          "check that an array is not empty.");
     }
     if (array.layout().size() > 1) {
       fail<ValueError>(

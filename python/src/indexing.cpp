@@ -1,5 +1,7 @@
 // Basic indexing, assignment and iteration.
 
+#include "cxarray/graph/recorder.h"
+#include "cxarray/graph/sources.h"
 #include "python/src/conversion.h"
 #include "python/src/numbers.h"
 #include "python/src/parts.h"
@@ -40,8 +42,7 @@ bool check_integer(nb::handle index) {
     if (dtype != DType(Type::boolean) && !(dtype && is_integer(dtype->compute()))) {
       fail<IndexError>(
           "arrays used as indices must be of integer (or boolean) type, not {}. "
-          "Convert "
-          "with .astype(int).",
+          "Convert with .astype(int).",
           nb::str(nb::getattr(index, "dtype")).c_str());
     }
     if (dtype == DType(Type::boolean) || is_true(nb::getattr(index, "ndim"))) {
@@ -81,11 +82,14 @@ void add_slice(Layout& layout, PyObject* slice, int64_t extent, int64_t stride) 
   if (length > 0) layout.offset += start * stride;
 }
 
+/// The items of a tuple, or else the key itself, which the result then points to.
+std::span<PyObject* const> indices_of(PyObject*& key) {
+  if (!PyTuple_Check(key)) return {&key, 1};
+  return {PySequence_Fast_ITEMS(key), size_t(PyTuple_GET_SIZE(key))};
+}
+
 Selection select(const Layout& source, PyObject* key) {
-  std::span<PyObject* const> indices(&key, 1);
-  if (PyTuple_Check(key)) {
-    indices = {PySequence_Fast_ITEMS(key), size_t(PyTuple_GET_SIZE(key))};
-  }
+  const auto indices = indices_of(key);
   Selection selection{{{}, {}, source.offset}};
   size_t consumed = 0;
   bool has_ellipsis = false;
@@ -142,10 +146,41 @@ Selection select(const Layout& source, PyObject* key) {
   return selection;
 }
 
+/// The offset of the element, if the key is a Python int for every axis. Loops over
+/// elements use such keys, and they need no Selection.
+std::optional<int64_t> plain_offset(const Layout& layout, PyObject* key) {
+  const auto indices = indices_of(key);
+  const auto is_int = [](PyObject* index) { return PyLong_CheckExact(index); };
+  if (indices.size() != layout.ndim() || !std::ranges::all_of(indices, is_int)) {
+    return std::nullopt;
+  }
+  int64_t offset = layout.offset;
+  for (size_t axis = 0; axis < indices.size(); ++axis) {
+    offset +=
+        position_from(indices[axis], axis, layout.shape[axis]) * layout.strides[axis];
+  }
+  return offset;
+}
+
+/// The element at `offset`, as a scalar. One that is ready is copied with no kernel.
+nb::object get_element(const Array& array, int64_t offset) {
+  const Value all = array.read();
+  const Device device = all.device == Device::automatic ? options().device : all.device;
+  if (!all.node->is_ready() || device == Device::gpu || Recorder::listening()) {
+    return new_result(all.view({{}, {}, offset}));
+  }
+  Value element = scalar(all.dtype, all.node->data() + offset);
+  element.device = all.device;
+  return new_result(std::move(element));
+}
+
 nb::object get_item(ArrayObject& self, PyObject* key) {
+  if (const auto offset = plain_offset(self.array.layout(), key)) {
+    return get_element(self.array, *offset);
+  }
   Selection selection = select(self.array.layout(), key);
+  if (selection.is_element) return get_element(self.array, selection.layout.offset);
   Array view = self.array.view(std::move(selection.layout));
-  if (selection.is_element) return new_result(view.read());
   if (selection.copies || is_scalar(self)) return new_array(view.read());
   return new_view(self, std::move(view));
 }
@@ -160,6 +195,10 @@ int assign_subscript(PyObject* object, PyObject* key, PyObject* source) {
     const ArrayObject& self = array_object(object);
     if (!source) fail<ValueError>("cannot delete array elements");
     require_writeable(self, caller);
+    if (const auto offset = plain_offset(self.array.layout(), key)) {
+      assign_element(self.array.view({{}, {}, *offset}), source, caller);
+      return 0;
+    }
     Selection selection = select(self.array.layout(), key);
     const Array target = self.array.view(std::move(selection.layout));
     if (selection.is_element) {

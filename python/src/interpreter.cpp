@@ -62,6 +62,7 @@ void connect_interpreter() {
   numpy.module = keep(nb::module_::import_("numpy"));
   numpy.ndarray = keep(numpy.module.attr("ndarray"));
   numpy.generic = keep(numpy.module.attr("generic"));
+  numpy.matrix = keep(numpy.module.attr("matrix"));
   numpy.memmap = keep(numpy.module.attr("memmap"));
   numpy.dtype = keep(numpy.module.attr("dtype"));
   numpy.asarray = keep(numpy.module.attr("asarray"));

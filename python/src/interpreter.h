@@ -20,6 +20,7 @@ struct NumPy {
   nb::handle module;
   nb::handle ndarray;
   nb::handle generic;
+  nb::handle matrix;
   nb::handle memmap;
   nb::handle dtype;
   nb::handle asarray;

@@ -36,6 +36,7 @@ void define_array_types(nb::module_& module) {
   add_indexing(type);
   add_numpy_export(type);
   add_operators(type);
+  add_pickling(type);
   add_reductions(type);
   add_ufunc_protocol(type);
   add_views(type);

@@ -1,6 +1,7 @@
 #include "python/src/numbers.h"
 
 #include <bit>
+#include <cmath>
 #include <complex>
 #include <cstring>
 
@@ -128,8 +129,8 @@ Value number_value(nb::handle number, DType dtype, std::string_view caller) {
     }
     wide = {PyComplex_RealAsDouble(number.ptr()), PyComplex_ImagAsDouble(number.ptr())};
   } else if (is_integer(type)) {
-    return cast(integer_value(checked(PyNumber_Long(number.ptr())), type, caller),
-                dtype);
+    Value value = integer_value(checked(PyNumber_Long(number.ptr())), type, caller);
+    return dtype.codec() ? cast(value, dtype) : std::move(value);
   } else if (PyFloat_CheckExact(number.ptr())) {
     wide = PyFloat_AS_DOUBLE(number.ptr());
   } else {
@@ -140,12 +141,19 @@ Value number_value(nb::handle number, DType dtype, std::string_view caller) {
   if (dtype.codec()) return cast(scalar_of(Type::complex128, wide), dtype);
   // A real type takes the leading half of the pair.
   if (real_of(type) == Type::float64) return scalar_of(type, wide);
-  return scalar_of(type, std::complex<float>(wide));
+  const std::complex<float> narrow(wide);
+  // As an operation, an overflow is heard by `errstate`.
+  if (std::isinf(narrow.real()) || std::isinf(narrow.imag())) [[unlikely]] {
+    return cast(scalar_of(is_complex(type) ? Type::complex128 : Type::float64, wide),
+                dtype);
+  }
+  return scalar_of(type, narrow);
 }
 
 nb::object to_python(const Value& value) {
   if (value.dtype.codec()) return to_python(cast(value, value.dtype.compute()));
-  return nested_lists(value, 0, host_data(value));
+  const Value ready = computed(value);
+  return nested_lists(ready, 0, ready.node->data() + ready.layout.offset);
 }
 
 }  // namespace cx::python

@@ -58,7 +58,8 @@ nb::object export_array(Exporter::Owner owner, const std::byte* first, DType dty
 }
 
 nb::object export_value(Value value, bool read_only) {
-  const std::byte* first = host_data(value);
+  value = computed(std::move(value));
+  const std::byte* first = value.node->data() + value.layout.offset;
   return export_array(value, first, value.dtype, value.layout, read_only);
 }
 
@@ -106,6 +107,17 @@ nb::object to_numpy(ArrayObject& self, Arguments arguments) {
   return call(nb::getattr(numpy_view(array.read()), "astype"), {wanted});
 }
 
+nb::object tobytes(ArrayObject& self, Arguments arguments) {
+  const auto [order] = arguments.match("tobytes", {"order"});
+  return call(nb::getattr(numpy_view(self.array.read()), "tobytes"),
+              {order.is_valid() ? order : Py_None});
+}
+
+/// Without it, `bytes` would iterate, and make one byte of each integer.
+nb::object to_bytes(ArrayObject& self) {
+  return call(nb::handle(&PyBytes_Type), {numpy_view(self.array.read())});
+}
+
 }  // namespace
 
 NumPyArray::NumPyArray(nb::handle array, std::string_view caller) : array_(array) {
@@ -123,16 +135,6 @@ NumPyArray::NumPyArray(nb::handle array, std::string_view caller) : array_(array
   }
   first_ = static_cast<std::byte*>(buffer.buf);
   read_only_ = buffer.readonly;
-}
-
-bool NumPyArray::is_shareable() const {
-  for (size_t axis = 0; axis < layout_.ndim(); ++axis) {
-    if (layout_.shape[axis] > 1 && layout_.strides[axis] % dtype_.itemsize() != 0) {
-      return false;
-    }
-  }
-  const int64_t alignment = size_of(real_of(dtype_.storage()));
-  return native_ && reinterpret_cast<uintptr_t>(first_) % alignment == 0;
 }
 
 nb::object NumPyArray::share() const {
@@ -192,6 +194,10 @@ void add_numpy_export(ArrayType& type) {
   type.method<to_numpy>("__array__",
                         "__array__($self, dtype=None, /, *, copy=None)\n--\n\n"
                         "Give a NumPy array that shares the elements, or a copy.");
+  type.method<tobytes>("tobytes",
+                       "tobytes($self, order='C')\n--\n\n"
+                       "Give the raw bytes of the elements.");
+  type.method<to_bytes>("__bytes__", "Give what `bytes` gives for a NumPy array.");
 }
 
 }  // namespace cx::python

@@ -17,8 +17,8 @@ class NumPyArray {
   [[nodiscard]] const Layout& layout() const { return layout_; }
   [[nodiscard]] bool read_only() const { return read_only_; }
 
-  /// Whether kernels can read it where it is: aligned, and in native byte order.
-  [[nodiscard]] bool is_shareable() const;
+  /// Whether kernels can read it where it is. They take any stride and alignment.
+  [[nodiscard]] bool is_shareable() const { return native_; }
   /// An ndarray on the same memory, which must be shareable.
   [[nodiscard]] nb::object share() const;
   /// A copy of its elements as they are now.

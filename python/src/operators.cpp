@@ -1,12 +1,19 @@
 // Python's operators, as ufuncs.
 
 #include "cxarray/graph/sources.h"
+#include "python/src/foreign.h"
 #include "python/src/numbers.h"
+#include "python/src/numpy_memory.h"
 #include "python/src/parts.h"
 #include "python/src/ufunc.h"
 
 namespace cx::python {
 namespace {
+
+/// Python's Py_LT to Py_GE.
+constexpr Op kRelations[] = {"less"_op,      "less_equal"_op, "equal"_op,
+                             "not_equal"_op, "greater"_op,    "greater_equal"_op};
+static_assert(Py_LT == 0 && Py_LE == 1 && Py_EQ == 2 && Py_NE == 3 && Py_GT == 4);
 
 /// Whether a failure to convert it is an error of ours, not a reason to let it try.
 bool is_array_like(nb::handle object) {
@@ -14,8 +21,7 @@ bool is_array_like(nb::handle object) {
          PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
 }
 
-/// NumPy's older way for a type, such as a sparse matrix, to ask for the reflected
-/// call.
+/// NumPy's older way for a type, such as a sparse matrix, to ask to go first.
 bool has_priority(nb::handle object) {
   if (object.type().is(numpy.ndarray) || find_dtype(object.type())) return false;
   const nb::object priority = nb::getattr(object, "__array_priority__", nb::none());
@@ -40,12 +46,22 @@ nb::object operate_on_foreign(Ufunc& ufunc, nb::handle a, nb::handle b, bool in_
   if (claim != Override::none) {
     return in_place ? call(ufunc.peer, {a, b, a}) : call(ufunc.peer, {a, b});
   }
+  // For numpy.matrix, `*` is the matrix product, but only with a NumPy array.
+  if (reflected && &ufunc == &ufuncs["multiply"_op] && is_instance(a, numpy.matrix)) {
+    return call(nb::getattr(a, "__mul__"), {numpy_view(array_of(b).read())});
+  }
   nb::object converted;
   try {
     converted = operand_array(other, ufunc.name);
   } catch (const TypeError&) {
-    if (is_array_like(other)) throw;
-    return not_implemented();
+    if (ufunc.rule != Ufunc::Rule::comparison) {
+      if (is_array_like(other)) throw;
+      return not_implemented();
+    }
+  }
+  if (!converted.is_valid()) {
+    const Op* relation = std::ranges::find(kRelations, ufunc.ops[0]);
+    return compare_in_numpy(a, b, int(relation - kRelations));
   }
   return reflected ? operate_on(ufunc, converted, b, false)
                    : operate_on(ufunc, a, converted, in_place);
@@ -123,9 +139,7 @@ PyObject* divide_with_remainder(PyObject* a, PyObject* b) {
 }
 
 nb::object compare(nb::handle self, nb::handle other, int relation) {
-  static_assert(Py_LT == 0 && Py_LE == 1 && Py_EQ == 2 && Py_NE == 3 && Py_GT == 4);
-  constexpr Op kOps[] = {"less"_op,      "less_equal"_op, "equal"_op,
-                         "not_equal"_op, "greater"_op,    "greater_equal"_op};
+  if (other.is_none() && is_scalar(array_object(self))) return not_implemented();
   // No number equals None or a string, and NumPy says so for each element.
   if ((relation == Py_EQ || relation == Py_NE) &&
       (other.is_none() || PyUnicode_Check(other.ptr()) || PyBytes_Check(other.ptr()))) {
@@ -134,7 +148,7 @@ nb::object compare(nb::handle self, nb::handle other, int relation) {
     outcome.device = array_of(self).device();
     return new_result(std::move(outcome));
   }
-  return operate(ufuncs[kOps[relation]], self, other);
+  return operate(ufuncs[kRelations[relation]], self, other);
 }
 
 int contains(PyObject* self, PyObject* value) {

@@ -14,6 +14,7 @@ void add_element_access(ArrayType& type);
 void add_indexing(ArrayType& type);
 void add_numpy_export(ArrayType& type);
 void add_operators(ArrayType& type);
+void add_pickling(ArrayType& type);
 void add_reductions(ArrayType& type);
 void add_ufunc_protocol(ArrayType& type);
 void add_views(ArrayType& type);

@@ -133,8 +133,7 @@ void check_joinable(std::span<const Value> parts, size_t axis,
     if (parts[i].shape() != shape) {
       fail<ValueError>(
           "{}: all the input array dimensions except for axis {} must match exactly, "
-          "but "
-          "array 0 has shape {} and array {} has shape {}.",
+          "but array 0 has shape {} and array {} has shape {}.",
           caller, axis, parts[0].shape(), i, parts[i].shape());
     }
     if (__builtin_add_overflow(total, shape[axis], &total)) {

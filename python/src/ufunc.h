@@ -63,9 +63,12 @@ class Destination {
  public:
   Destination(nb::handle out, std::string_view caller);
 
+  [[nodiscard]] nb::handle object() const { return out_; }
   [[nodiscard]] DType dtype() const { return dtype_; }
   [[nodiscard]] const Shape& shape() const { return shape_; }
 
+  /// Raises TypeError unless a result of this dtype may be stored.
+  void check_cast(DType result, Casting casting) const;
   /// Casts, broadcasts and writes, where `mask` is true or null.
   void store(Value result, Casting casting, nb::handle mask = {}) const;
 

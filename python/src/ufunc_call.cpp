@@ -102,10 +102,23 @@ Value compute_binary(const Ufunc& ufunc, Op op, std::span<const Value, 2> values
   return map(op, std::span<const Value>(values));
 }
 
+/// Replaces the elements that a mask leaves out with ones on which no op signals, so
+/// that `errstate` judges only the others.
+Value silenced(const Value& operand, nb::handle mask) {
+  const bool has_nan = is_inexact(operand.dtype.compute());
+  const double quiet = has_nan ? std::numeric_limits<double>::quiet_NaN() : 1;
+  return map("where"_op, array_of(mask).read(), operand,
+             constant(operand.dtype, quiet));
+}
+
 /// One result. The operands' Values end here, so that a write that follows is in place.
 Value compute(const Ufunc& ufunc, Op op, const Loop& loop,
               std::span<const Operand> operands, nb::handle mask = {}) {
-  const auto operand = [&](size_t i) { return operands[i].as(loop[i], ufunc.name); };
+  const auto operand = [&](size_t i) {
+    Value value = operands[i].as(loop[i], ufunc.name);
+    if (mask.is_valid() && Recorder::listening()) value = silenced(value, mask);
+    return value;
+  };
   if (ufunc.nin == 2) {
     if (ufunc.rule == Rule::comparison) {
       if (auto known = compare_out_of_range(op, loop, operands))
@@ -122,19 +135,21 @@ Value compute(const Ufunc& ufunc, Op op, const Loop& loop,
   return map(op, std::span<const Value>(values));
 }
 
+void make_strong(Operand& number, std::string_view caller) {
+  number = Operand(operand_array(number.object(), caller), caller);
+}
+
 /// Handles the two cases in which NumPy looks at the values of Python ints.
 void settle_integers(const Ufunc& ufunc, std::span<Operand> operands) {
   if (operands[0].key() != Operand::kInt) return;
-  const auto strong = [&](nb::handle number) {
-    return Operand(operand_array(number, ufunc.name), ufunc.name);
-  };
   if (ufunc.nin == 1) {
-    operands[0] = strong(operands[0].object());
+    make_strong(operands[0], ufunc.name);
   } else if (ufunc.rule == Rule::comparison && operands[1].key() == Operand::kInt) {
     const nb::handle a = operands[0].object();
     const nb::handle b = operands[1].object();
-    operands[0] = strong(nb::int_(int(a > b) - int(a < b)));
-    operands[1] = strong(nb::int_(0));
+    operands[0] = Operand(nb::int_(int(a > b) - int(a < b)), ufunc.name);
+    operands[1] = Operand(nb::int_(0), ufunc.name);
+    for (Operand& operand : operands) make_strong(operand, ufunc.name);
   }
 }
 
@@ -162,15 +177,15 @@ Order requested_order(MemoryOrder order, std::span<const Operand> operands,
 
 /// Writes one result to its `out`, or makes an array of it.
 nb::object deliver(const Ufunc& ufunc, Value result, std::span<const Operand> operands,
-                   const CallOptions& options, nb::handle out, nb::handle mask) {
-  if (given(out)) {
-    const Destination destination(out, ufunc.name);
-    if (ufunc.rule == Rule::matmul && result.shape() != destination.shape()) {
+                   const CallOptions& options, const std::optional<Destination>& out,
+                   nb::handle mask) {
+  if (out) {
+    if (ufunc.rule == Rule::matmul && result.shape() != out->shape()) {
       fail<ValueError>("matmul: the product has shape {}, but the output has shape {}.",
-                       result.shape(), destination.shape());
+                       result.shape(), out->shape());
     }
-    destination.store(std::move(result), options.casting, mask);
-    return nb::borrow(out);
+    out->store(std::move(result), options.casting, mask);
+    return nb::borrow(out->object());
   }
   // NumPy leaves the other elements uninitialised, and zero is as good as any value.
   if (mask.is_valid()) {
@@ -194,19 +209,28 @@ nb::object apply(Ufunc& ufunc, std::span<Operand> operands) {
 nb::object apply(Ufunc& ufunc, std::span<Operand> operands,
                  const CallOptions& options) {
   settle_integers(ufunc, operands);
+  // A lone number has no partner to take a dtype from, so casting rules bind it.
+  if (ufunc.nin == 1 && operands[0].is_weak()) make_strong(operands[0], ufunc.name);
   const Loop& loop = choose_loop(ufunc.loops, operands, options);
   const nb::object mask = mask_from(options.where, ufunc.name);
+  // As in NumPy, a wrong dtype is reported before a wrong shape, and before any write.
+  std::optional<Destination> outs[kMaxResults];
+  for (size_t i = 0; i < ufunc.nout(); ++i) {
+    if (!given(options.out[i])) continue;
+    outs[i].emplace(options.out[i], ufunc.name);
+    outs[i]->check_cast(loop[ufunc.nin + i], options.casting);
+  }
 
   Value first = compute(ufunc, ufunc.ops[0], loop, operands, mask);
   if (ufunc.nout() == 1) {
-    return deliver(ufunc, std::move(first), operands, options, options.out[0], mask);
+    return deliver(ufunc, std::move(first), operands, options, outs[0], mask);
   }
   // As an Array, it has read any shared memory before the first result is written.
   const Array second(compute(ufunc, ufunc.ops[1], loop, operands, mask));
   const nb::object head =
-      deliver(ufunc, std::move(first), operands, options, options.out[0], mask);
+      deliver(ufunc, std::move(first), operands, options, outs[0], mask);
   return nb::make_tuple(
-      head, deliver(ufunc, second.read(), operands, options, options.out[1], mask));
+      head, deliver(ufunc, second.read(), operands, options, outs[1], mask));
 }
 
 Value combine(const Ufunc& ufunc, const Value& a, const Value& b) {
@@ -244,13 +268,16 @@ Destination::Destination(nb::handle out, std::string_view caller)
   shape_ = array.layout().shape;
 }
 
+void Destination::check_cast(DType result, Casting casting) const {
+  if (result == dtype_ || can_cast(result, dtype_, casting)) return;
+  fail<TypeError>(
+      "{}: cannot store a {} result in a {} array. Assign to a new name, or convert "
+      "the target first with .astype(cx.{}).",
+      caller_, result, dtype_, result);
+}
+
 void Destination::store(Value result, Casting casting, nb::handle mask) const {
-  if (!can_cast(result.dtype, dtype_, casting)) {
-    fail<TypeError>(
-        "{}: cannot store a {} result in a {} array. Assign to a new name, or convert "
-        "the target first with .astype(cx.{}).",
-        caller_, result.dtype, dtype_, result.dtype);
-  }
+  check_cast(result.dtype, casting);
   const auto check_fits = [&](const Layout& layout, std::string_view what) {
     if (layout.shape != shape_ && !layout.broadcast(shape_)) {
       fail<ValueError>(

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "python/src/foreign.h"
 #include "python/src/numbers.h"
 #include "python/src/parts.h"
 #include "python/src/ufunc.h"
@@ -84,6 +85,12 @@ CallOptions options_from(const Ufunc& ufunc, Arguments arguments) {
                       .signature = signature};
   if (options.dtype && given(signature)) {
     fail<TypeError>("{}: cannot specify both 'signature' and 'dtype'.", ufunc.name);
+  }
+  if (given(signature) && PyTuple_Check(signature.ptr()) && nb::len(signature) == 1) {
+    fail<TypeError>(
+        "{}: a signature has a dtype or None for each operand and result, unlike {}. "
+        "Pass a lone dtype as `dtype`.",
+        ufunc.name, repr_of(signature));
   }
   if (where.is_valid() && ufunc.rule == Rule::matmul) {
     fail<TypeError>("matmul() got an unexpected keyword argument 'where'");
@@ -190,7 +197,7 @@ nb::object array_ufunc(ArrayObject&, Arguments arguments) {
   } else if (PyObject* function = PyDict_GetItem(composed.ptr(), peer)) {
     if (method == "__call__") return forward(nb::borrow(function), rest);
   }
-  return not_implemented();
+  return run_in_numpy(peer, method, rest);
 }
 
 nb::object text(std::string_view view) { return nb::str(view.data(), view.size()); }
@@ -252,8 +259,7 @@ PyTypeObject* create_ufunc_type() {
   type.method<reduce_entry>(
       "reduce",
       "reduce($self, array, axis=0, dtype=None, out=None, keepdims=False, "
-      "initial=None, "
-      "where=True)\n--\n\nCombine the elements along the given axes.");
+      "initial=None, where=True)\n--\n\nCombine the elements along the given axes.");
   type.method<outer_entry>(
       "outer",
       "outer($self, a, b, /, **kwargs)\n--\n\n"
@@ -299,7 +305,7 @@ void add_ufunc_protocol(ArrayType& type) {
   type.method<array_ufunc>(
       "__array_ufunc__",
       "__array_ufunc__($self, ufunc, method, /, *inputs, **kwargs)\n"
-      "--\n\nRun one of NumPy's ufuncs as its cxarray counterpart.");
+      "--\n\nRun a ufunc as its cxarray counterpart, or in NumPy if it has none.");
 }
 
 void define_ufuncs(nb::module_& module) {

@@ -6,6 +6,7 @@
 #include "cxarray/graph/assembly.h"
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/reduction.h"
+#include "cxarray/graph/sources.h"
 #include "python/src/numbers.h"
 #include "python/src/parts.h"
 #include "python/src/ufunc.h"
@@ -92,12 +93,17 @@ Value reduce_ordered(const Reduction& job) {
 /// One operation for each step, for what a single row cannot express: an ordered op
 /// under a mask, operands of two dtypes, or exponents that have to be checked.
 Value reduce_stepwise(const Reduction& job) {
+  Value elements = job.elements;
+  if (job.mask && job.ufunc.rule == Ufunc::Rule::power) {
+    // A negative exponent that is masked out is no error.
+    elements = map("where"_op, *job.mask, elements, constant(elements.dtype, 0));
+  }
   // An Array, so that the runtime bounds the graph as it grows.
   Array total(job.initial ? job.spread(*job.initial)
                           : cast(job.slice(job.elements, 0), job.dtype));
   for (int64_t i = job.initial ? 0 : 1; i < job.length(); ++i) {
     host.check_interrupt();
-    Value next = combine(job.ufunc, total.read(), job.slice(job.elements, i));
+    Value next = combine(job.ufunc, total.read(), job.slice(elements, i));
     if (job.mask) next = map("where"_op, job.slice(*job.mask, i), next, total.read());
     total = Array(std::move(next));
   }
@@ -135,15 +141,15 @@ Value prepare_and_run(Ufunc& ufunc, const Array& array, const ReduceOptions& opt
   const size_t ndim = array.shape().size();
   const AxisSet axes =
       given(options.axis) ? axes_from(options.axis, ndim, caller) : all_axes(ndim);
+  const bool keepdims = flag_from(options.keepdims);
+  const Loop& loop = ufunc.loops.find_reduction(
+      array.dtype(), optional_dtype_from(options.dtype, caller), out);
   if (std::popcount(axes) > 1 && !is_reorderable(ufunc)) {
     fail<ValueError>(
         "{}: reduction operation '{}' is not reorderable, so at most one axis may be "
         "specified.",
         caller, ufunc.name);
   }
-  const bool keepdims = flag_from(options.keepdims);
-  const Loop& loop = ufunc.loops.find_reduction(
-      array.dtype(), optional_dtype_from(options.dtype, caller), out);
   Reduction job{ufunc, caller, loop[0], convert(array.read(), loop[1]), axes};
   if (given(options.initial)) {
     job.initial = value_as(options.initial, job.dtype, caller);
