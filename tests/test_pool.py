@@ -104,7 +104,8 @@ def test_the_cache_keeps_at_most_an_eighth_of_memory():
 def test_an_impossible_size_raises_and_leaves_other_arrays_valid():
     pending = stored(MIB) + 1
     stored(MIB)
-    huge = cx.ones(10**12)
+    side = cx.ones(10**6)
+    huge = side[:, None] * side
     for _ in range(2):
         with pytest.raises(MemoryError, match=r"Unable to allocate 7\.28 TiB"):
             np.asarray(huge)
