@@ -1,3 +1,166 @@
-from numpy import errstate
+"""What to do about floating-point exceptions. By default, nothing looks for them."""
+
+import sys
+import threading
+from contextlib import ContextDecorator
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+
+from cxarray import _core
+from cxarray._conventions import MISSING, warn
+from cxarray._core import ndarray
+from cxarray._exceptions import exceptions_of
+from cxarray._options import options, remove_innermost
 
 __all__ = ["errstate"]
+
+Mode: TypeAlias = Literal["ignore", "warn", "raise", "call", "print", "log"]
+
+
+class _Exception(NamedTuple):
+    words: str
+    flag: int
+
+
+# In the order in which NumPy reports them, with its words and its bits.
+_EXCEPTIONS = {
+    "divide": _Exception("divide by zero", 1),
+    "over": _Exception("overflow", 2),
+    "under": _Exception("underflow", 4),
+    "invalid": _Exception("invalid value", 8),
+}
+_AT_ONCE = options(eager=True, device="cpu")
+_FUSED = options(eager=False, device="cpu")
+
+
+def _operation_name(kind: str, op: str | None) -> str:
+    """Name an operation as NumPy's messages do, and add the ufunc of a reduction."""
+    if kind == "reduce":
+        return f"reduce ({op})"
+    return "square" if op == "abs2" else op or kind
+
+
+class _Watch(threading.local):
+    """The open `errstate` blocks of a thread, and the recorder that serves them."""
+
+    def __init__(self) -> None:
+        self.blocks: list[dict[str, Any]] = []
+        self._modes: dict[str, Mode] = {}  # Only those that are not "ignore".
+        self._handler: Any = None
+        self._recorder: _core.Recorder | None = None
+        # A handler may open blocks of its own, but a recorder cannot stop mid-call.
+        self._hearing = False
+
+    def apply(self) -> None:
+        """Listen, and run operations at once, exactly while some exception matters."""
+        settings = {name: how for block in self.blocks for name, how in block.items()}
+        self._handler = settings.pop("call", None)
+        self._modes = {name: how for name, how in settings.items() if how != "ignore"}
+        if self._modes and self._recorder is None:
+            self._recorder = _core.Recorder(self._hear)
+            self._recorder.start()
+            _AT_ONCE.__enter__()
+        elif not self._modes and self._recorder is not None and not self._hearing:
+            self._recorder.stop()
+            self._recorder = None
+            _AT_ONCE.__exit__()
+
+    def _hear(
+        self, kind: str, op: str | None, operands: tuple[ndarray, ...], result: ndarray
+    ) -> None:
+        with _FUSED:
+            met = exceptions_of(kind, op or "", operands, result, self._modes)
+        flags = sum(_EXCEPTIONS[name].flag for name in met)
+        self._hearing = True
+        try:
+            for name in _EXCEPTIONS:
+                if name in met:
+                    self._report(name, _operation_name(kind, op), flags)
+        finally:
+            self._hearing = False
+
+    def _report(self, name: str, operation: str, flags: int) -> None:
+        mode, words = self._modes[name], _EXCEPTIONS[name].words
+        message = f"{words} encountered in {operation}"
+        if mode == "raise":
+            raise FloatingPointError(message)
+        if mode == "warn":
+            warn(message)
+        elif mode == "print":
+            print(f"Warning: {message}", file=sys.stderr)
+        elif self._handler is None:
+            raise NameError(
+                f"{message}, but there is nothing to {mode}. Pass errstate(call=...)."
+            )
+        elif mode == "call":
+            self._handler(words, flags)
+        else:
+            self._handler.write(f"Warning: {message}\n")
+
+
+_watch = _Watch()
+
+
+class errstate(ContextDecorator):
+    """Report floating-point exceptions within a block or a decorated function.
+
+    Outside any block all are ignored. While one is not, this thread's operations run at
+    once on the CPU, unfused, and each result is checked. An operation that raises has
+    no effect, so the target of `a /= b` keeps its old values. Blocks nest, and a mode
+    that is not given stays as it was.
+
+    Each mode is "ignore", "warn" (RuntimeWarning), "raise" (FloatingPointError),
+    "print" (to standard error), "call" or "log".
+
+    Args:
+        all: The mode of the exceptions that are not named.
+        divide: For an exact infinity, as from `1 / 0` or `log(0)`, and for division of
+            an integer by zero.
+        over: For a result too large for its dtype.
+        under: For a result that lost digits by being too small for its dtype.
+        invalid: For a NaN made from operands with none, and for a cast to an integer of
+            a number that has no such value.
+        call: For "call", a function of the exception's name and NumPy's flag bits. For
+            "log", an object with a `write` method.
+
+    Examples:
+        >>> with cx.errstate(invalid="raise"):
+        ...     cx.sqrt(cx.asarray([4.0, -1.0]))
+        Traceback (most recent call last):
+        FloatingPointError: invalid value encountered in sqrt
+    """
+
+    def __init__(
+        self,
+        *,
+        call: Any = MISSING,
+        all: Mode | None = None,
+        divide: Mode | None = None,
+        over: Mode | None = None,
+        under: Mode | None = None,
+        invalid: Mode | None = None,
+    ) -> None:
+        named = {"divide": divide, "over": over, "under": under, "invalid": invalid}
+        for name, mode in {"all": all, **named}.items():
+            if mode is not None and mode not in get_args(Mode):
+                raise ValueError(
+                    f"errstate: invalid error mode {mode!r} for {name}. The modes are "
+                    f"{', '.join(get_args(Mode))}."
+                )
+        self._settings: dict[str, Any] = {
+            name: mode or all for name, mode in named.items() if mode or all
+        }
+        if call is not MISSING:
+            if not (call is None or callable(call) or hasattr(call, "write")):
+                raise TypeError(
+                    "errstate: call must be callable or have a write method, not "
+                    f"{call!r}."
+                )
+            self._settings["call"] = call
+
+    def __enter__(self) -> None:
+        _watch.blocks.append(self._settings)
+        _watch.apply()
+
+    def __exit__(self, *exception: object) -> None:
+        remove_innermost(_watch.blocks, self._settings)
+        _watch.apply()

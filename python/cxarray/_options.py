@@ -52,7 +52,8 @@ def _check_threads(value: Any, name: str) -> dict[str, Any]:
         raise TypeError(f"{name} must be an integer, not {value!r}.")
     if not 0 <= value <= _MOST_THREADS:
         raise ValueError(
-            f"{name} must be from 1 to {_MOST_THREADS}, or 0 for every core, not {value}."
+            f"{name} must be from 1 to {_MOST_THREADS}, or 0 for every core, not "
+            f"{value}."
         )
     return {"threads": operator.index(value)}
 
@@ -129,6 +130,14 @@ class _Blocks(threading.local):
 _blocks = _Blocks()
 
 
+def remove_innermost(stack: list[dict[str, Any]], block: dict[str, Any]) -> None:
+    """Close a block. A suspended generator may hold a later one open above it."""
+    for i in reversed(range(len(stack))):
+        if stack[i] is block:
+            del stack[i]
+            return
+
+
 def _set_defaults(fields: dict[str, Any]) -> None:
     _core.set_default_options(cast("Any", {**_core.get_default_options(), **fields}))
     _blocks.apply()
@@ -143,7 +152,7 @@ def set_options(**settings: Unpack[Settings]) -> None:
         **settings: Any of these.
 
             - `device`: where operations on "auto" arrays run: "auto", "cpu" or "gpu".
-            - `threads`: how many threads CPU kernels use. 0, the default, is every core.
+            - `threads`: how many threads a kernel uses. 0, the default, is every core.
             - `eager`: whether each operation runs at once, unfused, for debugging.
             - `deterministic`: whether the GPU must give the same bits on every run.
             - `fallback`: "allow" runs on the CPU what the GPU cannot; "error" raises.
@@ -175,7 +184,7 @@ class options(ContextDecorator):
         _blocks.apply()
 
     def __exit__(self, *exception: object) -> None:
-        _blocks.stack.pop()
+        remove_innermost(_blocks.stack, self._fields)
         _blocks.apply()
 
 
