@@ -163,7 +163,8 @@ def roll(a: ArrayLike, shift: Integers, axis: Integers | None = None) -> ndarray
     x = asarray(a)
     if axis is None:
         return roll(x.ravel(), shift, 0).reshape(x.shape)
-    shifts, axes = as_integers(shift), as_integers(axis)
+    shifts = as_integers(shift)
+    axes = tuple(normalize_axis(i, x.ndim, "roll") for i in as_integers(axis))
     if len(shifts) == 1:
         shifts *= len(axes)
     elif len(axes) == 1:
@@ -172,8 +173,7 @@ def roll(a: ArrayLike, shift: Integers, axis: Integers | None = None) -> ndarray
         raise ValueError(f"roll: shifts {shifts} do not broadcast with axes {axes}.")
 
     totals = [0] * x.ndim
-    for distance, given in zip(shifts, axes, strict=True):
-        i = normalize_axis(given, x.ndim, "roll")
+    for distance, i in zip(shifts, axes, strict=True):
         totals[i] = (totals[i] + distance) % max(x.shape[i], 1)
     return _core.roll(x, totals)
 

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -60,7 +60,6 @@ def clip_method(
         if type(max) is int and max >= limits.max:
             max = None
 
-    result: ndarray
     if min is None and max is None:
         result = ufuncs.positive(x, out=out, **kwargs)
     elif min is None:
@@ -69,7 +68,7 @@ def clip_method(
         result = ufuncs.maximum(x, min, out=out, **kwargs)
     else:
         result = _core.clip(x, min, max, out=out, **kwargs)
-    return result
+    return cast("ndarray", result)
 
 
 def clip(
@@ -154,7 +153,6 @@ def angle(z: ArrayLike, deg: bool = False) -> ndarray:
 
 def _round_real(x: ndarray, decimals: int) -> ndarray:
     """Scale, round to an integer and scale back."""
-    result: ndarray
     # Repeated products give the powers that NumPy uses, which pow misses past 1e22.
     scale = math.prod([10.0] * min(abs(decimals), _DECIMALS_LIMIT))
     if decimals > 0:
@@ -163,7 +161,7 @@ def _round_real(x: ndarray, decimals: int) -> ndarray:
         result = ufuncs.rint(x / scale) * scale
     else:
         result = ufuncs.rint(x)
-    return result
+    return cast("ndarray", result)
 
 
 def round(a: ArrayLike, decimals: SupportsIndex = 0, out: Out = None) -> ndarray:
@@ -215,9 +213,10 @@ def isclose(
     operands: list[Any] = [v if is_weak(v) else asarray(v) for v in (a, b, rtol, atol)]
     x, y, relative, absolute = operands
     # In integers the difference could wrap around.
-    y = y * 1.0 if type(y) is int else y
-    if not is_weak(y):
+    if isinstance(y, ndarray):
         y = y.astype(result_type(y, 1.0), copy=False)
+    elif isinstance(y, int):
+        y = float(y)
 
     with errstate(invalid="ignore"):
         within = ufuncs.less_equal(abs(x - y), absolute + relative * abs(y))

@@ -42,6 +42,11 @@ __all__ = [
 ]
 
 
+def _scalar_like(a: ArrayLike, view: ndarray) -> ndarray:
+    """Keep a scalar a scalar, if its view has no axes either."""
+    return _core.to_scalar(view) if isinstance(a, _core.scalar | np.generic) else view
+
+
 def shape(a: ArrayLike) -> tuple[int, ...]:
     """Give the length of each axis.
 
@@ -94,7 +99,7 @@ def reshape(
         >>> cx.reshape(cx.arange(4), (2, -1), order="F").tolist()
         [[0, 2], [1, 3]]
     """
-    return asarray(a).reshape(shape, order=order, copy=copy)
+    return _scalar_like(a, asarray(a).reshape(shape, order=order, copy=copy))
 
 
 def ravel(a: ArrayLike, order: str | None = "C") -> ndarray:
@@ -114,7 +119,7 @@ def transpose(a: ArrayLike, axes: Integers | None = None) -> ndarray:
         >>> cx.transpose(cx.zeros((2, 3, 4)), (1, 2, 0)).shape
         (3, 4, 2)
     """
-    return asarray(a).transpose(axes)
+    return _scalar_like(a, asarray(a).transpose(axes))
 
 
 permute_dims = transpose
@@ -169,7 +174,7 @@ def squeeze(a: ArrayLike, axis: Axes = None) -> ndarray:
         >>> cx.squeeze(cx.zeros((1, 3, 1))).shape
         (3,)
     """
-    return asarray(a).squeeze(axis)
+    return _scalar_like(a, asarray(a).squeeze(axis))
 
 
 def expand_dims(a: ArrayLike, axis: Integers) -> ndarray:

@@ -1,5 +1,6 @@
 """The text of arrays, from NumPy's formatter and under its print options."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,19 @@ _PREFIX = "array("
 
 
 def _is_summarized(x: ndarray) -> bool:
-    return x.ndim > 0 and x.size > np.get_printoptions()["threshold"]
+    settings = np.get_printoptions()
+    # With no edge items, NumPy chooses the format from every element.
+    return x.ndim > 0 and x.size > settings["threshold"] and settings["edgeitems"] > 0
+
+
+def _always_summarizing() -> AbstractContextManager[object]:
+    # Setting one option alone would reset the user's formatter.
+    settings: dict[str, Any] = {**np.get_printoptions(), "threshold": 0}
+    return np.printoptions(**settings)
 
 
 def _edges(x: ndarray) -> np.ndarray[Any, Any]:
-    """Evaluate only the ends of each axis: an array that summarises to the same text."""
+    """Evaluate only the ends of each axis, which summarise to the same text."""
     # The one extra item at each end is what the formatter replaces with dots.
     kept = np.get_printoptions()["edgeitems"] + 1
     shape: list[int] = []
@@ -36,7 +45,7 @@ def array_str(x: ndarray) -> str:
     """Format the values alone, as `print` shows them."""
     if not _is_summarized(x):
         return str(np.array(x))
-    with np.printoptions(threshold=0):
+    with _always_summarizing():
         return str(_edges(x))
 
 
@@ -48,7 +57,7 @@ def array_repr(x: ndarray) -> str:
         return repr(np.array(x))
 
     edges = _edges(x)
-    with np.printoptions(threshold=0):
+    with _always_summarizing():
         text = repr(edges)
     values, separator, details = text.rpartition("],")
     if f"shape={edges.shape}" not in details:

@@ -21,7 +21,7 @@ __all__ = ["dot", "inner", "outer", "tensordot", "trace", "vdot"]
 def _sum_products(
     x: ndarray, y: ndarray, x_axes: Integers, y_axes: Integers, caller: str
 ) -> ndarray:
-    """Contract pairs of axes. The result has the other axes of `x`, then those of `y`."""
+    """Contract pairs of axes. The result has the other axes of `x`, then of `y`."""
     x_summed = normalize_axes(x_axes, x.ndim, caller)
     y_summed = normalize_axes(y_axes, y.ndim, caller)
     if [x.shape[i] for i in x_summed] != [y.shape[i] for i in y_summed]:
@@ -112,7 +112,7 @@ def vdot(a: ArrayLike, b: ArrayLike, /) -> ndarray:
     x, y = asarray(a), asarray(b)
     if x.size != y.size:
         raise ValueError(
-            f"vdot: shapes {x.shape} and {y.shape} must have the same number of elements."
+            f"vdot: shapes {x.shape} and {y.shape} must have the same size."
         )
     if x.dtype.kind == "c":
         x = x.conj()

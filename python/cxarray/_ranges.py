@@ -1,4 +1,4 @@
-"""Evenly spaced values and grids. All come from `iota`, so they fuse into their uses."""
+"""Evenly spaced values and grids. All come from `iota`, so they fuse into uses."""
 
 import math
 import operator
@@ -14,7 +14,7 @@ from cxarray import _ufuncs as ufuncs
 from cxarray._conventions import along, as_extent, is_weak
 from cxarray._core import asarray, iota, ndarray, where
 from cxarray._dtypes import result_type
-from cxarray._manipulation import expand_dims, moveaxis
+from cxarray._manipulation import broadcast_arrays, expand_dims, moveaxis
 
 __all__ = ["arange", "geomspace", "indices", "linspace", "logspace", "meshgrid"]
 
@@ -133,8 +133,11 @@ def _interpolate(
     if intervals <= 0:
         return position * span + first, math.nan
 
+    if dtype.kind == "c":  # NumPy's complex division rounds this way.
+        step = span * (1 / np.finfo(dtype).dtype.type(intervals))
+    else:
+        step = span / intervals
     # A step can underflow to zero although the span does not.
-    step = span / intervals
     vanishes = (step == 0).any()
     if may_be_pending or vanishes:
         offset = where(vanishes, position / intervals * span, position * step)
@@ -287,6 +290,7 @@ def indices(
         [[[0, 0], [1, 1]], [[0, 1], [0, 1]]]
     """
     shape = tuple(as_extent(extent, "indices") for extent in dimensions)
+    dtype = _core.supported_dtype(np.dtype(dtype), "indices")
     lines = tuple(
         along(arange(extent, dtype=dtype, device=device), axis, len(shape))
         for axis, extent in enumerate(shape)
@@ -308,7 +312,7 @@ def meshgrid(
 
     Args:
         *xi: The coordinates along each axis.
-        copy: Whether to give new arrays rather than views.
+        copy: Whether to give new arrays. Views that repeat elements are read-only.
         sparse: Whether to leave the other axes of each result at length 1.
         indexing: "ij" keeps the axes in order, and "xy" swaps the first two.
 
@@ -324,6 +328,5 @@ def meshgrid(
         axes[:2] = axes[1::-1]
     grids = [along(asarray(x), i, len(xi)) for x, i in zip(xi, axes, strict=True)]
     if not sparse:
-        shape = [grids[axis].size for axis in axes]
-        grids = [_core.broadcast_to(grid, shape) for grid in grids]
+        grids = list(broadcast_arrays(*grids))
     return tuple(grid.copy() if copy else grid for grid in grids)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from cxarray import _core
 from cxarray import _ufuncs as ufuncs
-from cxarray._conventions import Axes, Out, deliver, normalize_axes, warn
+from cxarray._conventions import Axes, Out, deliver, normalize_axes, out_dtype, warn
 from cxarray._core import asarray, ndarray
 
 __all__ = ["mean", "std", "var"]
@@ -22,6 +22,16 @@ def squared_magnitude(x: ndarray) -> ndarray:
 def widen_half(x: ndarray) -> ndarray:
     """Convert float16, whose sums and squares soon overflow, to float32."""
     return x.astype(np.float32) if x.dtype == np.float16 else x
+
+
+def _values(a: ArrayLike, dtype: DTypeLike | None, out: Out, caller: str) -> ndarray:
+    """Convert the values. Without a dtype, a more precise `out` lends them its own."""
+    x = asarray(a)
+    if dtype is None and out is not None and out_dtype(out, caller).kind in "fc":
+        precision = np.finfo(out.dtype).dtype
+        if x.dtype.kind in "fc":
+            return x.astype(np.promote_types(x.dtype, precision), copy=False)
+    return x
 
 
 def _accumulator(x: ndarray, dtype: DTypeLike | None) -> DTypeLike | None:
@@ -77,7 +87,7 @@ def mean(
         >>> cx.mean([[1, 2], [3, 4]], axis=0)
         array([2., 3.])
     """
-    x = asarray(a)
+    x = _values(a, dtype, out, "mean")
     count = _count(x, axis, keepdims, where, "mean")
     if isinstance(count, int) and count == 0:
         warn("Mean of empty slice")
@@ -148,7 +158,7 @@ def var(
         >>> cx.var([1j, -1j, 1, -1])
         1.0
     """
-    x = asarray(a)
+    x = _values(a, dtype, out, "var")
     result = _variance(x, axis, dtype, ddof, keepdims, where, mean, correction, "var")
     return deliver(_narrow_half(result, x, dtype), out, "var")
 
@@ -171,7 +181,11 @@ def std(
         >>> cx.std([1, 3, 5], ddof=1)
         2.0
     """
-    x = asarray(a)
+    x = _values(a, dtype, out, "std")
     variance = _variance(x, axis, dtype, ddof, keepdims, where, mean, correction, "std")
+    if variance.ndim and variance.dtype.kind not in "fc":
+        raise TypeError(
+            f"std: cannot store square roots as {variance.dtype}. Use a floating dtype."
+        )
     result = ufuncs.sqrt(variance).astype(variance.dtype, copy=False)
     return deliver(_narrow_half(result, x, dtype), out, "std")
