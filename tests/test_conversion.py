@@ -126,6 +126,14 @@ def test_lists_that_mix_arrays_and_numbers(dtype, device, machinery):
     assert_matches_numpy(program, sample(4, "float32"), order=True)
 
 
+def test_a_list_of_computed_scalars_runs_no_kernel():
+    x = cx.asarray([1.5, 2.5, 3.5], device="cpu")
+    with cx.profile() as cost:
+        vector = cx.array([x[2], x[1, ...], 7])
+    x[...] = 0
+    assert (vector.tolist(), vector.device, cost.kernels) == ([3.5, 2.5, 7], "cpu", 0)
+
+
 @SIZES
 def test_asarray_takes_a_snapshot(size):
     host = np.ones(size)

@@ -3,6 +3,7 @@
 #include "cxarray/core/host.h"
 #include "cxarray/graph/assembly.h"
 #include "cxarray/graph/elementwise.h"
+#include "cxarray/graph/sources.h"
 #include "cxarray/runtime/devices.h"
 #include "python/src/numbers.h"
 #include "python/src/numpy_memory.h"
@@ -43,6 +44,19 @@ Value with_leading_axis(Value value) {
   return value;
 }
 
+/// A vector of 0-d values of one dtype, which are all at hand.
+Value vector_of(std::span<const Value> elements, std::string_view caller) {
+  const DType dtype = elements[0].dtype;
+  Value vector = uninitialized(dtype, {int64_t(elements.size())}, c_order(1));
+  std::byte* next = vector.node->data();
+  for (const Value& element : elements) {
+    vector.device = common_device(vector.device, element.device, caller);
+    next = std::copy_n(element.node->data() + element.layout.offset, dtype.itemsize(),
+                       next);
+  }
+  return vector;
+}
+
 /// Joins the items of a list that holds arrays along a new first axis.
 Value stack(nb::handle list, std::optional<DType> dtype, std::string_view caller,
             size_t depth) {
@@ -70,7 +84,11 @@ Value stack(nb::handle list, std::optional<DType> dtype, std::string_view caller
   Shape shape = parts[0].shape();
   shape.insert(0, parts.size());
   check_shape(shape, common.itemsize(), caller);
-  for (Value& part : parts) part = with_leading_axis(convert(std::move(part), common));
+  for (Value& part : parts) part = convert(std::move(part), common);
+  if (shape.size() == 1 && std::ranges::all_of(parts, is_at_hand)) {
+    return vector_of(parts, caller);
+  }
+  for (Value& part : parts) part = with_leading_axis(std::move(part));
   return arrange(concatenate(parts, 0), c_order(shape.size()));
 }
 

@@ -1,6 +1,5 @@
 // Basic indexing, assignment and iteration.
 
-#include "cxarray/graph/recorder.h"
 #include "cxarray/graph/sources.h"
 #include "python/src/conversion.h"
 #include "python/src/numbers.h"
@@ -90,7 +89,8 @@ std::span<PyObject* const> indices_of(PyObject*& key) {
 
 Selection select(const Layout& source, PyObject* key) {
   const auto indices = indices_of(key);
-  Selection selection{{{}, {}, source.offset}};
+  Selection selection;
+  selection.layout.offset = source.offset;
   size_t consumed = 0;
   bool has_ellipsis = false;
   for (PyObject* index : indices) {
@@ -165,8 +165,7 @@ std::optional<int64_t> plain_offset(const Layout& layout, PyObject* key) {
 /// The element at `offset`, as a scalar. One that is ready is copied with no kernel.
 nb::object get_element(const Array& array, int64_t offset) {
   const Value all = array.read();
-  const Device device = all.device == Device::automatic ? options().device : all.device;
-  if (!all.node->is_ready() || device == Device::gpu || Recorder::listening()) {
+  if (!is_at_hand(all)) {
     return new_result(all.view({{}, {}, offset}));
   }
   Value element = scalar(all.dtype, all.node->data() + offset);

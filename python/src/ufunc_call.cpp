@@ -175,6 +175,15 @@ Order requested_order(MemoryOrder order, std::span<const Operand> operands,
   return fortran ? f_order(ndim) : c_order(ndim);
 }
 
+/// The `out` of one result, if it has one.
+std::optional<Destination> destination_of(const Ufunc& ufunc, const Loop& loop,
+                                          const CallOptions& options, size_t result) {
+  if (!given(options.out[result])) return std::nullopt;
+  Destination destination(options.out[result], ufunc.name);
+  destination.check_cast(loop[ufunc.nin + result], options.casting);
+  return destination;
+}
+
 /// Writes one result to its `out`, or makes an array of it.
 nb::object deliver(const Ufunc& ufunc, Value result, std::span<const Operand> operands,
                    const CallOptions& options, const std::optional<Destination>& out,
@@ -214,23 +223,19 @@ nb::object apply(Ufunc& ufunc, std::span<Operand> operands,
   const Loop& loop = choose_loop(ufunc.loops, operands, options);
   const nb::object mask = mask_from(options.where, ufunc.name);
   // As in NumPy, a wrong dtype is reported before a wrong shape, and before any write.
-  std::optional<Destination> outs[kMaxResults];
-  for (size_t i = 0; i < ufunc.nout(); ++i) {
-    if (!given(options.out[i])) continue;
-    outs[i].emplace(options.out[i], ufunc.name);
-    outs[i]->check_cast(loop[ufunc.nin + i], options.casting);
-  }
+  const auto first_out = destination_of(ufunc, loop, options, 0);
+  const auto second_out = destination_of(ufunc, loop, options, 1);
 
   Value first = compute(ufunc, ufunc.ops[0], loop, operands, mask);
   if (ufunc.nout() == 1) {
-    return deliver(ufunc, std::move(first), operands, options, outs[0], mask);
+    return deliver(ufunc, std::move(first), operands, options, first_out, mask);
   }
   // As an Array, it has read any shared memory before the first result is written.
   const Array second(compute(ufunc, ufunc.ops[1], loop, operands, mask));
   const nb::object head =
-      deliver(ufunc, std::move(first), operands, options, outs[0], mask);
+      deliver(ufunc, std::move(first), operands, options, first_out, mask);
   return nb::make_tuple(
-      head, deliver(ufunc, second.read(), operands, options, outs[1], mask));
+      head, deliver(ufunc, second.read(), operands, options, second_out, mask));
 }
 
 Value combine(const Ufunc& ufunc, const Value& a, const Value& b) {
