@@ -1,8 +1,8 @@
 """Draw random programs of views, writes, ops and reads, as lines of Python.
 
 Each line runs on NumPy as it is drawn, so the next can suit the shapes and values at
-hand. An op whose rounding may differ from NumPy's is drawn only for operands on which it
-is exact, so that every result can be compared bit for bit.
+hand. An op whose rounding may differ from NumPy's is drawn only for operands on which
+it is exact, so that every result can be compared bit for bit.
 """
 
 import math
@@ -11,7 +11,7 @@ import warnings
 
 import numpy as np
 
-DTYPES = "? i1 u1 i2 i4 u4 i8 f2 f4 f4 f8 f8 c8 c8 c16 c16".split()
+DTYPES = ["?", "i1", "u1", "i2", "i4", "u4", "i8", "f2", *["f4", "f8", "c8", "c16"] * 2]
 SPECIAL = [0.0, -0.0, np.inf, -np.inf, np.nan]
 SAME_BYTES = {"c8": "f4", "c16": "f8", "f4": "c8", "f8": "c16", "i4": "i2", "i2": "u4"}
 MOST_ELEMENTS = 6000
@@ -205,9 +205,8 @@ class Program:
         if array.dtype.kind != "c":
             choices += [f"abs({name})", f"xp.sqrt({name})", f"xp.floor({name})"]
         dtype = np.dtype(self.random.choice(DTYPES))
-        if array.dtype.kind in "biu" or dtype.kind in "bfc":
-            if array.dtype.kind != "c" or dtype.kind == "c":
-                choices += [f"{name}.astype('{dtype}')"] * 2
+        if dtype.kind in {"f": "bfc", "c": "c"}.get(array.dtype.kind, "biufc"):
+            choices += [f"{name}.astype('{dtype}')"] * 2
         self.define(self.random.choice(choices))
 
     def binary(self):

@@ -79,7 +79,7 @@ class Interrupt(Exception):
 
 @contextmanager
 def interrupts():
-    """Give a function that calls another, which a timer interrupts, until it returns."""
+    """Give a function that repeats a call, under a timer, until it gets through."""
     armed = False
 
     def handler(*_):

@@ -1,4 +1,4 @@
-"""Programs that never call `eval` stay within bounded memory and bounded pending work."""
+"""Programs that never call `eval` keep their memory and pending work bounded."""
 
 import numpy as np
 import pytest

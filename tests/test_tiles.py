@@ -23,7 +23,7 @@ LAYOUTS = [
     "xp.broadcast_to(x[..., :1], x.shape)",
     "xp.roll(x, (2, 30, -50), (0, 1, 2))",
     "xp.roll(x, 3, 1)[:, ::-2].T",
-    "x.ravel()[:4096].reshape((2,) * 12).transpose(3, 9, 0, 11, 5, 1, 7, 2, 10, 4, 8, 6)",
+    "x.ravel()[:4096].reshape((2,) * 12).transpose(np.arange(12) * 5 % 12)",
 ]
 
 
@@ -37,7 +37,7 @@ def test_loads_and_stores_in_every_layout(instruction_set, machinery, dtype):
     def program(xp, x):
         results = []
         for layout in LAYOUTS:
-            view = eval(layout, {"xp": xp, "x": x})
+            view = eval(layout, {"np": np, "xp": xp, "x": x})
             target = xp.zeros(
                 [2 * n for n in view.shape[:3]] + [*view.shape[3:]], dtype
             )

@@ -3,6 +3,7 @@
 #include <type_traits>
 
 #include "cxarray/core/counters.h"
+#include "cxarray/core/error.h"
 #include "cxarray/core/pool.h"
 #include "cxarray/core/system.h"
 
@@ -35,7 +36,19 @@ void Buffer::wait() {
   last_use_.reset();
 }
 
+void Buffer::wait_and_check() {
+  last_use_->wait();
+  if (last_write_) {
+    last_write_->wait();
+    if (std::string failure = last_write_->failure(); !failure.empty()) {
+      throw RuntimeError(std::move(failure));
+    }
+  }
+  last_use_ = last_write_ = nullptr;
+}
+
 void Buffer::recycle() {
+  last_write_ = nullptr;
   if (block_) [[likely]]
     return pool.recycle(this);
   if (last_use_) wait();

@@ -4,17 +4,22 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 
 #include "cxarray/core/ref.h"
 
 namespace cx {
 
-/// A point in the queue of a device that runs asynchronously.
+/// A point in the queue of a device that runs asynchronously. Any thread may use it.
 class Fence {
  public:
   virtual ~Fence() = default;
-  [[nodiscard]] virtual bool passed() const = 0;
-  virtual void wait() = 0;
+  /// Whether the work before it has ended, well or not. It never blocks.
+  [[nodiscard]] virtual bool passed() = 0;
+  /// Submits that work if need be, and waits for it to end.
+  virtual void wait() noexcept = 0;
+  /// Once it has passed: why what that work wrote cannot be trusted, or nothing.
+  [[nodiscard]] virtual std::string failure() = 0;
 };
 
 /// Whole pages, which a device can map without a copy. Small buffers share one.
@@ -39,10 +44,11 @@ class Buffer {
   static Ref<Buffer> borrow(std::byte* data, int64_t nbytes,
                             std::function<void()> on_release);
 
-  /// The bytes, once no other device is using them.
+  /// The bytes, once no other device is using them. Raises RuntimeError, every time, if
+  /// the work that was to write them failed.
   [[nodiscard]] std::byte* host() {
     if (last_use_) [[unlikely]]
-      wait();
+      wait_and_check();
     return data_;
   }
   /// Where the bytes are. Unlike `host`, it gives no right to touch them.
@@ -53,6 +59,11 @@ class Buffer {
 
   /// Makes the CPU, and the pool, wait for `fence` before they touch the bytes.
   void used_until(std::shared_ptr<Fence> fence) { last_use_ = std::move(fence); }
+  /// The same, for work that writes them.
+  void written_until(std::shared_ptr<Fence> fence) { last_use_ = last_write_ = fence; }
+  /// Either is null if `host` has nothing to wait for or to raise.
+  [[nodiscard]] const std::shared_ptr<Fence>& last_use() const { return last_use_; }
+  [[nodiscard]] const std::shared_ptr<Fence>& last_write() const { return last_write_; }
 
   /// Whether another library can read or write it now.
   [[nodiscard]] bool shared() const { return loans_ != 0; }
@@ -69,6 +80,7 @@ class Buffer {
   friend class Pool;
 
   void wait();
+  void wait_and_check();
   void recycle();
 
   std::byte* data_ = nullptr;
@@ -78,6 +90,7 @@ class Buffer {
   uint32_t loans_ = 0;      ///< Borrowed memory starts at one.
   Buffer* next_ = nullptr;  ///< In a list of the pool's, once it has no owner.
   std::shared_ptr<Fence> last_use_;
+  std::shared_ptr<Fence> last_write_;
   std::function<void()> on_release_;
 };
 

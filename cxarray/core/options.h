@@ -45,7 +45,11 @@ struct Tuning {
   int64_t kernel_work = 16'000;  ///< What it costs to start a kernel.
   int64_t kernel_buffers = 64;   ///< The limits that the CPU backend declares.
   int64_t kernel_instructions = 2048;
-  int64_t blas_work = 4096;     ///< Multiply-adds in a matrix product that suits BLAS.
+  int64_t blas_work = 4096;    ///< Multiply-adds in a matrix product that suits BLAS.
+  int64_t gpu_work = 1 << 24;  ///< The least in a kernel that `auto` gives the GPU.
+  int64_t gpu_batch_work = int64_t{1} << 33;   ///< In one command buffer.
+  int64_t gpu_index_limit = int64_t{1} << 31;  ///< From here on, indices take 64 bits.
+  int64_t placement_seed = 0;   ///< Unless zero, `auto` places kernels at random.
   int64_t failing_kernels = 0;  ///< So many of the next kernels raise RuntimeError.
 };
 
