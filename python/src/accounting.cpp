@@ -106,6 +106,10 @@ constexpr Threshold kThresholds[] = {
     {"kernel_buffers", &Tuning::kernel_buffers, 1},
     {"kernel_instructions", &Tuning::kernel_instructions, 1},
     {"blas_work", &Tuning::blas_work, 0},
+    {"gpu_work", &Tuning::gpu_work, 0},
+    {"gpu_batch_work", &Tuning::gpu_batch_work, 1},
+    {"gpu_index_limit", &Tuning::gpu_index_limit, 0},
+    {"placement_seed", &Tuning::placement_seed, 0},
     {"failing_kernels", &Tuning::failing_kernels, 0},
 };
 static_assert(std::size(kThresholds) * sizeof(int64_t) == sizeof(Tuning));
