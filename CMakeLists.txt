@@ -91,6 +91,22 @@ add_library(cxarray_core STATIC ${core_sources})
 target_link_libraries(cxarray_core PUBLIC cxarray_flags Threads::Threads ${CMAKE_DL_LIBS})
 target_precompile_headers(cxarray_core PRIVATE ${standard_headers})
 
+# Metal compiles at run time, so backend/metal/prelude.cpp carries its sources as text.
+file(GLOB_RECURSE metal_sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
+     cxarray/backend/metal/kernels/*.h cxarray/backend/metal/kernels/*.metal
+     cxarray/scalar/*.h)
+set(embedded_dir "${PROJECT_BINARY_DIR}/embedded")
+add_custom_command(
+  OUTPUT "${embedded_dir}/metal_sources.inc"
+  COMMAND "${CMAKE_COMMAND}" "-DOUTPUT=${embedded_dir}/metal_sources.inc"
+          "-DFILES=${metal_sources}" -P cmake/embed.cmake
+  DEPENDS ${metal_sources} cmake/embed.cmake
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+  VERBATIM)
+target_sources(cxarray_core PRIVATE "${embedded_dir}/metal_sources.inc")
+set_property(SOURCE cxarray/backend/metal/prelude.cpp
+             PROPERTY INCLUDE_DIRECTORIES "${embedded_dir}")
+
 # The linker keeps the first copy that it meets of an inline function. Each set is an
 # archive that follows the core and the slower sets, so that copy runs anywhere.
 foreach(name IN LISTS instruction_sets)
