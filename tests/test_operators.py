@@ -145,14 +145,18 @@ def test_numpy_writes_to_no_read_only_array_or_scalar():
         special.erf(1.0, out=cx.ones(1)[0])
 
 
-def test_a_foreign_ufunc_never_escapes_a_recorder():
-    x, recorder = cx.ones(2), _core.Recorder(lambda *_: None)
-    recorder.start()
+def test_a_foreign_ufunc_refuses_only_what_is_being_differentiated():
+    tape = _core.Tape()
+    x, constant = tape.watch(cx.ones(2)), cx.zeros(2)
+    tape.start()
     try:
-        with pytest.raises(TypeError, match=r"erf.*traced"):
-            special.erf(x)
+        assert special.erf(constant).tolist() == [0, 0]
+        with pytest.raises(TypeError, match=r"erf.*differentiated"):
+            special.erf(2 * x)
     finally:
-        recorder.stop()
+        tape.stop()
+    with cx.errstate(all="raise"):
+        assert special.erf(constant).tolist() == [0, 0]
 
 
 @pytest.mark.parametrize("name", COMPARISONS)
