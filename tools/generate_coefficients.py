@@ -1,4 +1,7 @@
-"""Write cxarray/scalar/coefficients.h: the constants and polynomials of the bodies.
+"""Write the constants and polynomials of the scalar bodies.
+
+Those of the IEEE formats go to cxarray/scalar/coefficients.h, and those of
+double-single to pair_coefficients.h among the Metal kernels.
 
 Run it with no arguments. It needs mpmath and clang-format. To add a precision, add an
 entry to `PRECISIONS`: degrees and splittings follow from its number of digits.
@@ -15,11 +18,16 @@ from pathlib import Path
 
 from mpmath import mp, mpf
 
-TARGET = Path(__file__).resolve().parents[1] / "cxarray/scalar/coefficients.h"
+ROOT = Path(__file__).resolve().parents[1]
+TARGET = ROOT / "cxarray/scalar/coefficients.h"
+PAIR_TARGET = ROOT / "cxarray/backend/metal/kernels/numbers/pair_coefficients.h"
 WORKING_BITS = 400
 FIT_NODES = 96  # Even, so that no node falls on a removable singularity at zero.
 CHUNK_BITS = 24  # A chunk of 2 / pi must be exact as a float.
 CHUNK_COUNT = 50  # Covers the largest double, and twice its digits beyond that.
+FLOAT_DIGITS = 24
+# An angle can be within 2^-61 of a multiple of pi / 2, and the multiple up to 2^20.
+HALF_PI_FLOATS = 5
 
 
 def float_literal(value: mpf) -> str:
@@ -31,6 +39,20 @@ def binary64_literal(value: mpf) -> str:
     """Spell a number by its bits, since MSL has no double literals."""
     (bits,) = struct.unpack("<Q", struct.pack("<d", float(value)))
     return f"Traits<R>::from_binary64({bits:#018x}ul)"
+
+
+def floats(value: mpf, count: int) -> str:
+    """List the floats that add up to a number, each the nearest to what is left."""
+    parts = []
+    for _ in range(count):
+        parts.append(mp.fadd(value, 0, prec=FLOAT_DIGITS))
+        value -= parts[-1]
+    return ", ".join(f"{float(part):.8e}f" for part in parts)
+
+
+def pair_literal(value: mpf) -> str:
+    """Spell a number as a bare pair of floats."""
+    return f"Pair{{{floats(value, 2)}}}"
 
 
 @dataclass(frozen=True)
@@ -54,11 +76,54 @@ class Precision:
             return [self.nearest(value)]
         return [head, *self.parts(value - head, count - 1)]
 
+    def constant(self, value: mpf) -> str:
+        """Spell a number as an R."""
+        return self.literal(value)
+
+    def horner(self, coefficients: list[mpf]) -> Iterator[str]:
+        """Emit the statements that return a polynomial in `x`, lowest power first."""
+        highest, *rest = reversed(coefficients)
+        yield f"R p = {self.literal(highest)};"
+        for coefficient in rest:
+            yield f"p = mul_add(p, x, {self.literal(coefficient)});"
+        yield "return p;"
+
+    def pi(self) -> mpf:
+        """Give the pi from which the inverse functions measure their angles."""
+        return +mp.pi
+
+
+class PairPrecision(Precision):
+    """Double-single, whose polynomials run on a bare pair."""
+
+    def parts(self, value: mpf, count: int, spare_bits: int = 0) -> list[mpf]:
+        """Start with one float, since only a product of two floats is surely exact."""
+        return super().parts(value, count, self.digits - FLOAT_DIGITS)
+
+    def constant(self, value: mpf) -> str:
+        """Spell a number as an R."""
+        return f"R({self.literal(value)})"
+
+    def horner(self, coefficients: list[mpf]) -> Iterator[str]:
+        """Emit the statements that return a polynomial in `x`, lowest power first."""
+        highest, *rest = reversed(coefficients)
+        yield "const Pair t = to_pair(x);"
+        yield f"Pair p = {self.literal(highest)};"
+        for coefficient in rest:
+            yield f"p = mul_add(p, t, {self.literal(coefficient)});"
+        yield "return R(p);"
+
+    def pi(self) -> mpf:
+        """Round down, so that no angle compares greater than the float64 pi."""
+        high = mp.fadd(mp.pi, 0, prec=FLOAT_DIGITS)
+        return high + mp.fsub(mp.pi, high, prec=FLOAT_DIGITS, rounding="f")
+
 
 PRECISIONS = (
     Precision(24, 127, float_literal, moderate_angle_bits=19),
     Precision(53, 1023, binary64_literal, moderate_angle_bits=45),
 )
+DOUBLE_SINGLE = PairPrecision(48, 1023, pair_literal, moderate_angle_bits=20)
 
 
 @dataclass(frozen=True)
@@ -205,11 +270,7 @@ def polynomial(target: Approximation, precision: Precision) -> Iterator[str]:
     yield f"/// {target.formula}."
     yield f"/// The relative error is 2^-{bits:.1f}."
     yield f"CX_INLINE static R {target.name}_polynomial(R x) {{"
-    highest, *rest = reversed(coefficients)
-    yield f"R p = {precision.literal(highest)};"
-    for coefficient in rest:
-        yield f"p = mul_add(p, x, {precision.literal(coefficient)});"
-    yield "return p;"
+    yield from precision.horner(coefficients)
     yield "}"
 
 
@@ -217,7 +278,7 @@ def constants(precision: Precision) -> Iterator[tuple[str, mpf]]:
     """Yield each constant's name and value."""
     whole = {
         "pi": mp.pi,
-        "half_pi": mp.pi / 2,
+        "half_pi": precision.pi() / 2,
         "quarter_pi": mp.pi / 4,
         "two_over_pi": 2 / mp.pi,
         "radians_per_degree": mp.pi / 180,
@@ -245,7 +306,7 @@ def constants(precision: Precision) -> Iterator[tuple[str, mpf]]:
         "log2_e": precision.parts(1 / mp.ln2, 2),
         "log10_e": precision.parts(1 / mp.ln10, 2),
         "two_thirds": precision.parts(mpf(2) / 3, 2),
-        "quarter_pi": precision.parts(mp.pi / 4, 2, spare_bits=2),
+        "quarter_pi": precision.parts(precision.pi() / 4, 2, spare_bits=2),
         "half_pi": precision.parts(mp.pi / 2, 3),
     }
     for name, parts in split.items():
@@ -260,7 +321,7 @@ def table(precision: Precision) -> Iterator[str]:
     yield "template <typename R>"
     yield f"struct Constants<R, {precision.digits}> {{"
     for name, value in constants(precision):
-        yield f"CX_INLINE static R {name}() {{ return {precision.literal(value)}; }}"
+        yield f"CX_INLINE static R {name}() {{ return {precision.constant(value)}; }}"
     for target in APPROXIMATIONS:
         yield from polynomial(target, precision)
     yield "};"
@@ -291,6 +352,14 @@ def quadrants_per_doubling() -> Iterator[str]:
     yield ", ".join(f"{(whole >> n) % 2**CHUNK_BITS:#08x}" for n in shifts) + "};"
 
 
+def half_pi_floats() -> Iterator[str]:
+    """Emit pi / 2 as a sum of floats, which reduces a double-single angle."""
+    yield "/// These add up to pi / 2."
+    yield f"CX_CONSTANT int kHalfPiPartCount = {HALF_PI_FLOATS};"
+    yield "CX_CONSTANT float kHalfPiParts[kHalfPiPartCount] = {"
+    yield floats(mp.pi / 2, HALF_PI_FLOATS) + "};"
+
+
 PROLOGUE = """\
 // Generated by tools/generate_coefficients.py. Do not edit.
 
@@ -310,19 +379,45 @@ template <typename R, int Digits = Traits<R>::digits>
 struct Constants;
 """
 
+PAIR_PROLOGUE = """\
+// Generated by tools/generate_coefficients.py. Do not edit.
+
+#pragma once
+
+#include "cxarray/backend/metal/kernels/numbers/double_single.h"
+#include "cxarray/scalar/coefficients.h"
+
+namespace cx {
+namespace scalar {
+"""
+
 EPILOGUE = """
 }  // namespace scalar
 }  // namespace cx
 """
 
 
+def write(path: Path, lines: list[str]) -> None:
+    """Write a header. One that has not changed is left alone, to spare a rebuild."""
+    text = subprocess.run(
+        ["clang-format", f"--assume-filename={path}"],
+        input="\n".join(lines),
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+    ).stdout
+    if not path.exists() or path.read_text() != text:
+        path.write_text(text)
+
+
 def main() -> None:
-    """Write the header."""
+    """Write the headers."""
     with mp.workprec(WORKING_BITS):
         tables = itertools.chain.from_iterable(map(table, PRECISIONS))
         fractions = [*two_over_pi(), *quadrants_per_doubling()]
-        TARGET.write_text("\n".join([PROLOGUE, *fractions, *tables, EPILOGUE]))
-    subprocess.run(["clang-format", "-i", TARGET], check=True)
+        write(TARGET, [PROLOGUE, *fractions, *tables, EPILOGUE])
+        pairs = [*half_pi_floats(), *table(DOUBLE_SINGLE)]
+        write(PAIR_TARGET, [PAIR_PROLOGUE, *pairs, EPILOGUE])
 
 
 if __name__ == "__main__":
