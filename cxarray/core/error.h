@@ -31,9 +31,9 @@ struct RuntimeError : Error {
   using Error::Error;
 };
 
-/// Replaces each `{}` in `pattern` with the next argument, as `<<` prints it.
-template <typename... Args>
-std::string format(std::string_view pattern, const Args&... args) {
+/// Replaces each `{}` in `pattern` with the next argument, as `<<` prints it. It is an
+/// object, or an argument from `std` would make a call ambiguous with `std::format`.
+inline constexpr auto format = [](std::string_view pattern, const auto&... args) {
   std::ostringstream out;
   [[maybe_unused]] const auto print = [&](const auto& arg) {
     const size_t hole = pattern.find("{}");
@@ -43,7 +43,7 @@ std::string format(std::string_view pattern, const Args&... args) {
   (print(args), ...);
   out << pattern;
   return out.str();
-}
+};
 
 template <typename Kind, typename... Args>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(std::string_view pattern,
