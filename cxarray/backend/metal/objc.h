@@ -58,8 +58,7 @@ class Method<Result(Args...)> {
  public:
   explicit Method(const char* name)
       : send_(reinterpret_cast<Send>(find_symbol("objc_msgSend"))),
-        selector_(find_selector(name, ((std::string(encoding<Result>()) + "@:") + ... +
-                                       encoding<Args>()))) {}
+        selector_(find_selector(name, signature())) {}
 
   Result operator()(Id receiver, Args... args) const {
     return send_(receiver, selector_, args...);
@@ -67,6 +66,13 @@ class Method<Result(Args...)> {
   [[nodiscard]] Selector selector() const { return selector_; }
 
  private:
+  static std::string signature() {
+    std::string text(encoding<Result>());
+    text += "@:";
+    ((text += encoding<Args>()), ...);
+    return text;
+  }
+
   using Send = Result (*)(Id, Selector, Args...);
 
   Send send_;
