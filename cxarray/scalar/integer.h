@@ -14,12 +14,12 @@ CX_INLINE IfInteger<R, MaskOf<R>> is_negative(R x) {
 
 template <typename R>
 CX_INLINE IfInteger<R> absolute(R x) {
-  return larger(x, Traits<R>::is_signed ? R(-x) : x);
+  return larger(x, Traits<R>::is_signed ? R(-x) : R(x));
 }
 
 template <typename R>
 CX_INLINE IfInteger<R> sign(R x) {
-  return smaller(Traits<R>::is_signed ? larger(x, R(-1)) : x, R(1));
+  return smaller(Traits<R>::is_signed ? larger(x, R(-1)) : R(x), R(1));
 }
 
 template <typename R>

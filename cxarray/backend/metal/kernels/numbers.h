@@ -5,9 +5,7 @@
 // `to_number` turns a stored element into the type that bodies take, and `to_stored`
 // turns it back. Neither changes a bit. A boolean is a `bool` there, and needs neither.
 
-// The layer comes first, since a call on a `float` finds only what precedes it.
-#include "cxarray/backend/metal/kernels/numbers/float16.h"
-#include "cxarray/backend/metal/kernels/numbers/single.h"
+#include "cxarray/backend/metal/kernels/numbers/single_overloads.h"
 #include "cxarray/backend/metal/kernels/numbers/soft_arithmetic.h"
 #include "cxarray/backend/metal/kernels/shuffle.h"
 #include "cxarray/backend/metal/kernels/types.h"

@@ -6,7 +6,7 @@
 // and `to_split` then gives it back.
 
 #include "cxarray/backend/metal/kernels/numbers.h"
-#include "cxarray/backend/metal/kernels/numbers/overloads.h"
+#include "cxarray/backend/metal/kernels/numbers/split_overloads.h"
 
 namespace cx {
 namespace msl {

@@ -24,10 +24,11 @@ inline Pair operator+(Pair a, Pair b) {
 
 inline Pair operator-(Pair a, Pair b) { return a + -b; }
 
+/// Fusing the cross terms would gain half a bit, but `a * b` must equal `b * a`.
 inline Pair operator*(Pair a, Pair b) {
   const Pair highs = two_product(a.high, b.high);
-  const float cross = fma(a.low, b.high, fma(a.high, b.low, a.low * b.low));
-  return ordered_two_sum(highs.high, highs.low + cross);
+  const float cross = a.high * b.low + a.low * b.high;
+  return ordered_two_sum(highs.high, fma(a.low, b.low, highs.low) + cross);
 }
 
 inline Pair mul_add(Pair a, Pair b, Pair c) { return a * b + c; }

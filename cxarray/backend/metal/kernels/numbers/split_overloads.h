@@ -49,7 +49,7 @@ inline DoubleSingle drop_noise(DoubleSingle x) {
   const int kept_bits = 40;
   const float noise = power_of_two(-46) * abs(x.high);
   const float low = rint(x.low * power_of_two(kept_bits)) * power_of_two(-kept_bits);
-  if (abs(x.low - low) > noise) return x;
+  if (abs(x.low - low) > noise || !is_normal_double(x)) return x;
   return DoubleSingle(normalize(ordered_two_sum(x.high, low), x.exponent, x.high));
 }
 
