@@ -60,6 +60,7 @@ def test_repeating_a_call_keeps_nothing(call, size):
                     raise
         cx.eval(x)
         gc.collect()
+        sys._clear_type_cache()  # It keeps the names that were looked up.
         references = sum(map(sys.getrefcount, watched))
         live_bytes = _core.pool_usage()["live_bytes"]
         return np.array([references, sys.getallocatedblocks(), live_bytes])

@@ -73,6 +73,33 @@ def test_outputs_larger_than_the_cache(instruction_set, dtype):
     assert np.array_equal(np.asarray(program(cx)), program(np))
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "complex128"])
+def test_kernels_that_wait_on_memory(dtype):
+    columns = 1013
+    x = whole_numbers(
+        ((9 << 20) // np.dtype(dtype).itemsize // columns, columns), dtype
+    )
+
+    def program(xp, x):
+        y = x[:, 1:] + x[::-1, :-1] * x[:, :1]
+        y += xp.roll(x, 5, 1)[:, 1:]
+        batch = xp.arange(3).astype(dtype)[:, None, None] + x
+        return y, x + xp.arange(columns).astype(dtype), x == x[::-1], batch
+
+    for got, want in zip(program(cx, cx.asarray(x)), program(np, x), strict=True):
+        assert np.array_equal(np.asarray(got), want)
+
+
+@pytest.mark.parametrize("dtype", MOVED)
+def test_small_strided_operands_that_are_read_many_times(device, machinery, dtype):
+    def program(xp, x, table):
+        return x + table[0, ::-1, 1], (x * table[:, :, 2]).sum(0), x + table[..., 0]
+
+    assert_matches_numpy(
+        program, whole_numbers((70, 2, 50), dtype), whole_numbers((2, 50, 3), dtype)
+    )
+
+
 @pytest.mark.parametrize(
     ("shape", "axis"),
     [((1 << 22,), 0), ((1 << 20, 3), 0), ((4096, 1024), 0), ((3, 1 << 20), 1)],

@@ -29,6 +29,11 @@ inline int64_t count(const Shape& shape) {
   return product;
 }
 
+/// How many pieces of `size` it takes to cover a positive `total`.
+constexpr int64_t divide_up(int64_t total, int64_t size) {
+  return (total - 1) / size + 1;
+}
+
 /// Raises ValueError for a negative extent, too many axes, or a size past 2^63 bytes.
 void check_shape(const Shape& shape, int64_t itemsize, std::string_view caller);
 
@@ -64,7 +69,22 @@ struct Layout {
   [[nodiscard]] std::optional<Layout> reshaped(const Shape& target,
                                                int64_t itemsize) const;
 
+  /// Calls `visit` with the byte offset of each element, in C order.
+  template <typename Visit>
+  void for_each_offset(Visit&& visit) const {
+    visit_from(0, offset, visit);
+  }
+
   friend bool operator==(const Layout&, const Layout&) = default;
+
+ private:
+  template <typename Visit>
+  void visit_from(size_t axis, int64_t start, Visit& visit) const {
+    if (axis == ndim()) return visit(start);
+    for (int64_t i = 0; i < shape[axis]; ++i) {
+      visit_from(axis + 1, start + i * strides[axis], visit);
+    }
+  }
 };
 
 Order c_order(size_t ndim);

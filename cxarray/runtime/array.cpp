@@ -79,14 +79,6 @@ Value laid_out_as(Layout region, Value source) {
   return arrange(source, copy_order(region, source.dtype.itemsize()));
 }
 
-template <typename Visit>
-void for_each_offset(const Layout& layout, size_t axis, int64_t offset, Visit&& visit) {
-  if (axis == layout.ndim()) return visit(offset);
-  for (int64_t i = 0; i < layout.shape[axis]; ++i) {
-    for_each_offset(layout, axis + 1, offset + i * layout.strides[axis], visit);
-  }
-}
-
 /// Writes a few ready elements with no node and no kernel, if nothing would notice.
 bool write_at_once(Node& base, const Layout& region, const Value& source) {
   if (!base.is_ready() || !source.node->is_ready() || base.readers != 0 ||
@@ -101,12 +93,12 @@ bool write_at_once(Node& base, const Layout& region, const Value& source) {
   std::byte staged[kMaxTinyElements * kMaxItemSize];
   const int64_t itemsize = source.dtype.itemsize();
   std::byte* next = staged;
-  for_each_offset(source.layout, 0, source.layout.offset, [&](int64_t offset) {
+  source.layout.for_each_offset([&](int64_t offset) {
     std::memcpy(std::exchange(next, next + itemsize), source.node->data() + offset,
                 itemsize);
   });
   next = staged;
-  for_each_offset(region, 0, region.offset, [&](int64_t offset) {
+  region.for_each_offset([&](int64_t offset) {
     std::memcpy(base.data() + offset, std::exchange(next, next + itemsize), itemsize);
   });
   base.purity = Purity::mixed;

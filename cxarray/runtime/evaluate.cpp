@@ -69,9 +69,4 @@ Value computed(Value value) {
   return value;
 }
 
-const std::byte* host_data(const Value& value) {
-  if (!value.node->is_ready()) evaluate({&value, 1});
-  return value.node->data() + value.layout.offset;
-}
-
 }  // namespace cx

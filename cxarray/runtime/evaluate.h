@@ -23,8 +23,4 @@ inline void settle(const Ref<Node>& node) { settle({&node, 1}); }
 /// they are computed.
 Value computed(Value value);
 
-/// Evaluates, and returns the first element's address. It is good while `value`
-/// lives, for reading.
-const std::byte* host_data(const Value& value);
-
 }  // namespace cx

@@ -1,94 +1,67 @@
 #include "cxarray/backend/cpu/fused.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 
 #include "cxarray/backend/cpu/accumulator.h"
 #include "cxarray/backend/cpu/chunked_task.h"
 #include "cxarray/backend/cpu/interpreter.h"
+#include "cxarray/backend/cpu/packing.h"
 #include "cxarray/backend/cpu/patch.h"
+#include "cxarray/backend/cpu/schedule.h"
 #include "cxarray/core/error.h"
 
 namespace cx::cpu {
 namespace {
 
-/// The share of the first-level cache that a tile's registers may fill.
-constexpr int64_t kRegisterBytes = 20 << 10;
-constexpr int64_t kPlaneBytes = 2048;
-constexpr int64_t kLeastTile = 64;
+/// What all the launches of one kernel share.
+class Fused final : public Executable {
+ public:
+  Fused(Kernel kernel, std::shared_ptr<const Bytecode> bytecode)
+      : code(std::move(bytecode)),
+        packings(plan_packings(kernel)),
+        tiling(kernel, tile_elements(*code)),
+        chunks(tiling, code->work, kernel.is_ordered()),
+        strip(strip_elements(kernel)) {}
 
-/// A reduction is cut into parts until it has this many chunks for threads to share.
-constexpr int64_t kEnoughChunks = 256;
-/// Each part reduces at least this many elements to one, or combining them is dear.
-constexpr int64_t kLeastPart = 64;
-/// Nothing interrupts a chunk. This is some tens of milliseconds.
-constexpr int64_t kMostChunkWork = int64_t{1} << 27;
-/// What it costs to call a loop on one row.
-constexpr int64_t kRowWork = 64;
+  std::unique_ptr<Task> start(const Arguments& arguments) const override;
 
-int64_t divide_up(int64_t a, int64_t b) { return (a - 1) / b + 1; }
-
-int64_t tile_elements(const Bytecode& code) {
-  const int64_t bytes = std::min(kPlaneBytes, kRegisterBytes / code.registers);
-  const int64_t elements = bytes / code.widest;
-  return std::max(elements - elements % kLeastTile, kLeastTile);
-}
-
-/// How tiles are dealt into chunks, which has no effect on any result.
-struct Chunks {
-  Chunks(const Tiling& tiling, int64_t element_work, bool ordered) : ordered(ordered) {
-    const int64_t elements = cx::count(tiling.tile);
-    const int64_t rows = elements / tiling.kept_elements;
-    const int64_t tile_work = elements * element_work + (ordered ? rows : 1) * kRowWork;
-    const int64_t usual = divide_up(tuning.chunk_work, tile_work);
-    const int64_t shared =
-        divide_up(tiling.reduced_tiles, divide_up(kEnoughChunks, tiling.kept_tiles));
-    const int64_t most = divide_up(kMostChunkWork, tile_work);
-    tiles = ordered ? most : std::max({usual, shared, divide_up(kLeastPart, rows)});
-    if (tiles < tiling.reduced_tiles || most < tiling.reduced_tiles) {
-      tiles =
-          std::bit_floor<uint64_t>(std::max(std::min(tiles, most), Accumulator::kRun));
-    }
-    parts = divide_up(tiling.reduced_tiles, tiles);
-    if (parts == 1) {
-      const int64_t groups = divide_up(usual, tiling.reduced_tiles);
-      tiles = groups * tiling.reduced_tiles;
-      count = divide_up(tiling.kept_tiles, groups);
-    } else {
-      count = tiling.kept_tiles * parts;
-    }
-  }
-
-  bool ordered;
-  int64_t parts;  ///< Chunks that reduce to the same elements.
-  int64_t tiles;  ///< In one chunk.
-  int64_t count;
+  std::shared_ptr<const Bytecode> code;
+  std::vector<Packing> packings;
+  Tiling tiling;
+  Chunks chunks;
+  std::optional<int64_t> strip;
 };
 
 class FusedTask final : public ChunkedTask {
  public:
-  FusedTask(const Bytecode& code, const Tiling& tiling, const Chunks& chunks,
-            const Arguments& arguments)
-      : ChunkedTask(chunks.count, chunks.ordered && chunks.parts > 1 ? 1 : INT_MAX),
-        code_(code),
-        tiling_(tiling),
-        chunks_(chunks),
-        operands_(code, tiling, arguments) {
-    for (size_t i = 0; i < code.results.size(); ++i) {
-      if (!code.results[i].combine) continue;
+  FusedTask(const Fused& fused, const Arguments& arguments)
+      : ChunkedTask(fused.chunks.turns(),
+                    fused.chunks.ordered && fused.chunks.parts > 1 ? 1 : INT_MAX),
+        code_(*fused.code),
+        tiling_(fused.tiling),
+        chunks_(fused.chunks),
+        strip_(fused.strip),
+        operands_(code_, tiling_, arguments) {
+    for (const Packing& packing : fused.packings) {
+      Operands::Input& input = operands_.inputs[packing.input];
+      std::byte* dense = packed_.emplace_back(packing.pack(input.base)).data();
+      input = {dense, dense + padded(packing.nbytes())};
+    }
+    for (size_t i = 0; i < code_.results.size(); ++i) {
+      if (!code_.results[i].combine) continue;
       reductions_.push_back({i, partial_bytes_});
-      partial_bytes_ += tiling.kept_elements * size_of(code.results[i].type);
+      partial_bytes_ += tiling_.kept_elements * size_of(code_.results[i].type);
     }
     if (has_partials()) allocate_partials();
     workers_.reserve(workers());
     for (int i = 0; i < workers(); ++i) {
       Worker& worker = workers_.emplace_back(
-          Worker{Interpreter(code, operands_, count(tiling.tile), arguments.scalars),
-                 Tile(tiling),
+          Worker{Interpreter(code_, operands_, count(tiling_.tile), arguments.scalars),
+                 Tile(tiling_),
                  {}});
       for (const Reduction& reduction : reductions_) {
-        worker.totals.emplace_back(code.results[reduction.output], tiling);
+        worker.totals.emplace_back(code_.results[reduction.output], tiling_);
       }
     }
   }
@@ -126,7 +99,11 @@ class FusedTask final : public ChunkedTask {
             real + tiling_.kept_elements * (size_of(type) - size_of(real_of(type)))};
   }
 
-  void run_chunk(int64_t chunk, int worker) noexcept override {
+  void run_chunk(int64_t turn, int worker) noexcept override {
+    if (const auto chunk = chunks_.chunk_for(turn)) compute(*chunk, worker);
+  }
+
+  void compute(int64_t chunk, int worker) {
     auto& [interpreter, tile, totals] = workers_[worker];
     const int64_t group = tiling_.reduced_tiles;
     const bool parted = chunks_.parts > 1;
@@ -137,7 +114,7 @@ class FusedTask final : public ChunkedTask {
         chunks_.tiles, parted ? group - within : tiling_.kept_tiles * group - first);
 
     for (tile.seek(first); left-- > 0; tile.next()) {
-      interpreter.run(tile);
+      strip_ ? interpreter.run_in_strips(tile, *strip_) : interpreter.run(tile);
       if (reductions_.empty()) continue;
       within = within + 1 == group ? 0 : within + 1;
       for (size_t i = 0; i < reductions_.size(); ++i) {
@@ -186,29 +163,18 @@ class FusedTask final : public ChunkedTask {
   const Bytecode& code_;
   const Tiling& tiling_;
   const Chunks& chunks_;
+  std::optional<int64_t> strip_;
   Operands operands_;
+  std::vector<Scratch> packed_;
   SmallVector<Reduction, 4> reductions_;
   int64_t partial_bytes_ = 0;  ///< For one chunk.
   Scratch partials_;
   std::vector<Worker> workers_;
 };
 
-class Fused final : public Executable {
- public:
-  Fused(const Kernel& kernel, std::shared_ptr<const Bytecode> code)
-      : code_(std::move(code)),
-        tiling_(kernel, tile_elements(*code_)),
-        chunks_(tiling_, code_->work, kernel.is_ordered()) {}
-
-  std::unique_ptr<Task> start(const Arguments& arguments) const override {
-    return std::make_unique<FusedTask>(*code_, tiling_, chunks_, arguments);
-  }
-
- private:
-  std::shared_ptr<const Bytecode> code_;
-  Tiling tiling_;
-  Chunks chunks_;
-};
+std::unique_ptr<Task> Fused::start(const Arguments& arguments) const {
+  return std::make_unique<FusedTask>(*this, arguments);
+}
 
 }  // namespace
 

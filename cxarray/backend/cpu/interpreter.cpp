@@ -16,6 +16,48 @@ bool overlap(const Buffer& a, const Buffer& b) {
          before(b.address(), a.address() + a.size());
 }
 
+/// Where each array lies in a tile.
+struct Patches {
+  const Tile& tile;
+
+  Patch input(size_t i) const { return {tile.tiling.inputs[i], tile}; }
+  Patch index(size_t i) const { return {tile.tiling.indices[i], tile}; }
+  Patch output(size_t i) const { return {tile.tiling.outputs[i], tile}; }
+};
+
+/// Where each array lies in one strip of a tile.
+class Strip {
+ public:
+  /// Returns whether the tile is one line of every array.
+  bool enter(const Tile& tile) {
+    const Tiling& tiling = tile.tiling;
+    first_index_ = tiling.inputs.size();
+    first_output_ = first_index_ + tiling.indices.size();
+    for (const auto* accesses : {&tiling.inputs, &tiling.indices, &tiling.outputs}) {
+      for (const Access& access : *accesses) {
+        const std::optional<Line> line = Patch(access, tile).as_line();
+        if (!line) return false;
+        lines_.push_back(*line);
+      }
+    }
+    return true;
+  }
+
+  Line input(size_t i) const {
+    return {lines_[i].start + first * lines_[i].stride, lines_[i].stride, elements};
+  }
+  Line index(size_t i) const { return input(first_index_ + i); }
+  Line output(size_t i) const { return input(first_output_ + i); }
+
+  int64_t first = 0;
+  int64_t elements = 0;
+
+ private:
+  SmallVector<Line, 8> lines_;
+  size_t first_index_ = 0;
+  size_t first_output_ = 0;
+};
+
 }  // namespace
 
 Operands::Operands(const Bytecode& code, const Tiling& tiling,
@@ -68,17 +110,28 @@ Interpreter::Interpreter(const Bytecode& code, const Operands& operands,
   }
 }
 
-void Interpreter::run(const Tile& tile) {
+void Interpreter::run(const Tile& tile) { execute(Patches{tile}, tile.elements); }
+
+void Interpreter::run_in_strips(const Tile& tile, int64_t elements) {
+  Strip strip;
+  if (!strip.enter(tile)) return run(tile);
+  for (; strip.first < tile.elements; strip.first += elements) {
+    strip.elements = std::min(elements, tile.elements - strip.first);
+    execute(strip, strip.elements);
+  }
+}
+
+void Interpreter::execute(const auto& places, int64_t elements) {
   for (size_t i = 0; i < code_.results.size(); ++i) {
-    if (operands_.outputs[i].direct) aim(i, tile);
+    if (operands_.outputs[i].direct) aim(i, places.output(i), elements);
   }
   for (const Bytecode::Operation& operation : code_.operations) {
     if (operation.kind == Bytecode::Operation::Kind::apply) {
-      operation.loop(planes_.data(), operation.slots.data(), tile.elements);
+      operation.loop(planes_.data(), operation.slots.data(), elements);
     } else if (operation.kind == Bytecode::Operation::Kind::load) {
-      load(operation, tile);
+      load(operation, places.input(operation.source), elements);
     } else {
-      count(operation, tile);
+      count(operation, places.index(operation.source));
     }
   }
   for (size_t i = 0; i < code_.results.size(); ++i) {
@@ -88,28 +141,27 @@ void Interpreter::run(const Tile& tile) {
     if (result.combine || (output.direct && planes.real != home(result.slots.real))) {
       continue;
     }
-    Patch(tile.tiling.outputs[i], tile).transfer(output.store, output.base, planes);
+    places.output(i).transfer(output.store, output.base, planes);
   }
 }
 
 /// Points a result's plane at the array itself, if whole vectors fit there exactly.
-void Interpreter::aim(size_t output, const Tile& tile) {
+void Interpreter::aim(size_t output, const auto& patch, int64_t elements) {
   const Bytecode::Result& result = code_.results[output];
-  const Patch patch(tile.tiling.outputs[output], tile);
   const int64_t size = size_of(result.type);
-  const bool fits = patch.steps_by(size) && tile.elements * size % kVectorBytes == 0;
+  const bool fits = patch.steps_by(size) && elements * size % kVectorBytes == 0;
   planes_[result.slots.real].data =
       fits ? operands_.outputs[output].base + patch.offset() : home(result.slots.real);
 }
 
-void Interpreter::load(const Bytecode::Operation& operation, const Tile& tile) {
-  const Patch patch(tile.tiling.inputs[operation.source], tile);
+void Interpreter::load(const Bytecode::Operation& operation, const auto& patch,
+                       int64_t elements) {
   const Operands::Input& input = operands_.inputs[operation.source];
   const Slots slots{operation.slots[0], operation.slots[operation.results() - 1]};
   const int64_t size = size_of(real_of(operation.type));
 
   std::byte* first = input.base + patch.offset();
-  const int64_t bytes = tile.elements * size;
+  const int64_t bytes = elements * size;
   if (slots.real == slots.imag && patch.steps_by(size) && bytes % kVectorBytes == 0 &&
       (!operation.feeds_output ||
        (!operands_.in_place && input.end - first >= bytes + int64_t{kVectorBytes}))) {
@@ -127,9 +179,8 @@ void Interpreter::load(const Bytecode::Operation& operation, const Tile& tile) {
   }
 }
 
-void Interpreter::count(const Bytecode::Operation& operation, const Tile& tile) {
+void Interpreter::count(const Bytecode::Operation& operation, const auto& patch) {
   auto* plane = reinterpret_cast<int64_t*>(planes_[operation.slots[0]].data);
-  const Patch patch(tile.tiling.indices[operation.source], tile);
   patch.for_each_rectangle([&](const Rectangle each) {
     for (int64_t row = 0; row < each.rows; ++row) {
       int64_t* to = plane + each.first + row * each.pitch;

@@ -37,6 +37,9 @@ class Interpreter {
 
   /// Computes a tile, and stores the results that do not reduce.
   void run(const Tile& tile);
+  /// The same, so many elements at a time if the tile is one line of every array. Then
+  /// no result is left to read.
+  void run_in_strips(const Tile& tile, int64_t elements);
 
   /// A result of the last tile. A vector's worth of bytes past its end can be read.
   [[nodiscard]] Parts result(size_t index) const {
@@ -50,9 +53,11 @@ class Interpreter {
   [[nodiscard]] std::byte* home(uint16_t plane) const {
     return scratch_.data() + code_.register_of[plane] * register_bytes_;
   }
-  void aim(size_t output, const Tile& tile);
-  void load(const Bytecode::Operation& operation, const Tile& tile);
-  void count(const Bytecode::Operation& operation, const Tile& tile);
+  /// `places` gives the Patch or Line of each array.
+  void execute(const auto& places, int64_t elements);
+  void aim(size_t output, const auto& patch, int64_t elements);
+  void load(const Bytecode::Operation& operation, const auto& patch, int64_t elements);
+  void count(const Bytecode::Operation& operation, const auto& patch);
 
   const Bytecode& code_;
   const Operands& operands_;

@@ -1,9 +1,28 @@
 #pragma once
 
+#include <optional>
+
 #include "cxarray/backend/cpu/tiling.h"
 #include "cxarray/backend/cpu/transfers.h"
 
 namespace cx::cpu {
+
+/// Evenly spaced elements of one array. It stands in for a Patch, at less cost.
+struct Line {
+  int64_t start;
+  int64_t stride;
+  int64_t elements;
+
+  [[nodiscard]] int64_t offset() const { return start; }
+  [[nodiscard]] bool steps_by(int64_t step) const { return stride == step; }
+  template <typename Visit>
+  void for_each_rectangle(const Visit& visit) const {
+    visit(Rectangle{start, 0, 1, elements, 0, stride, 1});
+  }
+  void transfer(Transfer move, std::byte* array, Parts planes) const {
+    for_each_rectangle([&](const Rectangle& each) { move(each, array, planes); });
+  }
+};
 
 /// The elements of one array that lie in one tile, in the order of its planes.
 class Patch {
@@ -44,6 +63,11 @@ class Patch {
   [[nodiscard]] bool steps_by(int64_t stride) const {
     return spans_.empty() ||
            (spans_.size() == 1 && spans_[0].stride == stride && spans_[0].split == 0);
+  }
+
+  [[nodiscard]] std::optional<Line> as_line() const {
+    if (spans_.size() != 1 || spans_[0].split != 0) return std::nullopt;
+    return Line{offset_, spans_[0].stride, spans_[0].extent};
   }
 
   template <typename Visit>

@@ -32,6 +32,11 @@ std::optional<size_t> fastest_axis(const Access& access) {
   return fastest;
 }
 
+bool suits_rows(const Kernel& kernel) {
+  const int64_t run = reduced_run(kernel);
+  return kernel.is_ordered() || (run < kShortRun && run < count(kernel.domain));
+}
+
 /// Grows `tile` from the last axis outwards, up to `elements`.
 void fill(Shape& tile, const Shape& domain, int64_t elements) {
   for (size_t axis = domain.size(); axis-- > 0;) {
@@ -49,8 +54,7 @@ void fill(Shape& tile, const Shape& domain, int64_t elements) {
 }  // namespace
 
 Tiling::Tiling(const Kernel& kernel, int64_t tile_elements)
-    : inputs(kernel.inputs), indices(kernel.indices), outputs(kernel.outputs) {
-  order_axes(kernel);
+    : Traversal(kernel, suits_rows(kernel)), reduces_rows(suits_rows(kernel)) {
   const bool fixed = kernel.order_shows();
   const int64_t elements = std::min(
       {fixed ? kFixedTile : tile_elements, tuning.tile_elements, kMaxTileElements});
@@ -68,63 +72,6 @@ Tiling::Tiling(const Kernel& kernel, int64_t tile_elements)
   }
   for (size_t axis = 0; axis < domain.size(); ++axis) {
     if (tile[axis] > 1) spanned.push_back(axis);
-  }
-}
-
-template <typename Visit>
-void Tiling::for_each_access(Visit visit) {
-  for (std::vector<Access>* accesses : {&inputs, &indices, &outputs}) {
-    for (Access& access : *accesses) visit(access);
-  }
-}
-
-void Tiling::order_axes(const Kernel& kernel) {
-  const size_t axes = kernel.domain.size();
-  int64_t run = 1;
-  for (size_t axis = axes; axis-- > 0 && has_axis(kernel.reduced, axis);) {
-    run *= kernel.domain[axis];
-  }
-  reduces_rows = kernel.is_ordered() || (run < kShortRun && run < count(kernel.domain));
-
-  Order order;
-  Shape place(axes);
-  for (const bool reducing : {reduces_rows, !reduces_rows}) {
-    for (size_t axis = 0; axis < axes; ++axis) {
-      if (has_axis(kernel.reduced, axis) != reducing) continue;
-      reduced |= AxisSet{reducing} << order.size();
-      place[axis] = order.size();
-      order.push_back(axis);
-      domain.push_back(kernel.domain[axis]);
-    }
-  }
-  for_each_access([&](Access& access) {
-    const Strides strides = access.strides;
-    for (size_t axis = 0; axis < axes; ++axis)
-      access.strides[axis] = strides[order[axis]];
-    for (Wrap& wrap : access.wraps) wrap.axis = place[wrap.axis];
-  });
-}
-
-void Tiling::merge_axes() {
-  for (auto inner = std::ssize(domain) - 1; inner > 0; --inner) {
-    const int64_t outer = inner - 1;
-    bool even = has_axis(reduced, outer) == has_axis(reduced, inner);
-    for_each_access([&](const Access& access) {
-      even &= access.strides[outer] == access.strides[inner] * domain[inner];
-      for (const Wrap& wrap : access.wraps) even &= wrap.axis != inner;
-    });
-    if (!even) continue;
-    for_each_access([&](Access& access) {
-      access.strides.erase(outer);
-      for (Wrap& wrap : access.wraps) {
-        if (wrap.axis == outer) wrap.from *= domain[inner];
-        if (wrap.axis > inner) --wrap.axis;
-      }
-    });
-    domain[inner] *= domain[outer];
-    domain.erase(outer);
-    const AxisSet below = (AxisSet{1} << outer) - 1;
-    reduced = (reduced & below) | ((reduced >> 1) & ~below);
   }
 }
 

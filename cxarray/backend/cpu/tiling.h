@@ -2,9 +2,7 @@
 
 // How a fused kernel's domain is cut into tiles that stay in the first-level cache.
 
-#include <vector>
-
-#include "cxarray/plan/kernel.h"
+#include "cxarray/plan/traversal.h"
 
 namespace cx::cpu {
 
@@ -17,29 +15,19 @@ inline constexpr size_t kMaxSpans = 13;
 ///
 /// The reduced axes are all first or all last. The tiles of a floating reduction follow
 /// from its shape alone, so that a sum has the same bits whatever is fused into it.
-struct Tiling {
+struct Tiling : Traversal {
   /// `tile_elements` is what suits its program.
   Tiling(const Kernel& kernel, int64_t tile_elements);
 
-  Shape domain;
-  AxisSet reduced = 0;
-  bool reduces_rows = false;  ///< The reduced axes come first.
-  std::vector<Access> inputs;
-  std::vector<Access> indices;
-  std::vector<Access> outputs;
-
-  Shape tile;     ///< The extents of a whole tile.
-  Order spanned;  ///< The axes on which those are above 1.
+  bool reduces_rows;  ///< The reduced axes come first.
+  Shape tile;         ///< The extents of a whole tile.
+  Order spanned;      ///< The axes on which those are above 1.
   Order stepped;  ///< The axes with several tiles, as they are visited: reduced last.
   int64_t kept_tiles = 1;
   int64_t reduced_tiles = 1;  ///< Consecutive tiles that reduce to the same elements.
   int64_t kept_elements = 1;  ///< What a whole tile reduces to.
 
  private:
-  template <typename Visit>
-  void for_each_access(Visit visit);
-  void order_axes(const Kernel& kernel);
-  void merge_axes();
   void suit_transposed_operand(int64_t elements);
 };
 
