@@ -320,15 +320,16 @@ void resources_last_as_long_as_their_work() {
 
 void compile_error_quotes_metal() {
   inject("compile_error", 1);
-  CHECK(has(raised<CompileError>([] { Adder{}; }), "error: injected compile error"));
-  CHECK(raised<CompileError>([] { Adder{}; }).empty());
+  CHECK(has(raised<CompileError>([] { const Adder add; }),
+            "error: injected compile error"));
+  CHECK(raised<CompileError>([] { const Adder add; }).empty());
 }
 
 void refused_buffer_is_a_memory_error() {
   inject("failed_allocation", 1);
-  CHECK(has(raised<MemoryError>([] { Vector{}; }), "out of memory"));
+  CHECK(has(raised<MemoryError>([] { const Vector a; }), "out of memory"));
   inject("max_buffer_length", 1 << 20);
-  CHECK(raised<MemoryError>([] { Vector{}; }).empty());
+  CHECK(raised<MemoryError>([] { const Vector a; }).empty());
   const Ref<Buffer> large = Buffer::allocate(2 << 20);
   CHECK(has(raised<MemoryError>([&] { (void)gpu().map(*large); }), "at most 1048576"));
 }
