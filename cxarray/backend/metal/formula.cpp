@@ -111,28 +111,32 @@ void append_item(std::string& list, const std::string& item) {
 class Reduction {
  public:
   Reduction(Op op, Type type)
-      : op_(op), type_(type), splits_(method_of(op, type) == Method::rounds) {}
+      : op_(op),
+        type_(type),
+        splits_(method_of(op, type) == Method::rounds),
+        is_running_sum_(splits_ && op == "add"_op) {}
 
   /// The form in which the op takes its operands.
   [[nodiscard]] Form form() const { return splits_ ? Form::split : Form::number; }
 
   [[nodiscard]] std::string total_type() const {
     if (!splits_) return type_name(type_, Form::stored);
-    return is_complex(type_) ? "Complex<Unpacked>" : "Unpacked";
+    const std::string part = is_running_sum_ ? "RunningSum" : "Unpacked";
+    return is_complex(type_) ? format("Complex<{}>", part) : part;
   }
 
   [[nodiscard]] std::string to_total(const std::string& value) const {
-    if (splits_) return format("to_unpacked({})", value);
-    return convert(value, type_, Form::number, Form::stored);
+    if (!splits_) return convert(value, type_, Form::number, Form::stored);
+    return format(is_running_sum_ ? "start_sum({})" : "to_unpacked({})", value);
   }
 
   [[nodiscard]] std::string functions(size_t output) const {
     const std::string total = total_type();
-    const std::string operands = from_total("earlier") + ", " + from_total("later");
     return format("\ninline {} combine{}({} earlier, {} later) {\n  return {};\n}\n",
-                  total, output, total, total, to_total(call(op_, type_, operands))) +
+                  total, output, total, total, combined()) +
            format("\ninline {} finish{}({} total) {\n  return {};\n}\n",
-                  stored_type(type_), output, total, finished());
+                  stored_type(type_), output, total,
+                  convert(finished(), type_, form(), Form::stored));
   }
 
  private:
@@ -141,19 +145,22 @@ class Reduction {
     return convert(total, type_, Form::stored, Form::number);
   }
 
+  [[nodiscard]] std::string combined() const {
+    if (is_running_sum_) return "add_sums(earlier, later)";
+    return to_total(
+        call(op_, type_, from_total("earlier") + ", " + from_total("later")));
+  }
+
   [[nodiscard]] std::string finished() const {
-    std::string value = from_total("total");
-    if (op_ == "add"_op && is_inexact(type_)) {
-      const std::string zero =
-          format("scalar::cast(false, Target<{}>())", type_name(type_, form()));
-      value = call(op_, type_, value + ", " + zero);
-    }
-    return convert(value, type_, form(), Form::stored);
+    if (is_running_sum_) return "end_sum(total)";
+    if (op_ != "add"_op || !is_inexact(type_)) return from_total("total");
+    return call(op_, type_, format("total, {}()", stored_type(type_)));
   }
 
   Op op_;
   Type type_;
   bool splits_;
+  bool is_running_sum_;
 };
 
 class Writer {

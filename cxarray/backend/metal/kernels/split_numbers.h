@@ -6,6 +6,7 @@
 // and `to_split` then gives it back.
 
 #include "cxarray/backend/metal/kernels/numbers.h"
+#include "cxarray/backend/metal/kernels/numbers/running_sum.h"
 #include "cxarray/backend/metal/kernels/numbers/split_overloads.h"
 
 namespace cx {

@@ -17,7 +17,7 @@ struct Binary64 {
   ulong bits;
 };
 
-/// The fields of a double-single: how a reduction keeps a float64 between its steps.
+/// The fields of a double-single, as a reduction keeps them between its steps.
 struct Unpacked {
   float high;
   float low;

@@ -79,9 +79,15 @@ struct Traits<DoubleSingle> {
 
 inline Pair pair_of(DoubleSingle x) { return {x.high, x.low}; }
 
-/// `x / 2^exponent`, for an exponent no less than that of `x`. It may flush to zero.
+/// The factor that takes a significand to an exponent no less than its own. It is zero
+/// if they are far apart.
+inline float alignment(int from, int to) {
+  return power_of_two(larger(from - to, -kFloatBias));
+}
+
+/// `x / 2^exponent`, for an exponent no less than that of `x`.
 inline Pair aligned(DoubleSingle x, int exponent) {
-  const float factor = power_of_two(larger(x.exponent - exponent, -kFloatBias));
+  const float factor = alignment(x.exponent, exponent);
   return {x.high * factor, x.low * factor};
 }
 
