@@ -2,6 +2,7 @@
 
 #include <cxxabi.h>
 
+#include <cctype>
 #include <cstdlib>
 
 #include "tokens.h"
@@ -46,25 +47,12 @@ Instruction parse_instruction(std::string_view line) {
   return instruction;
 }
 
-void append(IrFunction& function, const Instruction& instruction) {
-  function.body.push_back(instruction);
-  if (!instruction.callee.empty()) function.callees.insert(instruction.callee);
-  if (!mentions(instruction.rest, kGenericPointer)) return;
-  if (instruction.opcode == "addrspacecast") {
-    if (instruction.rest.starts_with("ptr addrspace(") &&
-        instruction.rest.ends_with(kGenericPointer)) {
-      function.converted.insert(instruction.result);
-    }
-  } else if (instruction.opcode == "getelementptr") {
-    if (function.is_shared(instruction.operands()[1])) {
-      function.converted.insert(instruction.result);
-    }
-  }
-}
-
 /// Without its parameters, which the address spaces make hard to read.
 std::string readable(std::string_view mangled) {
   std::string name(mangled);
+  // The demangler knows no address space on a member function.
+  constexpr std::string_view member = "_ZNU9CLgeneric";
+  if (name.starts_with(member)) name.replace(0, member.size(), "_ZN");
   if (char* text = abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr)) {
     name = text;
     std::free(text);
@@ -76,43 +64,17 @@ std::string readable(std::string_view mangled) {
   throw Refusal("error: " + reason + "\n");
 }
 
-/// OpenCL converts any pointer to a generic one. Metal does so only to copy a struct.
-void check_conversions(const IrFunction& function) {
-  if (function.converted.empty()) return;
-  for (const Instruction& instruction : function.body) {
-    std::vector<std::string_view> escaping;
-    if (instruction.opcode == "store" || instruction.opcode == "ret") {
-      escaping = {instruction.operands()[0]};
-    } else if (instruction.opcode == "phi" || instruction.opcode == "select") {
-      escaping = instruction.operands();
-    } else if (instruction.opcode == "call" &&
-               !instruction.callee.starts_with("llvm.")) {
-      escaping = instruction.operands();
-    }
-    for (std::string_view operand : escaping) {
-      if (instruction.opcode == "phi") operand = take_until(operand, ',');
-      if (!function.converted.contains(last_word(operand))) continue;
-      refuse_program(readable(function.name) +
-                     " uses device, constant or threadgroup memory as thread memory" +
-                     (instruction.callee.empty()
-                          ? ""
-                          : " to call " + readable(instruction.callee)) +
-                     ". A member function, too, needs a copy of the object");
-    }
-  }
-}
-
 /// `finished` holds false for the functions on the path to this one.
 void check_recursion(const Ir& ir, std::string_view name,
                      std::map<std::string_view, bool>& finished) {
-  const auto function = ir.functions.find(name);
-  if (function == ir.functions.end()) return;
+  const auto uses = ir.uses.find(name);
+  if (uses == ir.uses.end()) return;
   const auto [entry, is_new] = finished.emplace(name, false);
   if (!is_new) {
     if (!entry->second) refuse_program(readable(name) + " is recursive");
     return;
   }
-  for (const std::string_view callee : function->second.callees) {
+  for (const std::string_view callee : uses->second) {
     check_recursion(ir, callee, finished);
   }
   entry->second = true;
@@ -141,29 +103,78 @@ std::vector<std::string_view> Instruction::operands() const {
   return parts;
 }
 
-bool IrFunction::is_shared(std::string_view operand) const {
-  // The numbers are those of shim/language.h under clang's fake address space map.
-  return mentions(operand, "addrspace(1)") || mentions(operand, "addrspace(3)") ||
-         mentions(operand, "addrspace(7)") || converted.contains(last_word(operand));
+std::string_view name_after_sigil(std::string_view text) {
+  text.remove_prefix(1);
+  if (text.starts_with('"')) return text.substr(0, text.find('"', 1) + 1);
+  const char* const end = text.data() + text.size();
+  const char* last = text.data();
+  while (last < end && (std::isalnum(*last) != 0 || *last == '_' || *last == '.' ||
+                        *last == '$' || *last == '-')) {
+    ++last;
+  }
+  return {text.data(), last};
 }
 
 Ir::Ir(std::string_view text) {
-  IrFunction* current = nullptr;
   while (!text.empty()) {
     const std::string_view line = take_until(text, '\n');
-    if (line.empty() || line.starts_with(';')) continue;
     if (line.starts_with("define ")) {
-      current = &functions[global_name(line)];
-      current->name = global_name(line);
-      current->heading = line;
-    } else if (current == nullptr) {
+      const std::string_view body = text.substr(0, text.find("\n}\n") + 1);
+      text.remove_prefix(body.size() + 1);
+      functions[global_name(line)] = {line, body};
+      std::vector<std::string_view>& names = uses[global_name(line)];
+      for (size_t at = 0; (at = body.find('@', at)) != body.npos; ++at) {
+        names.push_back(name_after_sigil(body.substr(at)));
+      }
+    } else if (!line.empty() && !line.starts_with(';')) {
       if (line.starts_with("declare ")) declared.push_back(global_name(line));
       other_lines.push_back(line);
-    } else if (line == "}") {
-      current = nullptr;
-    } else {
-      append(*current, parse_instruction(line));
     }
+  }
+}
+
+Body::Body(std::string_view name, std::string_view text) {
+  while (!text.empty()) {
+    instructions.push_back(parse_instruction(take_until(text, '\n')));
+    if (!mentions(instructions.back().rest, kGenericPointer)) continue;
+    follow_conversion(instructions.back());
+    check_conversion(name, instructions.back());
+  }
+}
+
+bool Body::is_shared(std::string_view operand) const {
+  // The numbers are those of shim/language.h under clang's fake address space map.
+  return mentions(operand, "addrspace(1)") || mentions(operand, "addrspace(3)") ||
+         mentions(operand, "addrspace(7)") || converted_.contains(last_word(operand));
+}
+
+void Body::follow_conversion(const Instruction& instruction) {
+  if ((instruction.opcode == "addrspacecast" && is_shared(instruction.rest)) ||
+      (instruction.opcode == "getelementptr" && is_shared(instruction.operands()[1]))) {
+    converted_.insert(instruction.result);
+  }
+}
+
+/// OpenCL converts any pointer to a generic one. Metal does so only to copy a struct.
+void Body::check_conversion(std::string_view name,
+                            const Instruction& instruction) const {
+  const std::string_view opcode = instruction.opcode;
+  std::vector<std::string_view> escaping;
+  if (opcode == "store" || opcode == "ret") {
+    escaping = {instruction.operands()[0]};
+  } else if (opcode == "phi" || opcode == "select" ||
+             (opcode == "call" && !instruction.callee.starts_with("llvm."))) {
+    escaping = instruction.operands();
+  }
+  for (std::string_view operand : escaping) {
+    if (opcode == "phi") operand = take_until(operand, ',');
+    if (!converted_.contains(last_word(operand))) continue;
+    refuse_program(
+        readable(name) +
+        " uses device, constant or threadgroup memory as thread memory" +
+        (instruction.callee.empty()
+             ? ""
+             : " to call " + readable(instruction.callee) + ". Pass it a copy"));
   }
 }
 
@@ -180,7 +191,6 @@ void check(const Ir& ir) {
   }
   std::map<std::string_view, bool> finished;
   for (const auto& [name, function] : ir.functions) {
-    check_conversions(function);
     check_recursion(ir, name, finished);
   }
 }

@@ -26,28 +26,44 @@ struct Instruction {
 };
 
 struct IrFunction {
-  std::string_view name;
   std::string_view heading;
-  std::vector<Instruction> body;  ///< With its labels, which have no opcode.
-  std::set<std::string_view> callees;
-  /// Generic pointers that came from device, constant or threadgroup ones.
-  std::set<std::string_view> converted;
-
-  /// Whether an operand points to device, constant or threadgroup memory.
-  [[nodiscard]] bool is_shared(std::string_view operand) const;
+  std::string_view body;  ///< The lines between its braces.
 };
 
-/// Views of a text, which must outlive them.
+/// Views of a text, which must outlive them. Names are without their `@`.
 struct Ir {
   explicit Ir(std::string_view text);
 
   std::vector<std::string_view> other_lines;
   std::vector<std::string_view> declared;  ///< Functions that it calls but lacks.
   std::map<std::string_view, IrFunction> functions;
+  /// For each function, the functions and variables that it names.
+  std::map<std::string_view, std::vector<std::string_view>> uses;
 };
 
-/// Refuses recursion, undefined functions, program-scope variables that need
-/// a constructor, and other memory used as `thread` memory.
+/// The instructions of a function, and its labels, which have no opcode.
+class Body {
+ public:
+  /// Refuses a function that uses other memory as `thread` memory.
+  Body(std::string_view name, std::string_view text);
+
+  /// Whether an operand points to device, constant or threadgroup memory.
+  [[nodiscard]] bool is_shared(std::string_view operand) const;
+
+  std::vector<Instruction> instructions;
+
+ private:
+  void follow_conversion(const Instruction& instruction);
+  void check_conversion(std::string_view name, const Instruction& instruction) const;
+
+  /// Generic pointers that came from device, constant or threadgroup ones.
+  std::set<std::string_view> converted_;
+};
+
+/// The name that follows the sigil, such as `@` or `%`, with which `text` starts.
+std::string_view name_after_sigil(std::string_view text);
+
+/// Refuses recursion, undefined functions and variables that need a constructor.
 void check(const Ir& ir);
 
 }  // namespace metal_sim

@@ -91,7 +91,7 @@ class Outliner {
     return is_type ? Declaration::other : Declaration::variable;
   }
 
-  bool has(Range range, std::initializer_list<std::string_view> words) const {
+  bool has(Range range, std::initializer_list<const char*> words) const {
     for (int i = range.begin; i < range.end; i = tokens_.skip(i)) {
       if (tokens_[i].is_any(words)) return true;
     }
@@ -146,7 +146,7 @@ std::vector<Declaration> outline(const Tokens& tokens) {
   return std::move(outliner.declarations);
 }
 
-std::optional<int> find_word(const Tokens& tokens, Range range, std::string_view word) {
+std::optional<int> find_word(const Tokens& tokens, Range range, const char* word) {
   for (int i = range.begin; i < range.end; i = tokens.skip(i)) {
     if (tokens[i] == word) return i;
   }

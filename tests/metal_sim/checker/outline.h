@@ -27,7 +27,7 @@ struct Declaration {
 std::vector<Declaration> outline(const Tokens& tokens);
 
 /// The index of `word` outside any brackets of `range`.
-std::optional<int> find_word(const Tokens& tokens, Range range, std::string_view word);
+std::optional<int> find_word(const Tokens& tokens, Range range, const char* word);
 
 struct Attribute {
   std::string_view name;

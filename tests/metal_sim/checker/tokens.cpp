@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstring>
 #include <utility>
 
 namespace metal_sim {
@@ -13,7 +14,12 @@ bool is_word_character(char c) {
 }
 
 size_t word_length(std::string_view text) {
-  return std::ranges::find_if_not(text, is_word_character) - text.begin();
+  size_t length = 0;
+  for (const char c : text) {
+    if (!is_word_character(c)) break;
+    ++length;
+  }
+  return length;
 }
 
 size_t number_length(std::string_view text) {
@@ -39,9 +45,10 @@ size_t length_through(std::string_view text, char end) {
 
 /// Of the white space or the comment that `text` starts with.
 size_t gap_length(std::string_view text) {
+  if (text[0] != '/') return std::isspace(static_cast<unsigned char>(text[0])) != 0;
   if (text.starts_with("//")) return length_through(text, '\n');
   if (text.starts_with("/*")) return std::min(text.find("*/", 2), text.size() - 2) + 2;
-  return std::isspace(static_cast<unsigned char>(text[0])) != 0 ? 1 : 0;
+  return 0;
 }
 
 Token first_token(std::string_view text) {
@@ -54,7 +61,7 @@ Token first_token(std::string_view text) {
     return {text.substr(0, length_through(text, c)), Token::quoted};
   }
   const std::string_view two = text.substr(0, 2);
-  return {two == "::" || two == "->" || two == "&&" ? two : text.substr(0, 1)};
+  return {Token{two}.is_any({"::", "->", "&&"}) ? two : text.substr(0, 1)};
 }
 
 std::string_view without_indent(std::string_view text) {
@@ -75,8 +82,18 @@ void refuse(int line, const std::string& reason) {
                 ": error: " + reason + "\n");
 }
 
-bool Token::is_any(std::initializer_list<std::string_view> others) const {
-  return std::ranges::find(others, text) != others.end();
+// The lint spends its time here, in a build with no inlining.
+bool Token::is_any(std::initializer_list<const char*> others) const {
+  const char* const start = text.data();
+  const size_t length = text.size();
+  if (length == 0) return false;
+  for (const char* other : others) {
+    if (*other == *start && std::strncmp(other, start, length) == 0 &&
+        other[length] == '\0') {
+      return true;
+    }
+  }
+  return false;
 }
 
 Tokens::Tokens(std::string_view text, int line) {
@@ -100,7 +117,7 @@ Tokens::Tokens(std::string_view text, int line) {
       length = token.text.size();
       tokens_.push_back(token);
     }
-    line += static_cast<int>(std::ranges::count(text.substr(0, length), '\n'));
+    for (const char c : std::string_view(text.data(), length)) line += c == '\n';
     text.remove_prefix(length);
   }
   pair_brackets();

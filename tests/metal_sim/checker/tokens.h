@@ -28,8 +28,8 @@ struct Token {
   int line = 0;
   bool follows_space = false;
 
-  bool operator==(std::string_view other) const { return text == other; }
-  [[nodiscard]] bool is_any(std::initializer_list<std::string_view> others) const;
+  bool operator==(const char* other) const { return is_any({other}); }
+  [[nodiscard]] bool is_any(std::initializer_list<const char*> others) const;
 };
 
 struct Directive {

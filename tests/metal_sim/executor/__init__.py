@@ -58,36 +58,9 @@ class _Binding(ctypes.Structure):
     )
 
 
-def _build() -> Path:
-    sources = sorted((build.ROOT / "executor").glob("*.cpp"))
-    included = [
-        *(build.ROOT / "executor").glob("*.h"),
-        *(build.ROOT / "checker").glob("*.h"),
-        *(build.ROOT / "checker").glob("*.cpp"),
-    ]
-
-    def make(target: Path) -> None:
-        # Only running a kernel has inner loops.
-        hot = [path for path in sources if path.stem in ("fiber", "memory", "worker")]
-        cold = [path for path in sources if path not in hot]
-        levels = {
-            build.write_unit(target.with_name("hot.cpp"), hot): "-O2",
-            build.write_unit(target.with_name("cold.cpp"), cold): "-O0",
-        }
-        compiler = [*build.compiler(), *build.FLAGS]
-        build.run_all(
-            [*compiler, level, "-c", unit, "-o", unit.with_suffix(".o")]
-            for unit, level in levels.items()
-        )
-        objects = [unit.with_suffix(".o") for unit in levels]
-        build.run_all([[*compiler, "-shared", *objects, "-ldl", "-o", target]])
-
-    return build.cached("libmetal_executor.so", [*sources, *included], make)
-
-
 @functools.cache
 def _native() -> ctypes.CDLL:
-    library = ctypes.CDLL(str(_build()))
+    library = ctypes.CDLL(str(build.library()))
     text, pointer = ctypes.c_char_p, ctypes.c_void_p
     for name, result, arguments in [
         ("compile", pointer, [text] * 4),

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <mutex>
 
-#include "instrument.h"
 #include "rewrite.h"
 
 namespace metal_sim {
@@ -16,6 +15,7 @@ constexpr std::string_view kStandardLibrary = "<metal_stdlib>";
 struct Precompiled {
   std::string header;
   Context context;
+  int next_line = 1;
   std::string definitions;  ///< Its `#define` and `#undef` lines.
   std::set<std::string, std::less<>> macros{"__METAL_VERSION__", "__METAL__"};
 };
@@ -83,6 +83,7 @@ std::shared_ptr<const Precompiled> precompile(const Prelude& prelude) {
   const Clang& clang = *prelude.clang;
   auto result = std::make_shared<Precompiled>();
   result->header = prelude.stem + ".pch";
+  result->next_line += static_cast<int>(std::ranges::count(prelude.text, '\n'));
   const std::string expanded_path = prelude.stem + ".expanded";
   if (!exists(expanded_path)) {
     Scratch(clang.folder(), expand(clang, prelude.text, 1, *result))
@@ -119,7 +120,10 @@ std::string with_quotations(std::string_view diagnostics, std::string_view sourc
   while (!diagnostics.empty()) {
     const std::string line(line_of(diagnostics, 1));
     diagnostics.remove_prefix(std::min(line.size() + 1, diagnostics.size()));
-    if (line.starts_with("In file included from")) continue;
+    if (line.starts_with("In file included from") ||
+        line.find("note: expanded from") != line.npos) {
+      continue;
+    }
     result += line + "\n";
     if (line.starts_with(kSourceName)) {
       const int number = std::atoi(line.c_str() + kSourceName.size() + 1);
@@ -158,19 +162,16 @@ std::string Build::path(Speed speed) const {
 
 bool Build::is_cached(Speed speed) const { return exists(path(speed)); }
 
-std::string Build::checked_ir() const {
+std::string Build::to_ir() const {
   const auto precompiled =
       remember([&](Memo&) -> auto& { return prelude_->precompiled; },
                [&] { return precompile(*prelude_); });
   const Clang& clang = *prelude_->clang;
-  const int first_line = 1 + static_cast<int>(std::ranges::count(prelude_->text, '\n'));
+  const int first_line = precompiled->next_line;
   const std::string expanded = expand(clang, tail_, first_line, *precompiled);
   Context context = precompiled->context;
-  const std::string text = clang.to_ir(
-      precompiled->header, translate(Tokens(expanded, first_line), context));
-  const Ir ir(text);
-  check(ir);
-  return instrument(ir);
+  return clang.to_ir(precompiled->header,
+                     translate(Tokens(expanded, first_line), context));
 }
 
 std::string Build::library(Speed speed) const {
@@ -178,7 +179,10 @@ std::string Build::library(Speed speed) const {
   const std::string refusal_path = stem_ + ".refusal";
   if (exists(refusal_path)) throw Refusal(read_file(refusal_path));
   try {
-    prelude_->clang->to_library(checked_ir(), speed, path(speed));
+    const std::string text = to_ir();
+    const Ir ir(text);
+    check(ir);
+    prelude_->clang->to_library(ir, speed, path(speed));
   } catch (const Refusal& refusal) {
     const std::string reason = with_quotations(refusal.what(), prelude_->text + tail_);
     Scratch(prelude_->clang->folder(), reason).publish(refusal_path);

@@ -20,7 +20,7 @@ class Build {
 
  private:
   [[nodiscard]] std::string path(Speed speed) const;
-  [[nodiscard]] std::string checked_ir() const;
+  [[nodiscard]] std::string to_ir() const;
 
   std::shared_ptr<Prelude> prelude_;
   std::string tail_;

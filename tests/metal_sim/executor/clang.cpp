@@ -1,9 +1,12 @@
 #include "clang.h"
 
+#include <sys/stat.h>
+
 #include <filesystem>
 #include <set>
 
 #include "../checker/tokens.h"
+#include "unit.h"
 
 namespace metal_sim {
 namespace {
@@ -67,7 +70,7 @@ Clang::Clang(const Toolchain& toolchain)
   fs::create_directories(toolchain.cache);
   zig_ = find_zig(toolchain);
   folder_ = fs::absolute(toolchain.cache + "/kernels-" + version(toolchain, zig_));
-  fs::create_directories(folder_);
+  fs::create_directories(folder_ + "/objects");
 }
 
 Command Clang::compiler(const Command& flags) const {
@@ -77,6 +80,7 @@ Command Clang::compiler(const Command& flags) const {
                  "-cc1",
                  "-disable-free",
                  "-fno-caret-diagnostics",
+                 "-fshow-overloads=best",
                  "-ferror-limit",
                  "5",
                  "-mrelocation-model",
@@ -164,16 +168,44 @@ std::string Clang::to_ir(const std::string& header, std::string_view source) con
   return read_file(output.path());
 }
 
-void Clang::to_library(std::string_view ir, Speed speed,
-                       const std::string& path) const {
-  const Scratch input(folder_, ir);
+std::string Clang::object_of(const std::string& symbol) const {
+  return concat(folder_, "/objects/", symbol);
+}
+
+Command Clang::objects_of(const std::vector<std::string>& symbols) const {
+  Command objects;
+  std::set<ino_t> seen;  // An object has a hard link for each of its symbols.
+  for (const std::string& symbol : symbols) {
+    const std::string path = object_of(symbol);
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0 || seen.insert(status.st_ino).second) {
+      objects.push_back(path);
+    }
+  }
+  return objects;
+}
+
+void Clang::to_library(const Ir& ir, Speed speed, const std::string& path) const {
+  const bool optimises = speed == Speed::quick_run;
+  const auto is_compiled = [&](const std::string& symbol) {
+    return exists(object_of(symbol));
+  };
+  const Unit unit = optimises ? make_unit(ir, nullptr) : make_unit(ir, is_compiled);
+  const Scratch input(folder_, unit.ir);
   const Scratch object(folder_);
+  insist(compiler({"-x", "ir", "-emit-obj", optimises ? "-O2" : "-O0",
+                   "-ffp-contract=off", "-ffunction-sections", "-fdata-sections",
+                   "-disable-llvm-verifier", input.path(), "-o", object.path()}));
+
+  std::string exports;
+  for (const std::string& symbol : unit.exports) exports += symbol + "; ";
+  const Scratch script(folder_, "{ global: " + exports + "local: *; };");
   const Scratch library(folder_);
-  insist(compiler({"-x", "ir", "-emit-obj", speed == Speed::quick_run ? "-O2" : "-O0",
-                   "-ffp-contract=off", "-disable-llvm-verifier", input.path(), "-o",
-                   object.path()}));
-  insist({zig_, "ld.lld", "-shared", "-Bsymbolic", "--threads=1", "--no-rosegment",
-          "-z", "norelro", object.path(), "-o", library.path()});
+  insist(Command{zig_, "ld.lld", "-shared", "--gc-sections", "--threads=1",
+                 "--no-rosegment", "-znorelro", "--version-script", script.path(), "-o",
+                 library.path(), object.path()} +
+         objects_of(unit.borrowed));
+  for (const std::string& symbol : unit.offered) object.publish(object_of(symbol));
   library.publish(path);
 }
 

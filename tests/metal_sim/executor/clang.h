@@ -3,6 +3,7 @@
 // The compiler and the linker inside the ziglang package. A step that finds fault with
 // a source raises a Refusal.
 
+#include "../checker/ir.h"
 #include "executor.h"
 #include "system.h"
 
@@ -29,9 +30,12 @@ class Clang {
   [[nodiscard]] std::string to_ir(const std::string& header,
                                   std::string_view source) const;
 
-  void to_library(std::string_view ir, Speed speed, const std::string& path) const;
+  void to_library(const Ir& ir, Speed speed, const std::string& path) const;
 
  private:
+  /// Where the cache keeps an object that defines a symbol of unit.h.
+  [[nodiscard]] std::string object_of(const std::string& symbol) const;
+  [[nodiscard]] Command objects_of(const std::vector<std::string>& symbols) const;
   [[nodiscard]] Command compiler(const Command& flags) const;
   [[nodiscard]] Command front_end(const Command& flags) const;
   void judge(const Command& command) const;

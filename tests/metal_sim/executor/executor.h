@@ -4,7 +4,8 @@
 // uses the Python interpreter of the calling process.
 //
 // Build the *.cpp files of this folder, not of its subfolders, as C++20 with -pthread,
-// and link with -ldl.
+// and link with -ldl. They include those of checker/. Only fiber.cpp, memory.cpp and
+// worker.cpp repay optimising.
 
 #include <array>
 #include <cstddef>

@@ -7,13 +7,30 @@ namespace metal_sim {
 /// What an access does, as `sim_hook_access` hears of it.
 enum AccessFlags { kWrites = 1, kIsAtomic = 2 };
 
-/// The IR with one address space, where the executor translates each pointer to device,
-/// constant or threadgroup memory just before its use, and hears of each division and
-/// trap. A hook is a variable, which the loader fills.
-///
-/// It adds `sim_kernels`, a string that has for each kernel its name and then 1 or 0
-/// for whether its threads wait for each other, and `sim_image`, the bounds of the
-/// shared library.
-std::string instrument(const Ir& ir);
+/// Adds calls to the executor: it translates each pointer to device, constant or
+/// threadgroup memory just before its use, and hears of each division and trap. A hook
+/// becomes a variable, which the loader fills.
+class Instrumenter {
+ public:
+  /// The lines of the body.
+  std::string instrument(const Body& body);
+
+  /// Those of every body so far.
+  [[nodiscard]] const std::set<std::string_view>& hooks() const { return hooks_; }
+
+ private:
+  void write(std::string_view line);
+  std::string define(std::string_view expression);
+  std::string load_hook(std::string_view name);
+  void add(const Body& body, const Instruction& instruction);
+  void check_division(const Instruction& division);
+  void check_accesses(const Body& body, const Instruction& instruction);
+
+  std::string text_;
+  std::set<std::string_view> hooks_;
+  int temporaries_ = 0;
+  /// Parts of the current instruction, from left to right.
+  std::vector<std::pair<std::string_view, std::string>> replacements_;
+};
 
 }  // namespace metal_sim

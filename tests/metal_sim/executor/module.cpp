@@ -10,8 +10,10 @@
 namespace metal_sim {
 namespace {
 
-/// About what optimising a kernel costs.
-constexpr std::chrono::nanoseconds kPatience = std::chrono::milliseconds(200);
+/// About what optimising costs, from the size of the unoptimised code.
+std::chrono::nanoseconds patience(size_t bytes) {
+  return std::chrono::milliseconds(80) + bytes * std::chrono::microseconds(8);
+}
 
 /// Laid out as in shim/entry.h. A negative slot ends a table.
 struct BufferRecord {
@@ -79,7 +81,7 @@ Code::Code(Build build, std::shared_ptr<const Module> module, Module::Kernel ker
       is_final_(speed == Speed::quick_run) {}
 
 void Code::charge(std::chrono::nanoseconds time) {
-  if ((nanoseconds_ += time.count()) < kPatience.count()) return;
+  if ((nanoseconds_ += time.count()) < patience(first_.image.size()).count()) return;
   if (is_final_.exchange(true)) return;
   optimised_ = std::make_unique<Executable>(
       std::make_shared<Module>(build_.library(Speed::quick_run)), kernel.name);

@@ -8,7 +8,8 @@ namespace {
 bool is_keyword_only_in_opencl(const Token& token) {
   return token.is_any({"global", "local", "generic", "read_only", "write_only",
                        "read_write", "pipe", "vec_step", "sampler_t", "event_t",
-                       "queue_t"});
+                       "queue_t", "atomic_long", "atomic_ulong", "atomic_half",
+                       "atomic_flag"});
 }
 
 class Rewriter {

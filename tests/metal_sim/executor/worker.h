@@ -24,7 +24,7 @@ struct Hook {
   void* function;
 };
 
-/// What kernels call: those of shim/entry.h, and those that `instrument` adds.
+/// What kernels call: those of shim/entry.h, and those of instrument.h.
 std::span<const Hook> hooks();
 
 class Worker {

@@ -13,6 +13,11 @@
 #define threadgroup __local
 #define thread
 
+// OpenCL has types of its own by these names.
+#define atomic_int atomic_int_in_msl
+#define atomic_uint atomic_uint_in_msl
+#define atomic_float atomic_float_in_msl
+
 typedef unsigned char uchar;
 typedef unsigned short ushort;
 typedef unsigned int uint;

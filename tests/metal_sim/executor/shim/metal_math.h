@@ -82,9 +82,10 @@ inline int ilogb(float x) {
 // Metal has these, so their names can clash with ours, but only a Mac knows their bits.
 #define SIM_INEXACT(name) \
   float name(float) __attribute__((unavailable("Metal's result is not exact")));
-#define SIM_INEXACT_BINARY(name)                                               \
-  float name(float, float) __attribute__((unavailable("Metal's result is not " \
-                                                      "exact")));
+#define SIM_INEXACT_BINARY(name)                          \
+  float name(float, float)                                \
+      __attribute__((unavailable("Metal's result is not " \
+                                 "exact")));
 
 // clang-format off
 SIM_INEXACT(acos) SIM_INEXACT(acosh) SIM_INEXACT(asin) SIM_INEXACT(asinh)
