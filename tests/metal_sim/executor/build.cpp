@@ -11,6 +11,8 @@ namespace {
 constexpr std::string_view kEndOfPrelude = "\n// Generated from here on.\n";
 constexpr std::string_view kStandardLibrary = "<metal_stdlib>";
 
+}  // namespace
+
 /// What the rest of a source needs from its prelude.
 struct Precompiled {
   std::string header;
@@ -19,8 +21,6 @@ struct Precompiled {
   std::string definitions;  ///< Its `#define` and `#undef` lines.
   std::set<std::string, std::less<>> macros{"__METAL_VERSION__", "__METAL__"};
 };
-
-}  // namespace
 
 struct Prelude {
   std::shared_ptr<const Clang> clang;

@@ -94,7 +94,7 @@ Command Clang::front_end(const Command& flags) const {
   const Command language = {"-x",
                             "clcpp",
                             "-cl-std=clc++2021",
-                            "-cl-ext=-cl_khr_fp64,-__opencl_c_fp64",
+                            "-cl-ext=+all,-cl_khr_fp64,-__opencl_c_fp64",
                             "-cl-single-precision-constant",
                             "-nostdsysteminc",
                             "-nobuiltininc",
