@@ -38,22 +38,31 @@ class Task {
   virtual ~Task() = default;
 
   /// Does the next `tuning.slice_microseconds` or so of the work, and returns whether
-  /// none is left. It runs without the graph lock, on one thread at a time. A device
-  /// that only queues the work marks its buffers with a Fence.
+  /// none is left. It runs without the graph lock, on one thread at a time.
   virtual bool advance() = 0;
+
+  /// On a device that only queues work: what ends the work so far. Later work fails if
+  /// that does. Such a task marks its buffers when it is destroyed.
+  std::shared_ptr<Fence> fence;
 };
 
 class Executable {
  public:
   virtual ~Executable() = default;
 
-  /// Allocates what the launch needs, and touches no element. The executable and
+  /// Whatever is slow about compiling waits for `prepare`.
+  [[nodiscard]] virtual bool is_prepared() const { return true; }
+  virtual void prepare() const {}
+  /// Once it is prepared: why it cannot start, or nothing.
+  [[nodiscard]] virtual std::string_view refusal() const { return {}; }
+
+  /// Allocates what the launch needs, and writes no element. The executable and
   /// `arguments` outlive the task.
   [[nodiscard]] virtual std::unique_ptr<Task> start(
       const Arguments& arguments) const = 0;
 };
 
-/// Every call but `Task::advance` holds the graph lock.
+/// Every call but `Task::advance` and `Executable::prepare` holds the graph lock.
 class Backend {
  public:
   virtual ~Backend() = default;

@@ -14,6 +14,8 @@ struct Host {
   void (*relock)(void* token) = [](void*) {};
   /// Throws if the user wants to stop. The work in hand stays resumable.
   void (*check_interrupt)() = [] {};
+  /// Issues a RuntimeWarning, which may throw.
+  void (*warn)(const std::string& message) = [](const std::string&) {};
   /// The user's file and line, such as "lattice.py:41", or nothing.
   std::string (*current_line)() = [] { return std::string(); };
 };

@@ -21,6 +21,7 @@ struct Options {
   bool eager = false;
   bool deterministic = false;
   bool forbid_fallback = false;
+  bool cpu_only = false;  ///< Even for arrays that name the GPU. `cx.errstate` sets it.
 };
 
 /// For every thread that has none of its own.
@@ -30,6 +31,13 @@ inline thread_local std::optional<Options> thread_options;
 
 inline const Options& options() {
   return thread_options ? *thread_options : default_options;
+}
+
+/// Where an operation that is recorded now runs, given the device of its operands.
+inline Device effective(Device device) {
+  const Options& now = options();
+  if (now.cpu_only) return Device::cpu;
+  return device == Device::automatic ? now.device : device;
 }
 
 /// Thresholds that only tests change, so that small arrays reach the real machinery.
@@ -49,7 +57,9 @@ struct Tuning {
   int64_t gpu_work = 1 << 24;  ///< The least in a kernel that `auto` gives the GPU.
   int64_t gpu_batch_work = int64_t{1} << 33;   ///< In one command buffer.
   int64_t gpu_index_limit = int64_t{1} << 31;  ///< From here on, indices take 64 bits.
-  int64_t placement_seed = 0;   ///< Unless zero, `auto` places kernels at random.
+  int64_t gpu_thread_elements = 64;   ///< What a thread reduces, unless threads abound.
+  int64_t gpu_matmul_work = 1 << 24;  ///< Multiply-adds in a product that falls back.
+  int64_t placement_seed = 0;         ///< Unless zero, `auto` places kernels at random.
   int64_t failing_kernels = 0;  ///< So many of the next kernels raise RuntimeError.
 };
 

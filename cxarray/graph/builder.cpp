@@ -39,12 +39,11 @@ bool should_compute_now(std::span<const Value> operands, int64_t size, Device de
   if (size > kMaxTinyElements) return false;
   bool all_scalars = size == 1;
   for (const Value& operand : operands) {
-    if (!operand.node->is_ready()) return false;
+    if (!operand.node->is_on_host()) return false;
     all_scalars &= operand.node->is_scalar();
   }
   if (all_scalars) return true;
-  if (device == Device::automatic) device = options().device;
-  if (size > tuning.tiny_elements || device == Device::gpu) return false;
+  if (size > tuning.tiny_elements || effective(device) == Device::gpu) return false;
   ++counters.cpu_kernels;
   return true;
 }

@@ -125,6 +125,16 @@ Value multiply_matrices(const Product& product) {
   if (product.k() <= (small ? kUnrolled : kAlwaysUnrolled)) return unrolled(product);
   // A dot product as a reduction fuses with what makes its operands, and is pairwise.
   if (small || outputs == 1 || !is_inexact(type)) return summed(product);
+  if (effective(product.device) == Device::gpu) {
+    const int64_t work = total_work(count(product.shape), product.k());
+    if (work < tuning.gpu_matmul_work) return summed(product);
+    if (options().forbid_fallback) {
+      fail<RuntimeError>(
+          "matmul: there is no Metal kernel for a product as large as {} by {}. Set "
+          "fallback=\"allow\" to use the CPU.",
+          product.a.shape(), product.b.shape());
+    }
+  }
   return through_blas(product);
 }
 

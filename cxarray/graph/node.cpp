@@ -110,6 +110,7 @@ std::unique_ptr<Node> Node::draft(Kind kind, Type type, size_t inputs) {
 }
 
 Ref<Node> Node::attach(std::unique_ptr<Node> draft) {
+  draft->device = effective(draft->device);
   for (const Edge& edge : draft->inputs()) {
     const Node& source = *edge.source;
     draft->reads_shared |= source.is_ready() ? source.is_shared() : source.reads_shared;

@@ -31,7 +31,7 @@ enum class Kind : uint8_t {
 enum class State : uint8_t {
   pending,    ///< Holds its inputs.
   in_flight,  ///< Holds the Launch that will fill it, which may be paused.
-  ready,      ///< Holds its bytes.
+  ready,      ///< Holds its bytes, which the GPU may still be writing.
   failed,     ///< Holds the error that each read raises.
 };
 
@@ -74,6 +74,8 @@ struct Node {
   State state = State::pending;
   Type type{};
   Device device = Device::automatic;
+  /// Where a kernel has computed it in passing. The other device might round otherwise.
+  Device computed_on = Device::automatic;
   Op op{};
   Purity purity = Purity::mixed;
   bool reads_shared = false;  ///< Depends on memory that another library can change.
@@ -118,6 +120,11 @@ struct Node {
   /// Whether kernels take it by value, as a run-time argument.
   [[nodiscard]] bool is_scalar() const { return is_ready() && !buffer; }
   [[nodiscard]] bool is_shared() const { return buffer && buffer->shared(); }
+  [[nodiscard]] bool is_borrowed() const { return buffer && !buffer->block(); }
+  /// Whether it is ready, and `data` has no device to wait for.
+  [[nodiscard]] bool is_on_host() const {
+    return is_ready() && !(buffer && buffer->last_use());
+  }
   /// The bytes of a ready node.
   [[nodiscard]] std::byte* data() { return buffer ? buffer->host() : immediate; }
   /// The shape that input `i` is read over.

@@ -29,7 +29,7 @@ Value borrowed(Ref<Buffer> buffer, DType dtype, Layout layout) {
   return {Node::holding(dtype.storage(), std::move(buffer)), dtype, std::move(layout)};
 }
 
-Value iota(int64_t count) {
+Value iota(int64_t count, Device device) {
   const Shape shape{count};
   check_shape(shape, sizeof(int64_t), "arange");
   Ref<Node> node;
@@ -40,11 +40,12 @@ Value iota(int64_t count) {
     }
   } else {
     auto draft = Node::draft(Kind::iota, Type::int64, 0);
+    draft->device = device;
     draft->shape = shape;
     draft->size = draft->work = count;
     node = Node::attach(std::move(draft));
   }
-  return whole(std::move(node), Type::int64, shape, c_order(1), Device::automatic);
+  return whole(std::move(node), Type::int64, shape, c_order(1), device);
 }
 
 }  // namespace cx

@@ -19,6 +19,6 @@ Value uninitialized(DType dtype, const Shape& shape, const Order& order);
 Value borrowed(Ref<Buffer> buffer, DType dtype, Layout layout);
 
 /// The int64 values from 0 up to `count`. Fused, they take no memory.
-Value iota(int64_t count);
+Value iota(int64_t count, Device device);
 
 }  // namespace cx

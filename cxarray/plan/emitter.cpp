@@ -79,6 +79,14 @@ bool Emitter::add_output(uint32_t vertex, uint32_t piece) {
   return true;
 }
 
+void Emitter::list_fused(std::vector<uint32_t>& vertices,
+                         const std::vector<bool>& wanted) const {
+  for (const auto& [instance, value] : instance_values_) {
+    const uint32_t vertex = fusion_.instances[instance].vertex;
+    if (!wanted[vertex]) vertices.push_back(vertex);
+  }
+}
+
 Call Emitter::finish(const std::vector<bool>& wanted) && {
   for (size_t i = call_.results.size(); i-- > 0;) {
     if (wanted[call_.results[i]]) continue;

@@ -26,6 +26,10 @@ class Emitter {
   [[nodiscard]] const Kernel& kernel() const { return call_.kernel; }
   [[nodiscard]] const std::vector<Call::Input>& inputs() const { return call_.inputs; }
 
+  /// Appends the vertices that it computes, less those that are `wanted` as outputs.
+  void list_fused(std::vector<uint32_t>& vertices,
+                  const std::vector<bool>& wanted) const;
+
   /// The finished call, less the outputs that `wanted` denies. Its `results` are
   /// vertices.
   [[nodiscard]] Call finish(const std::vector<bool>& wanted) &&;

@@ -81,6 +81,12 @@ bool Program::only_copies() const {
   });
 }
 
+int64_t Kernel::work() const {
+  int64_t total = std::max<int64_t>(program.work(), 1);
+  for (const int64_t extent : domain) total = total_work(total, extent);
+  return total;
+}
+
 bool Kernel::is_ordered() const {
   return std::ranges::any_of(program.outputs, [](const Output& output) {
     return output.reduces && !info(output.op).reorderable;

@@ -88,7 +88,11 @@ struct Kernel {
   std::vector<Access> inputs;
   std::vector<Access> indices;
   std::vector<Access> outputs;  ///< One that reduces has no stride on a reduced axis.
+  /// Whether each element starts at a multiple of its size, or of its part's size.
+  bool aligned = true;
 
+  /// In fused additions, or the most that fits.
+  [[nodiscard]] int64_t work() const;
   /// Whether it reduces with an op that must take its elements in order.
   [[nodiscard]] bool is_ordered() const;
   /// Whether it reduces a floating type, so that the order shows in the result.

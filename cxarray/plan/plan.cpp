@@ -7,6 +7,7 @@
 #include "cxarray/ops/op.h"
 #include "cxarray/plan/access.h"
 #include "cxarray/plan/emitter.h"
+#include "cxarray/plan/placement.h"
 
 namespace cx {
 namespace {
@@ -14,6 +15,10 @@ namespace {
 /// How many of the latest steps an output may join. Further back, it would be held in
 /// memory long before it is needed.
 constexpr size_t kMergeWindow = 8;
+
+bool is_drawn_to_gpu(const Node& node) {
+  return node.device == Device::gpu || required_device(node) == Device::gpu;
+}
 
 /// Deals the stored vertices out to kernels, in an order that respects their inputs.
 class Scheduler {
@@ -65,10 +70,11 @@ class Scheduler {
     Plan plan;
     for (OpenStep& open : steps_) {
       Step& step = plan.steps.emplace_back();
-      step.device = graph_.node(open.leader).device;
       if (open.emitters.empty()) step.calls.push_back(matmul_call(open.leader));
       for (Emitter& emitter : open.emitters) {
+        emitter.list_fused(step.fused, wanted);
         step.calls.push_back(std::move(emitter).finish(wanted));
+        step.calls.back().kernel.aligned = is_aligned(step.calls.back());
       }
       list_results(step);
     }
@@ -115,7 +121,8 @@ class Scheduler {
   bool can_share(const OpenStep& step, const Node& node) const {
     const Node& leader = graph_.node(step.leader);
     if (!(leader.is_elementwise() || leader.kind == Kind::reduce) ||
-        leader.device != node.device || leader.shape != node.shape) {
+        leader.device != node.device || leader.shape != node.shape ||
+        is_drawn_to_gpu(leader) != is_drawn_to_gpu(node)) {
       return false;
     }
     const Kernel& kernel = step.emitters[0].kernel();
@@ -174,6 +181,28 @@ class Scheduler {
     return call;
   }
 
+  /// The call's `results` are still vertices.
+  bool is_aligned(const Call& call) const {
+    const auto fits = [](const Access& access, int64_t offset, Type type) {
+      const int64_t unit = size_of(real_of(type));
+      return (offset + access.offset) % unit == 0 && steps_by(access, unit);
+    };
+    bool aligned = true;
+    for (size_t i = 0; i < call.inputs.size(); ++i) {
+      const auto [vertex, window, type] = call.inputs[i];
+      aligned &= fits(call.kernel.inputs[i],
+                      window < 0 ? 0 : graph_.windows()[window].offset, type);
+    }
+    const Program& program = call.kernel.program;
+    for (size_t i = 0; i < call.results.size(); ++i) {
+      const Node& node = graph_.node(call.results[i]);
+      aligned &= fits(call.kernel.outputs[i],
+                      node.kind == Kind::update ? node.details->regions[0].offset : 0,
+                      program.instructions[program.outputs[i].value].type);
+    }
+    return aligned;
+  }
+
   /// Turns the vertices in the calls' `results` into the step's results.
   void list_results(Step& step) const {
     for (Call& call : step.calls) {
@@ -210,18 +239,24 @@ class Scheduler {
 
 }  // namespace
 
-Plan make_plan(const Subgraph& graph, const Limits& limits) {
+Plan make_plan(const Subgraph& graph, const Target& target) {
   std::vector<Estimate> estimates = estimate(graph);
   while (true) {
     const Fusion fusion = fuse(graph, estimates);
-    Scheduler scheduler(graph, fusion, limits);
+    Scheduler scheduler(graph, fusion, target.limits);
     const std::optional<uint32_t> cut = scheduler.run();
-    if (!cut) return std::move(scheduler).finish(estimates);
+    if (!cut) {
+      Plan plan = std::move(scheduler).finish(estimates);
+      for (Step& step : plan.steps) place(step, graph, target);
+      const std::vector<uint32_t> strays = misplaced(plan, graph);
+      if (strays.empty()) return plan;
+      for (const uint32_t vertex : strays) estimates[vertex].stored = true;
+      continue;
+    }
     if (estimates[*cut].stored) {
       fail<RuntimeError>(
           "eval: one operation needs more arguments than a kernel on this device "
-          "takes. "
-          "Reshape its operands to fewer axes.");
+          "takes. Reshape its operands to fewer axes.");
     }
     estimates[*cut].stored = true;
   }

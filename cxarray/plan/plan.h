@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "cxarray/plan/kernel.h"
@@ -32,7 +33,8 @@ struct Step {
 
   std::vector<Call> calls;
   std::vector<Result> results;
-  Device device = Device::automatic;
+  std::vector<uint32_t> fused;  ///< The vertices that it computes and does not store.
+  Device device = Device::cpu;
 };
 
 /// How to evaluate every Subgraph that has one key.
@@ -46,8 +48,15 @@ struct Plan {
   std::vector<Fused> fused;  ///< What it computes without storing.
 };
 
+/// What the planner needs to know of the devices.
+struct Target {
+  Limits limits;
+  /// Asked of a step that either device could run.
+  std::function<bool(const Step&)> suits_gpu;
+};
+
 /// Plans a subgraph that is not blocked. An update must be its only root, and have a
 /// ready base. The output of an update is relative to its region's offset.
-Plan make_plan(const Subgraph& graph, const Limits& limits);
+Plan make_plan(const Subgraph& graph, const Target& target);
 
 }  // namespace cx

@@ -15,6 +15,10 @@ bool reads_one_part(const Edge& edge) {
   return (bits & (size_of(source.type) - 1)) == 0;
 }
 
+uint8_t misalignment(int64_t offset, Type type) {
+  return offset & (size_of(real_of(type)) - 1);
+}
+
 template <typename... Small>
 int64_t pack(Small... fields) {
   uint64_t word = 0;
@@ -91,12 +95,13 @@ void Subgraph::write_key(std::vector<int64_t>& key) const {
     const Vertex& vertex = vertices_[v];
     const Node& node = *vertex.node;
     if (node.is_ready()) {
-      key.push_back(-1 - node.is_scalar());
+      key.push_back(-1 - node.is_scalar() - 2 * node.is_borrowed());
       continue;
     }
     const auto flags = static_cast<uint8_t>(vertex.root + 2 * vertex.is_live() +
                                             4 * vertex.is_reused());
-    key.push_back(pack(node.kind, node.type, node.device, node.op, flags));
+    key.push_back(
+        pack(node.kind, node.type, node.device, node.computed_on, node.op, flags));
     key.push_back(node.input_count);
     if (node.kind != Kind::update) key.push_back(node.size);
     if (!node.is_elementwise()) key.push_back(static_cast<int64_t>(node.reduced));
@@ -106,14 +111,17 @@ void Subgraph::write_key(std::vector<int64_t>& key) const {
       for (const Layout& region : node.details->regions) {
         put(region.shape);
         put(region.strides);
-        if (node.kind == Kind::join) key.push_back(region.offset);
+        key.push_back(node.kind == Kind::join
+                          ? region.offset
+                          : misalignment(region.offset, node.edges[0].type));
       }
     }
     for (uint32_t i = 0; i < node.input_count; ++i) {
       const Edge& edge = node.edges[i];
       const auto [source, window] = links(v)[i];
       key.push_back(pack(source, static_cast<uint32_t>(window)));
-      key.push_back(pack(edge.type, window < 0 ? edge.type : windows_[window].type));
+      key.push_back(pack(edge.type, window < 0 ? edge.type : windows_[window].type,
+                         misalignment(edge.offset, edge.type)));
       key.push_back(edge.offset - (window < 0 ? 0 : windows_[window].offset));
       for (const int64_t stride : edge.strides) key.push_back(stride);
     }

@@ -17,17 +17,13 @@ namespace {
 /// The work for each element of a tiny sum, at most.
 constexpr int64_t kTinyWork = 4;
 
-bool is_on_gpu(Device device) {
-  return (device == Device::automatic ? options().device : device) == Device::gpu;
-}
-
 /// Running such a sum or join at once keeps what follows it on the path for tiny
 /// arrays.
 bool is_tiny(const Node& node) {
   return node.size <= tuning.tiny_elements &&
-         node.work <= kTinyWork * tuning.tiny_elements && !is_on_gpu(node.device) &&
-         std::ranges::all_of(node.inputs(),
-                             [](const Edge& edge) { return edge.source->is_ready(); });
+         node.work <= kTinyWork * tuning.tiny_elements && node.device != Device::gpu &&
+         std::ranges::all_of(
+             node.inputs(), [](const Edge& edge) { return edge.source->is_on_host(); });
 }
 
 /// Decides whether a value that an array is about to hold may stay pending.
@@ -81,9 +77,9 @@ Value laid_out_as(Layout region, Value source) {
 
 /// Writes a few ready elements with no node and no kernel, if nothing would notice.
 bool write_at_once(Node& base, const Layout& region, const Value& source) {
-  if (!base.is_ready() || !source.node->is_ready() || base.readers != 0 ||
+  if (!base.is_on_host() || !source.node->is_on_host() || base.readers != 0 ||
       region.size() > std::min(tuning.tiny_elements, kMaxTinyElements) ||
-      Recorder::listening() || is_on_gpu(source.device)) {
+      Recorder::listening() || effective(source.device) == Device::gpu) {
     return false;
   }
   const bool exclusive = base.handles == 1 && (!base.buffer || base.buffer->unique());
@@ -172,7 +168,7 @@ void Array::write(Value source) const {
 Loan Array::lend() const {
   if (Recorder::listening()) Recorder::announce_loan(read());
   while (true) {
-    if (!storage_->node->is_ready()) {
+    if (!storage_->node->is_on_host()) {
       const Value all{storage_->node, dtype_, layout_};
       evaluate({&all, 1});
       continue;
@@ -182,7 +178,7 @@ Loan Array::lend() const {
     const Readers readers = node.is_shared() ? Readers::none
                             : exclusive      ? clear_readers(node)
                                              : Readers::too_large;
-    if (readers == Readers::too_large) storage_->node = private_copy(node);
+    if (readers == Readers::too_large) storage_->node = private_copy(node, device_);
     if (readers != Readers::none) continue;
     node.purity = Purity::mixed;
     return {node.buffer, layout_.offset};

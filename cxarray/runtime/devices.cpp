@@ -1,24 +1,110 @@
 #include "cxarray/runtime/devices.h"
 
+#include <algorithm>
+#include <functional>
+
 #include "cxarray/backend/cpu/backend.h"
+#include "cxarray/backend/metal/backend.h"
+#include "cxarray/backend/metal/gpu.h"
 #include "cxarray/core/error.h"
+#include "cxarray/runtime/warnings.h"
 
 namespace cx {
+namespace {
+
+using metal::Gpu;
+
+/// It outlasts the GPU in a forked child.
+std::string& found_name() {
+  static auto& name = *new std::string;
+  return name;
+}
+
+Gpu::Discovery discover() {
+  Gpu::Discovery found = Gpu::discover();
+  if (found.gpu && found_name().empty()) found_name() = found.gpu->name();
+  return found;
+}
+
+/// The GPU would work on a copy of another library's memory.
+bool reads_borrowed(const Subgraph& graph) {
+  return std::ranges::any_of(graph.vertices(), &Node::is_borrowed,
+                             &Subgraph::Vertex::node);
+}
+
+bool wins_toss(const Step& step) {
+  const Kernel& kernel = step.calls[0].kernel;
+  const std::string key =
+      format("{} {} {} {}", tuning.placement_seed, step.results[0].vertex,
+             kernel.domain, kernel.program.key());
+  return std::hash<std::string>()(key) % 2 == 0;
+}
+
+bool is_worth_dispatching(const Step& step) {
+  int64_t room = tuning.gpu_work;
+  for (const Call& call : step.calls) {
+    if (call.kernel.is_ordered()) return false;
+    if (room > 0) room -= call.kernel.work();
+  }
+  return room <= 0;
+}
+
+/// A program with no large kernel never opens the GPU.
+bool suits_gpu(const Step& step, const Subgraph& graph) {
+  if (step.calls[0].kernel.family != Kernel::Family::fused) return false;
+  if (tuning.placement_seed != 0
+          ? !wins_toss(step)
+          : !is_worth_dispatching(step) || reads_borrowed(graph)) {
+    return false;
+  }
+  const Gpu::Discovery found = discover();
+  if (found.is_surprise) queue_warning(fallback_warning(found.reason));
+  return found.gpu != nullptr;
+}
+
+}  // namespace
 
 void require_device(Device device) {
-  if (device != Device::gpu) return;
-  fail<RuntimeError>(
-      "The device 'gpu' is not available: this build has only the CPU backend. Use "
-      "'cpu' or 'auto'.");
+  if (device != Device::gpu || !found_name().empty()) return;
+  const Gpu::Discovery found = discover();
+  if (found.gpu) return;
+  fail<RuntimeError>("The device 'gpu' is not available: {}. Use 'cpu' or 'auto'.",
+                     found.reason);
 }
 
-Backend& backend_for(const Kernel& /*kernel*/, Device device) {
-  require_device(device == Device::automatic ? options().device : device);
-  return cpu::backend();
+std::string gpu_name() {
+  require_device(Device::gpu);
+  return found_name();
 }
 
-Limits common_limits() { return cpu::backend().limits(); }
+Plan plan_on_devices(const Subgraph& graph) {
+  Target target{cpu::backend().limits(),
+                [&](const Step& step) { return suits_gpu(step, graph); }};
+  Plan plan = make_plan(graph, target);
+  if (std::ranges::count(plan.steps, Device::gpu, &Step::device) == 0) return plan;
+  // These are the tighter, so the CPU can still take any kernel that falls back.
+  target.limits = metal::backend().limits();
+  return make_plan(graph, target);
+}
 
-void clear_compiled_kernels() { cpu::backend().clear_cache(); }
+std::optional<Obstacle> obstacle_to(const Step& step) {
+  if (step.device != Device::gpu) return std::nullopt;
+  if (Gpu::Discovery found = discover(); !found.gpu) {
+    return Obstacle{std::move(found.reason), true};
+  }
+  const Kernel& kernel = step.calls[0].kernel;
+  if (kernel.family == Kernel::Family::fused) return std::nullopt;
+  return Obstacle{
+      format("there is no Metal kernel for a {} this large", kernel.label()), false};
+}
+
+Backend& backend_for(Device device) {
+  return device == Device::gpu ? metal::backend() : cpu::backend();
+}
+
+void clear_compiled_kernels() {
+  cpu::backend().clear_cache();
+  metal::backend().clear_cache();
+}
 
 }  // namespace cx

@@ -6,6 +6,7 @@
 #include "cxarray/graph/recorder.h"
 #include "cxarray/runtime/run.h"
 #include "cxarray/runtime/update.h"
+#include "cxarray/runtime/waiting.h"
 
 namespace cx {
 namespace {
@@ -49,17 +50,20 @@ void settle(std::span<const Ref<Node>> nodes) {
 void evaluate(std::span<const Value> values) {
   std::vector<Ref<Node>> nodes;
   for (const Value& value : values) {
-    if (!value.node->is_ready()) nodes.push_back(value.node);
+    if (!value.node->is_on_host()) nodes.push_back(value.node);
   }
   settle(nodes);
   for (const Ref<Node>& node : nodes) {
     if (node->state == State::failed) std::rethrow_exception(node->details->error);
+    if (node->is_on_host()) continue;
+    wait_for(node->buffer->last_use());
+    (void)node->data();  // Raises if the GPU failed.
   }
 }
 
 Value computed(Value value) {
   const Node& node = *value.node;
-  if (node.is_ready()) return value;
+  if (node.is_on_host()) return value;
   if (node.is_pending() && node.is_elementwise() &&
       value.size() <= node.size / kFewOf) {
     const Recording unheard;

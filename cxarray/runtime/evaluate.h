@@ -15,7 +15,8 @@ void start_runtime();
 /// values are intact, and the next call takes up the work where it stopped.
 void evaluate(std::span<const Value> values);
 
-/// Like `evaluate`, but a node that fails is left failed and raises nothing.
+/// Like `evaluate`, but it does not wait for the GPU, and a node that fails is left
+/// failed and raises nothing.
 void settle(std::span<const Ref<Node>> nodes);
 inline void settle(const Ref<Node>& node) { settle({&node, 1}); }
 

@@ -8,7 +8,7 @@ namespace cx {
 namespace {
 
 KernelReport report(const Kernel& kernel, Device device) {
-  const Backend& backend = backend_for(kernel, device);
+  const Backend& backend = backend_for(device);
   std::vector<std::string> ops;
   for (const Instruction& instruction : kernel.program.instructions) {
     if (instruction.code == Code::map) ops.emplace_back(info(instruction.op).name);
@@ -37,9 +37,10 @@ std::vector<KernelReport> explain(std::span<const Value> values) {
       continue;
     }
     std::vector<KernelReport> reports;
-    for (const Step& step : make_plan(graph, common_limits()).steps) {
+    for (const Step& step : plan_on_devices(graph).steps) {
+      const Device device = obstacle_to(step) ? Device::cpu : step.device;
       for (const Call& call : step.calls) {
-        reports.push_back(report(call.kernel, step.device));
+        reports.push_back(report(call.kernel, device));
       }
     }
     return reports;

@@ -9,6 +9,7 @@
 #include "cxarray/core/counters.h"
 #include "cxarray/core/error.h"
 #include "cxarray/core/host.h"
+#include "cxarray/runtime/waiting.h"
 
 namespace cx {
 namespace {
@@ -84,7 +85,7 @@ Launch::Launch(const Subgraph& graph, std::shared_ptr<const CompiledPlan> plan,
   jobs_.reserve(step().calls.size());
   for (size_t i = 0; i < step().calls.size(); ++i) {
     jobs_.push_back({bind_inputs(graph, step().calls[i]), nullptr});
-    if (brief_) room -= plan_->calls[step_][i].work;
+    if (brief_) room -= compiled().calls[i].work;
     brief_ = room >= 0;
   }
 }
@@ -110,6 +111,19 @@ void Launch::find_buffer(size_t index) {
   result.buffer = Buffer::allocate(result.nbytes);
 }
 
+/// Another thread may start the launch meanwhile.
+void Launch::wait_for_gpu() const {
+  std::vector<std::shared_ptr<Fence>> fences;
+  const auto add = [&](const Ref<Buffer>& buffer) {
+    if (buffer && buffer->last_use()) fences.push_back(buffer->last_use());
+  };
+  for (const Job& job : jobs_) {
+    for (const Binding& input : job.arguments.inputs) add(input.buffer);
+  }
+  for (const Result& result : results_) add(result.buffer);
+  for (const auto& fence : fences) wait_for(fence);
+}
+
 /// Everything that can fail for want of memory happens before any byte is written.
 void Launch::start() {
   for (size_t i = 0; i < results_.size(); ++i) {
@@ -126,11 +140,12 @@ void Launch::start() {
     for (const uint32_t result : step().calls[i].results) {
       arguments.outputs.push_back({results_[result].buffer, results_[result].offset});
     }
-    task = plan_->calls[step_][i].executable->start(arguments);
+    task = compiled().calls[i].executable->start(arguments);
   }
 }
 
 void Launch::finish() {
+  if (!started_ && compiled().device == Device::cpu) wait_for_gpu();
   if (!started_) {
     try {
       start();
@@ -154,6 +169,12 @@ void Launch::finish() {
     if (!done_) advance();
   }
   if (!error_) account();
+  end_jobs();
+}
+
+/// In order, so that the last to write a buffer leaves its fence there.
+void Launch::end_jobs() {
+  for (Job& job : jobs_) job.task.reset();
   jobs_.clear();
 }
 
@@ -162,7 +183,10 @@ void Launch::advance() {
   Job& job = jobs_[next_job_];
   const Clock::time_point began = timed_ ? Clock::now() : Clock::time_point();
   try {
-    next_job_ += job.task->advance();
+    const bool ended = job.task->advance();
+    const std::shared_ptr<Fence>& fence = job.task->fence;
+    if (timed_ && fence) fence->wait();
+    if (ended && ++next_job_ < jobs_.size()) jobs_[next_job_].task->fence = fence;
   } catch (const Error&) {
     error_ = std::current_exception();
   }
@@ -172,13 +196,15 @@ void Launch::advance() {
 }
 
 void Launch::account() {
+  const Device device = compiled().device;
   for (size_t i = 0; i < jobs_.size(); ++i) {
-    const CompiledCall& call = plan_->calls[step_][i];
-    ++(call.device == Device::gpu ? counters.gpu_kernels : counters.cpu_kernels);
+    const CompiledCall& call = compiled().calls[i];
+    ++(device == Device::gpu ? counters.gpu_kernels : counters.cpu_kernels);
+    counters.fallbacks += compiled().fallback.has_value();
     counters.bytes_copied += call.bytes_copied;
     if (!timed_) continue;
     const Kernel& kernel = step().calls[i].kernel;
-    KernelTotals& totals = kernel_log.totals[{call.device, kernel.label()}];
+    KernelTotals& totals = kernel_log.totals[{device, kernel.label()}];
     totals.calls += 1;
     totals.elements += count(kernel.domain);
     totals.seconds += jobs_[i].seconds;

@@ -20,8 +20,10 @@ class Launch {
   /// Binds the step's inputs, and allocates each result that cannot hope for a buffer
   /// of theirs. If that raises MemoryError, the graph is as it was.
   Launch(const Subgraph& graph, std::shared_ptr<const CompiledPlan> plan, size_t step);
+  ~Launch() { end_jobs(); }
 
-  /// Runs it to the end. After an interrupt or a MemoryError, call it again.
+  /// Runs it to the end, or queues it all. After an interrupt or a MemoryError, call it
+  /// again.
   void finish();
 
   /// Once it has finished, makes one of its in-flight results ready or failed.
@@ -40,11 +42,14 @@ class Launch {
   };
 
   [[nodiscard]] const Step& step() const { return plan_->plan.steps[step_]; }
+  [[nodiscard]] const CompiledStep& compiled() const { return plan_->steps[step_]; }
   [[nodiscard]] bool may_reuse(const Subgraph& graph, size_t result) const;
   void find_buffer(size_t result);
+  void wait_for_gpu() const;
   void start();
   void advance();
   void account();
+  void end_jobs();
 
   std::shared_ptr<const CompiledPlan> plan_;
   size_t step_;

@@ -1,9 +1,13 @@
 #include "cxarray/runtime/plans.h"
 
+#include <pthread.h>
+
 #include "cxarray/core/cache.h"
 #include "cxarray/core/counters.h"
+#include "cxarray/core/error.h"
+#include "cxarray/core/host.h"
 #include "cxarray/graph/builder.h"
-#include "cxarray/runtime/devices.h"
+#include "cxarray/runtime/warnings.h"
 
 namespace cx {
 namespace {
@@ -12,31 +16,61 @@ namespace {
 constexpr int64_t kCachedWords = 1 << 18;
 constexpr int64_t kPlanWeight = 256;
 
-Cache<std::shared_ptr<const CompiledPlan>>& cache() {
-  static auto& instance = *new Cache<std::shared_ptr<const CompiledPlan>>(kCachedWords);
+Cache<std::shared_ptr<CompiledPlan>>& cache() {
+  static auto& instance = *new Cache<std::shared_ptr<CompiledPlan>>(kCachedWords);
   return instance;
 }
 
-CompiledCall compile(const Kernel& kernel, Device device) {
-  Backend& backend = backend_for(kernel, device);
+/// Part of each key, since a child cannot run its parent's plans for the GPU.
+int64_t forks = 0;
+[[maybe_unused]] const int fork_handler =
+    pthread_atfork(nullptr, nullptr, [] { ++forks; });
+
+CompiledCall compile(const Kernel& kernel, Backend& backend) {
   const Program& program = kernel.program;
-  int64_t elements = 1;  // The domain of a product can pass 2^63.
-  for (const int64_t extent : kernel.domain) elements = total_work(elements, extent);
   int64_t bytes_out = 0;
   for (const Output& output : program.outputs) {
     bytes_out += size_of(program.instructions[output.value].type);
   }
   return {.executable = backend.compile(kernel),
-          .device = backend.device(),
-          .work = total_work(elements, std::max<int64_t>(program.work(), 1)),
-          .bytes_copied = program.only_copies() ? total_work(elements, bytes_out) : 0};
+          .work = kernel.work(),
+          .bytes_copied =
+              program.only_copies() ? total_work(count(kernel.domain), bytes_out) : 0};
+}
+
+CompiledStep compile(const Step& step, std::optional<Obstacle> fallback) {
+  CompiledStep compiled{{}, fallback ? Device::cpu : step.device, std::move(fallback)};
+  for (const Call& call : step.calls) {
+    compiled.calls.push_back(compile(call.kernel, backend_for(compiled.device)));
+  }
+  return compiled;
+}
+
+/// Returns false if it gave up the graph lock.
+bool prepare_step(const Step& step, CompiledStep& compiled) {
+  for (size_t i = 0; i < step.calls.size(); ++i) {
+    const std::shared_ptr<const Executable> executable = compiled.calls[i].executable;
+    if (!executable->is_prepared()) {
+      host.check_interrupt();
+      const Unlocked unlocked;
+      executable->prepare();
+      return false;
+    }
+    if (executable->refusal().empty()) continue;
+    compiled = compile(
+        step, Obstacle{format("the kernel \"{}\" did not compile. {}",
+                              step.calls[i].kernel.label(), executable->refusal()),
+                       true});
+    break;
+  }
+  return true;
 }
 
 }  // namespace
 
-std::shared_ptr<const CompiledPlan> plan_for(const Subgraph& graph) {
+std::shared_ptr<CompiledPlan> plan_for(const Subgraph& graph) {
   static auto& words = *new std::vector<int64_t>;
-  words.assign({static_cast<int64_t>(options().device)});
+  words.assign({forks});
   graph.write_key(words);
   const std::string_view key(reinterpret_cast<const char*>(words.data()),
                              words.size() * sizeof(int64_t));
@@ -44,13 +78,28 @@ std::shared_ptr<const CompiledPlan> plan_for(const Subgraph& graph) {
 
   ++counters.plans;
   auto made = std::make_shared<CompiledPlan>();
-  made->plan = make_plan(graph, common_limits());
+  made->plan = plan_on_devices(graph);
   for (const Step& step : made->plan.steps) {
-    auto& calls = made->calls.emplace_back();
-    for (const Call& call : step.calls)
-      calls.push_back(compile(call.kernel, step.device));
+    made->steps.push_back(compile(step, obstacle_to(step)));
   }
   return cache().insert(key, std::move(made), kPlanWeight + std::ssize(words));
+}
+
+bool prepare(CompiledPlan& plan) {
+  for (size_t i = 0; !plan.prepared && i < plan.steps.size(); ++i) {
+    if (!prepare_step(plan.plan.steps[i], plan.steps[i])) return false;
+  }
+  plan.prepared = true;
+  for (const CompiledStep& step : plan.steps) {
+    if (!step.fallback) continue;
+    if (options().forbid_fallback) {
+      fail<RuntimeError>(
+          "The GPU cannot run this: {}. Set fallback=\"allow\" to use the CPU.",
+          step.fallback->reason);
+    }
+    if (step.fallback->is_fault) queue_warning(fallback_warning(step.fallback->reason));
+  }
+  return !issue_warning();
 }
 
 void clear_caches() {

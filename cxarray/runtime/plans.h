@@ -5,25 +5,34 @@
 #include <memory>
 #include <vector>
 
-#include "cxarray/backend/backend.h"
-#include "cxarray/plan/plan.h"
+#include "cxarray/runtime/devices.h"
 
 namespace cx {
 
 struct CompiledCall {
   std::shared_ptr<const Executable> executable;
-  Device device;
   int64_t work;
   int64_t bytes_copied;
 };
 
+struct CompiledStep {
+  std::vector<CompiledCall> calls;
+  Device device;
+  std::optional<Obstacle> fallback;  ///< Set if it was meant for the GPU.
+};
+
 struct CompiledPlan {
   Plan plan;
-  std::vector<std::vector<CompiledCall>> calls;  ///< As in `plan.steps`.
+  std::vector<CompiledStep> steps;  ///< As in `plan.steps`.
+  bool prepared = false;            ///< From then on, nothing changes it.
 };
 
 /// The subgraph must not be blocked.
-std::shared_ptr<const CompiledPlan> plan_for(const Subgraph& graph);
+std::shared_ptr<CompiledPlan> plan_for(const Subgraph& graph);
+
+/// Returns whether the plan can run now. If not, it has given up the graph lock, to
+/// compile or to warn, so plan again. Raises RuntimeError for a forbidden fallback.
+[[nodiscard]] bool prepare(CompiledPlan& plan);
 
 /// Forgets every cached plan and compiled kernel.
 void clear_caches();

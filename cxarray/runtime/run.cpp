@@ -17,7 +17,8 @@ void note_fused_work(const Subgraph& graph, const Plan& plan) {
 
 }  // namespace
 
-void run(const Subgraph& graph, const std::shared_ptr<const CompiledPlan>& plan) {
+void run(const Subgraph& graph, const std::shared_ptr<CompiledPlan>& plan) {
+  if (!prepare(*plan)) return;
   note_fused_work(graph, plan->plan);
   std::vector<Ref<Node>> results;
   for (size_t step = 0; step < plan->plan.steps.size(); ++step) {
@@ -25,6 +26,9 @@ void run(const Subgraph& graph, const std::shared_ptr<const CompiledPlan>& plan)
     results.clear();
     for (const Step::Result& result : plan->plan.steps[step].results) {
       results.emplace_back(&graph.node(result.vertex));
+    }
+    for (const uint32_t vertex : plan->plan.steps[step].fused) {
+      graph.node(vertex).computed_on = plan->steps[step].device;
     }
     for (uint32_t slot = 0; slot < results.size(); ++slot) {
       results[slot]->set_in_flight(launch, slot);

@@ -4,6 +4,7 @@
 
 #include "cxarray/core/counters.h"
 #include "cxarray/graph/assembly.h"
+#include "cxarray/graph/builder.h"
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/recorder.h"
 #include "cxarray/ops/elementwise.h"
@@ -88,11 +89,14 @@ Readers clear_readers(Node& node, const Node* except) {
   return Readers::evaluated;
 }
 
-Ref<Node> private_copy(Node& node) {
+Ref<Node> private_copy(Node& node, Device device) {
   const int64_t nbytes = node.nbytes();
-  if (nbytes > tuning.chunk_work && nbytes > kMaxTinyElements) {
+  const bool large = nbytes > tuning.chunk_work && node.size > kMaxTinyElements;
+  if (large || !node.is_on_host()) {
     const Recording unheard;
-    return fresh_copy(bytes_of(Ref<Node>(&node))).node;
+    return fresh_copy(
+               whole(Ref<Node>(&node), node.type, {node.size}, c_order(1), device))
+        .node;
   }
   Ref<Buffer> buffer = Buffer::allocate(nbytes);
   std::memcpy(buffer->host(), node.data(), nbytes);
@@ -110,7 +114,7 @@ void work_on_update(Node& update) {
   const Readers readers = exclusive ? clear_readers(base, &update) : Readers::too_large;
   if (readers == Readers::evaluated) return;
   if (readers == Readers::too_large) {
-    if (!become_join(update)) replace_base(update, private_copy(base));
+    if (!become_join(update)) replace_base(update, private_copy(base, update.device));
     return;
   }
 

@@ -15,6 +15,6 @@ enum class Readers { none, evaluated, too_large };
 Readers clear_readers(Node& node, const Node* except = nullptr);
 
 /// A new node, perhaps pending, with the bytes of a ready one. It will have a buffer.
-Ref<Node> private_copy(Node& node);
+Ref<Node> private_copy(Node& node, Device device);
 
 }  // namespace cx

@@ -9,7 +9,7 @@ from cxarray import _core
 from cxarray._conventions import MISSING, warn
 from cxarray._core import ndarray
 from cxarray._exceptions import exceptions_of
-from cxarray._options import options, remove_innermost
+from cxarray._options import cpu_only, remove_innermost
 
 __all__ = ["errstate"]
 
@@ -28,8 +28,8 @@ _EXCEPTIONS = {
     "under": _Exception("underflow", 4),
     "invalid": _Exception("invalid value", 8),
 }
-_AT_ONCE = options(eager=True, device="cpu")
-_FUSED = options(eager=False, device="cpu")
+_AT_ONCE = cpu_only(eager=True)
+_FUSED = cpu_only(eager=False)
 
 
 def _operation_name(kind: str, op: str | None) -> str:

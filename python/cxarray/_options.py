@@ -188,4 +188,11 @@ class options(ContextDecorator):
         _blocks.apply()
 
 
+def cpu_only(*, eager: bool) -> options:
+    """Give a block in which even arrays that name the GPU compute on the CPU."""
+    block = options(eager=eager)
+    block._fields["cpu_only"] = True
+    return block
+
+
 _set_defaults(_read_environment())

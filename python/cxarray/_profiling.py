@@ -23,7 +23,8 @@ class profile:
 
     It counts the work of every thread, when that work runs: what the block leaves
     pending is not in it. The counts can be read inside the block and after it, blocks
-    may nest, and printing gives a table of kernels with their times.
+    may nest, and printing gives a table of kernels with their times. To time a GPU
+    kernel it waits for it, so kernels are not batched meanwhile.
 
     Examples:
         >>> x = cx.linspace(0, 1, 100_000)

@@ -71,7 +71,8 @@ nb::dict read_kernel_log() {
 nb::object options_dict(const Options& options) {
   return dict_of("device"_a = name_of(options.device), "threads"_a = options.threads,
                  "eager"_a = options.eager, "deterministic"_a = options.deterministic,
-                 "forbid_fallback"_a = options.forbid_fallback);
+                 "forbid_fallback"_a = options.forbid_fallback,
+                 "cpu_only"_a = options.cpu_only);
 }
 
 Options options_from(nb::handle values) {
@@ -85,7 +86,8 @@ Options options_from(nb::handle values) {
           .threads = int(threads),
           .eager = is_true(entry("eager")),
           .deterministic = is_true(entry("deterministic")),
-          .forbid_fallback = is_true(entry("forbid_fallback"))};
+          .forbid_fallback = is_true(entry("forbid_fallback")),
+          .cpu_only = is_true(entry("cpu_only"))};
 }
 
 struct Threshold {
@@ -109,6 +111,8 @@ constexpr Threshold kThresholds[] = {
     {"gpu_work", &Tuning::gpu_work, 0},
     {"gpu_batch_work", &Tuning::gpu_batch_work, 1},
     {"gpu_index_limit", &Tuning::gpu_index_limit, 0},
+    {"gpu_thread_elements", &Tuning::gpu_thread_elements, 2},
+    {"gpu_matmul_work", &Tuning::gpu_matmul_work, 0},
     {"placement_seed", &Tuning::placement_seed, 0},
     {"failing_kernels", &Tuning::failing_kernels, 0},
 };
@@ -201,6 +205,7 @@ void define_accounting(nb::module_& module) {
       },
       "options"_a.none());
   module.def("require_device", [](std::string_view name) { device_named(name); });
+  module.def("gpu_name", gpu_name);
 
   module.def("get_tuning", get_tuning);
   module.def("set_tuning", set_tuning);

@@ -80,6 +80,11 @@ void connect_interpreter() {
   host.check_interrupt = [] {
     if (PyErr_CheckSignals() != 0) throw_python_error();
   };
+  host.warn = [](const std::string& message) {
+    const nb::object text =
+        checked(PyUnicode_DecodeUTF8(message.data(), message.size(), "replace"));
+    call(nb::module_::import_("cxarray._conventions").attr("warn"), {text});
+  };
   host.current_line = current_line;
   nb::register_exception_translator(translate);
 }

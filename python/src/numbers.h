@@ -29,9 +29,8 @@ Value number_value(nb::handle number, DType dtype, std::string_view caller);
 /// Whether elements can be copied straight from its bytes: they are there, and neither
 /// a GPU nor a recorder has to see the copy.
 inline bool is_at_hand(const Value& value) {
-  const Device device =
-      value.device == Device::automatic ? options().device : value.device;
-  return value.node->is_ready() && device != Device::gpu && !Recorder::listening();
+  return value.node->is_on_host() && effective(value.device) != Device::gpu &&
+         !Recorder::listening();
 }
 
 /// Evaluates, and gives a number for a 0-d value and nested lists for any other.

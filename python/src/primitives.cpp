@@ -83,9 +83,8 @@ nb::object count_up(Arguments arguments) {
   // It is often converted to something narrower, and then never stored as int64.
   check_shape({count}, size_of(Type::int64), "arange");
   check_size({count}, Type::int8, "arange");
-  Value value = iota(count);
-  value.device = device_from(device, "arange").value_or(Device::automatic);
-  return new_array(std::move(value));
+  return new_array(
+      iota(count, device_from(device, "arange").value_or(Device::automatic)));
 }
 
 nb::object supported_dtype(Arguments arguments) {

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cxarray/backend/backend.h"
+
+namespace cx::metal {
+
+/// It compiles only fused kernels, and runs them only if `Gpu::discover` finds a GPU.
+Backend& backend();
+
+}  // namespace cx::metal

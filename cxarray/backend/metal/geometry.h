@@ -1,0 +1,69 @@
+#pragma once
+
+// How a fused kernel is spread over threads, passes and dispatches.
+
+#include <optional>
+#include <vector>
+
+#include "cxarray/backend/metal/kernels/grid.h"
+#include "cxarray/plan/traversal.h"
+
+namespace cx::metal {
+
+/// Which template of kernels/ runs it.
+enum class Form : uint8_t { map, rows, columns, ordered };
+
+/// All that its source depends on, beside its program.
+struct LayoutClass {
+  Form form;
+  bool wide;  ///< Indices take 64 bits.
+  bool rolled;
+  bool aligned;
+};
+
+/// The bytes that an Access touches.
+struct Extent {
+  int64_t begin;
+  int64_t end;
+  int64_t itemsize;
+};
+
+/// The order in which a reduction combines follows from its shape alone, so that a sum
+/// has the same bits whatever is fused into it.
+class Geometry {
+ public:
+  explicit Geometry(const Kernel& kernel);
+
+  [[nodiscard]] LayoutClass layout_class() const { return class_; }
+  [[nodiscard]] const Traversal& traversal() const { return traversal_; }
+  /// For each input, and then for each output.
+  [[nodiscard]] const std::vector<Extent>& extents() const { return extents_; }
+  /// The end of the constants: the axes, as kernels/access.h reads them.
+  [[nodiscard]] const std::vector<int64_t>& axes() const { return axes_; }
+
+  /// `group` is the number of threads in a threadgroup, a power of two.
+  [[nodiscard]] msl::Grid first_pass(int64_t group) const;
+  [[nodiscard]] std::optional<msl::Grid> next_pass(msl::Grid pass, int64_t group) const;
+  /// How many totals all the passes keep in the scratch.
+  [[nodiscard]] int64_t scratch_totals(int64_t group) const;
+
+  /// In fused additions.
+  [[nodiscard]] int64_t thread_work(const msl::Grid& pass) const;
+  /// The most that one dispatch may have, in whole groups.
+  [[nodiscard]] int64_t dispatch_threads(const msl::Grid& pass, int64_t group) const;
+
+ private:
+  void describe_axes();
+  void divide(msl::Grid& pass, int64_t group) const;
+
+  Traversal traversal_;
+  LayoutClass class_{};
+  std::vector<Extent> extents_;
+  std::vector<int64_t> axes_;
+  msl::Grid whole_{};  ///< What every pass has in common, and the first one's length.
+  int64_t element_work_;
+  int64_t batch_work_;
+  int64_t least_run_;
+};
+
+}  // namespace cx::metal

@@ -1,0 +1,72 @@
+#include "cxarray/plan/placement.h"
+
+#include <algorithm>
+
+#include "cxarray/ops/op.h"
+
+namespace cx {
+namespace {
+
+template <typename Test>
+bool touches(const Node& node, Test test) {
+  return test(node.type) || std::ranges::any_of(node.inputs(), test, &Edge::type);
+}
+
+/// Whether every device gives it the same bits. Even a comparison may not, since the
+/// GPU takes a subnormal float32 for zero.
+bool is_portable(const Node& node) {
+  switch (node.kind) {
+    case Kind::map:
+      if (node.op == "copy"_op || node.op == "where"_op) return true;
+      [[fallthrough]];
+    case Kind::cast:
+    case Kind::reduce:
+    case Kind::matmul:
+      return !touches(node, is_inexact);
+    default:
+      return true;
+  }
+}
+
+}  // namespace
+
+Device required_device(const Node& node) {
+  if (is_portable(node)) return Device::automatic;
+  if (node.device != Device::automatic) return node.device;
+  const auto is_double = [](Type type) { return real_of(type) == Type::float64; };
+  return touches(node, is_double) ? Device::cpu : node.computed_on;
+}
+
+void place(Step& step, const Subgraph& graph, const Target& target) {
+  Device& device = step.device;
+  device = graph.node(step.results[0].vertex).device;
+  for (const Step::Result& result : step.results) {
+    if (device == Device::automatic)
+      device = required_device(graph.node(result.vertex));
+  }
+  if (device != Device::automatic) return;
+  for (const uint32_t vertex : step.fused) {
+    const Device required = required_device(graph.node(vertex));
+    if (required != Device::automatic && device != Device::cpu) device = required;
+  }
+  if (device != Device::automatic) return;
+  device = target.suits_gpu(step) ? Device::gpu : Device::cpu;
+}
+
+std::vector<uint32_t> misplaced(const Plan& plan, const Subgraph& graph) {
+  std::vector<uint32_t> vertices;
+  std::vector<Device> chosen(graph.vertices().size(), Device::automatic);
+  for (const Step& step : plan.steps) {
+    for (const uint32_t vertex : step.fused) {
+      const Node& node = graph.node(vertex);
+      if (is_portable(node)) continue;
+      Device& device = chosen[vertex];
+      if (device == Device::automatic) device = required_device(node);
+      if (device == Device::automatic) device = step.device;
+      if (device != step.device) vertices.push_back(vertex);
+    }
+  }
+  return vertices;
+}
+
+}  // namespace cx

@@ -1,0 +1,21 @@
+#pragma once
+
+// Which device runs each step. The two can round differently, and an array has one
+// value, so whatever rounds is computed on only one of them.
+
+#include <vector>
+
+#include "cxarray/plan/plan.h"
+
+namespace cx {
+
+/// The device that a kernel must be on to compute a node, or `automatic` for either.
+Device required_device(const Node& node);
+
+/// Sets a step's device. Its results must agree on one.
+void place(Step& step, const Subgraph& graph, const Target& target);
+
+/// The vertices that a plan computes in passing where it must not, and so has to store.
+std::vector<uint32_t> misplaced(const Plan& plan, const Subgraph& graph);
+
+}  // namespace cx
