@@ -14,6 +14,15 @@ inline Complex<DoubleSingle> divide_parts(Complex<DoubleSingle> z, DoubleSingle 
   return {z.re / y, z.im / y};
 }
 
+/// The body recovers what `1 + x` lost by subtracting 1, which for a pair can round
+/// too.
+inline DoubleSingle scaled_log1p(DoubleSingle x, DoubleSingle doublings) {
+  const Extended<DoubleSingle> sum = two_sum(DoubleSingle(1.0f), x);
+  Split<DoubleSingle> parts = split_for_log(sum.high);
+  parts.exponent = parts.exponent + doublings;
+  return log_of_split(parts, where(nonzero(sum.low), sum.low / sum.high, sum.low));
+}
+
 // Angles. Huge ones are rare, and reducing them takes correctly rounded arithmetic.
 
 CX_OUT_OF_LINE ReducedAngle<DoubleSingle> reduce_as_double(DoubleSingle angle) {
