@@ -1,6 +1,7 @@
 """Run many ops on the GPU at once, so that they share a few kernels."""
 
 import contextlib
+import sys
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from cxarray import _core
 from floating_ops import ROWS
 
 needs_gpu = pytest.mark.skipif("gpu" not in cx.devices(), reason="there is no GPU")
+needs_simulator = pytest.mark.skipif(sys.platform != "linux", reason="the GPU is real")
 
 
 @contextlib.contextmanager
@@ -33,15 +35,27 @@ def read_all(results):
 
 
 def run_rows(jobs):
-    """Apply each row of `{name: operands}` on the GPU.
+    """Apply each row of `{name: operands}` on the GPU."""
+    results = {}
+    # Unary ops are the slow ones, and have the fewest operands to try.
+    for is_unary in (True, False):
+        group = {name: x for name, x in jobs.items() if (len(x) == 1) == is_unary}
+        results |= run_fused(group) if group else {}
+    return results
 
-    Only ops of one length fuse, so shorter operands are repeated to match the longest.
+
+def run_fused(jobs):
+    """Pad the operands to one length, since only ops of one length fuse.
+
     An operand that several rows use takes one buffer.
     """
     distinct = {id(x): x for operands in jobs.values() for x in operands}
     length = max(map(len, distinct.values()))
     with only_gpu():
-        arrays = {key: cx.asarray(np.resize(x, length)) for key, x in distinct.items()}
+        arrays = {
+            key: cx.asarray(np.pad(x, (0, length - len(x)), constant_values=1))
+            for key, x in distinct.items()
+        }
         results = read_all(
             {
                 name: _core.apply_row(name, *(arrays[id(x)] for x in operands))

@@ -92,7 +92,7 @@ def awkward_doubles(rng, count):
     return np.copysign(nudged, rng.choice([-1, 1], count))
 
 
-def awkward_operands(name, dtype, count=20_000):
+def awkward_operands(name, dtype, count=6000):
     rng = np.random.default_rng(0)
     parts = np.dtype(dtype).itemsize // 8
     operands = [

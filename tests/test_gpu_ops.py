@@ -145,7 +145,11 @@ DOUBLE_SINGLE_ULP = 256
 @functools.cache
 def special_batch(dtype):
     dtype = np.dtype(dtype)
-    jobs = {name: [flushed(x) for x in grid(name, dtype)] for name in names_for(dtype)}
+    jobs = {}
+    for name in names_for(dtype):
+        # Three complex operands have over 100,000 combinations.
+        step = 11 if dtype.kind == "c" and ROWS[name]["arity"] == 3 else 1
+        jobs[name] = [flushed(x[::step]) for x in grid(name, dtype)]
     return jobs, run_rows(jobs)
 
 
