@@ -1,8 +1,17 @@
-"""Fixtures that repeat a test on each device, set of thresholds or instruction set."""
+"""Repeat each test on every device, and some on other thresholds or instruction sets.
+
+The devices are `cpu`, `gpu`, and `mixed`, which is "auto" with each kernel placed at
+random. On Linux the GPU is simulated, and compiles each new kernel slowly. So without
+`--full`, only a fixed sample of the `gpu` and `mixed` cases runs.
+"""
+
+import sys
+import zlib
 
 import pytest
 
 import cxarray as cx
+import metal_sim
 
 if cx.__file__ is None:
     raise pytest.UsageError(
@@ -12,36 +21,128 @@ if cx.__file__ is None:
 
 from cxarray import _core
 
-# Small enough that arrays of a few hundred elements reach tiles, threads, flushes,
-# kernel splitting and BLAS.
-SMALL_THRESHOLDS = {
+pytest.register_assert_rewrite("oracle")
+from oracle import tuned  # noqa: E402
+
+SIMULATED = sys.platform == "linux"
+if SIMULATED:
+    metal_sim.activate()
+    # A command buffer should last about as long as it would on a GPU.
+    _core.set_tuning(gpu_batch_work=2**23)
+DEVICES = ["cpu", "gpu", "mixed"] if "gpu" in cx.devices() else ["cpu"]
+
+# These modules choose their own devices, or test what no device takes part in.
+OWN_DEVICE = {
+    "test_accuracy",
+    "test_check",
+    "test_devices",
+    "test_docs",
+    "test_docstrings",
+    "test_double_single",
+    "test_gpu_failures",
+    "test_gpu_kernels",
+    "test_gpu_ops",
+    "test_macos_build",
+    "test_metal_checker",
+    "test_metal_executor",
+    "test_metal_runtime",
+    "test_options",
+    "test_pool",
+    "test_special_values",
+}
+# The modules in which a kernel may run on the CPU although the device is "gpu".
+USES_THE_CPU = {"test_errstate"}
+# Without --full, one in so many cases runs on each device other than the CPU.
+SAMPLE = 16
+
+# Small enough that arrays of a few hundred elements reach tiles, threads, BLAS, and
+# the GPU's later passes and dispatches.
+SMALL_PIECES = {
     "tiny_elements": 0,
     "tile_elements": 64,
     "chunk_work": 64,
     "slice_microseconds": 0,
-    "flush_nodes": 12,
     "kernel_work": 0,
-    "kernel_buffers": 6,
-    "kernel_instructions": 24,
     "blas_work": 8,
+    "gpu_batch_work": 20_000,
+    "gpu_thread_elements": 2,
+}
+MACHINERY = {
+    "default": {},
+    "small": {
+        **SMALL_PIECES,
+        "flush_nodes": 12,
+        "kernel_buffers": 6,
+        "kernel_instructions": 24,
+    },
+    "small pieces": SMALL_PIECES,
 }
 
 
-@pytest.fixture(params=[str(name) for name in cx.devices() if name != "auto"])
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="run every case on the GPU")
+
+
+def pytest_generate_tests(metafunc):
+    marker = metafunc.definition.get_closest_marker("devices")
+    if marker:
+        devices = [name for name in DEVICES if name in marker.args]
+    elif "instruction_set" in metafunc.fixturenames:
+        devices = ["cpu"]
+    elif metafunc.module.__name__ in OWN_DEVICE:
+        return
+    else:
+        devices = DEVICES
+    metafunc.parametrize("device", devices, indirect=True)
+
+
+def is_left_out(item):
+    device = getattr(item, "callspec", None) and item.callspec.params.get("device")
+    if device in (None, "cpu") or item.get_closest_marker("unsampled"):
+        return False
+    return zlib.crc32(item.name.encode()) % SAMPLE != 0
+
+
+def pytest_collection_modifyitems(config, items):
+    if SIMULATED and not config.getoption("full"):
+        config.hook.pytest_deselected(items=list(filter(is_left_out, items)))
+        items[:] = [item for item in items if not is_left_out(item)]
+
+
+def unexplained_cpu_kernels():
+    """Leave out the fallbacks, which happen only where a test allows them."""
+    counters = _core.counters()
+    return counters["cpu_kernels"] - counters["fallbacks"]
+
+
+@pytest.fixture(autouse=True)
 def device(request):
-    """Give the name of each device in turn, and make it the default meanwhile."""
-    with cx.options(device=request.param, fallback="error"):
-        yield request.param
+    """Give the name of a device, and make it the default meanwhile."""
+    name = getattr(request, "param", None)
+    before = unexplained_cpu_kernels()
+    if name is None:
+        with tuned(gpu_work=2**62):
+            yield "auto"
+    elif name == "mixed":
+        seed = zlib.crc32(request.node.name.encode()) + 1
+        with tuned(placement_seed=seed), cx.options(fallback="error"):
+            yield "auto"
+    else:
+        # The threads that a test starts have only the process's options.
+        cx.set_options(device=name, fallback="error")
+        yield name
+        cx.set_options(device="auto", fallback="allow")
+    if name == "gpu" and request.module.__name__ not in USES_THE_CPU:
+        assert unexplained_cpu_kernels() == before, "a kernel ran on the CPU"
+    if SIMULATED:
+        metal_sim.check()
 
 
 @pytest.fixture(params=["default", "small"])
 def machinery(request):
     """Run with the default thresholds, then with the tiny path off and all small."""
-    before = _core.get_tuning()
-    if request.param == "small":
-        _core.set_tuning(**SMALL_THRESHOLDS)
-    yield request.param
-    _core.set_tuning(**before)
+    with tuned(**MACHINERY[request.param]):
+        yield request.param
 
 
 @pytest.fixture(params=_core.instruction_sets())

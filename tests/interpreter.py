@@ -5,9 +5,16 @@ import subprocess
 import sys
 
 
-def run_python(*parts, cwd=None):
-    """Assert that the joined code exits quietly, with cxarray's default options."""
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("CXARRAY_")}
+def run_python(*parts, cwd=None, gpu=False):
+    """Assert that the joined code exits quietly, with cxarray's default options.
+
+    It has the simulated GPU only if it asks for a `gpu`.
+    """
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("CXARRAY_") or (gpu and name == "CXARRAY_METAL_LIBRARY")
+    }
     done = subprocess.run(
         [sys.executable, "-c", "\n".join(parts)],
         capture_output=True,

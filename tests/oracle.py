@@ -1,13 +1,39 @@
 """Compare a program on cxarray with the same program on NumPy."""
 
+import contextlib
 import warnings
 
 import numpy as np
 import pytest
 
 import cxarray as cx
+from cxarray import _core
 
-DTYPES = [np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()]
+DTYPES = [
+    np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()
+]
+
+
+@contextlib.contextmanager
+def tuned(**thresholds):
+    """Change some of the core's thresholds meanwhile."""
+    before = _core.get_tuning()
+    _core.set_tuning(**thresholds)
+    try:
+        yield
+    finally:
+        _core.set_tuning(**{name: before[name] for name in thresholds})
+
+
+def is_double_single(dtype):
+    """Tell whether the default device computes a dtype in double-single."""
+    options = _core.get_thread_options() or _core.get_default_options()
+    return options["device"] == "gpu" and np.dtype(dtype) in (float, complex)
+
+
+def epsilon(dtype):
+    """Give the relative error of one operation on the default device."""
+    return 2.0**-44 if is_double_single(dtype) else float(np.finfo(dtype).eps)
 
 
 def sample(shape, dtype="float64", seed=0):
@@ -19,6 +45,8 @@ def sample(shape, dtype="float64", seed=0):
     values = rng.standard_normal(shape)
     if dtype.kind == "c":
         values = values + 1j * rng.standard_normal(shape)
+    if is_double_single(dtype):
+        values = np.round(values * 2**16) / 2**16  # Their sums and products are exact.
     return np.asarray(values, dtype)
 
 
@@ -32,7 +60,8 @@ def assert_matches_numpy(program, *inputs, ulps=0, order=False):
     Args:
         program: Takes a namespace, then the inputs.
         *inputs: Its arguments.
-        ulps: The error allowed, in ulp of a result's largest finite element.
+        ulps: The error allowed, in ulp of a result's largest finite element. A result
+            in double-single is allowed at least one `epsilon`.
         order: Whether results must also agree on being C or Fortran contiguous.
     """
 
@@ -72,9 +101,9 @@ def _compare(got, want, ulps, order):
         assert got.flags.f_contiguous == want.flags.f_contiguous
 
     got, want = np.array(got), np.array(want)
-    if ulps and want.dtype.kind in "fc":
+    if (ulps and want.dtype.kind in "fc") or is_double_single(want.dtype):
         scale = float(np.abs(want[np.isfinite(want)]).max(initial=0))
-        allowed = ulps * float(np.finfo(want.dtype).eps) * scale
+        allowed = max(ulps, 1) * epsilon(want.dtype) * scale
         np.testing.assert_allclose(got, want, rtol=0, atol=allowed)
     else:
         np.testing.assert_array_equal(got, want)

@@ -56,10 +56,18 @@ def is_small_whole(*arrays, finite=False):
     return True
 
 
-class Program:
-    """Its `lines`, and in `reads` what each call of `read` saw in NumPy."""
+def is_double(*arrays):
+    return np.result_type(*arrays, 1.0) in (float, complex)
 
-    def __init__(self, seed, length=60):
+
+class Program:
+    """Its `lines`, and in `reads` what each call of `read` saw in NumPy.
+
+    With `double_single`, it draws only the float64 arithmetic that is exact in that.
+    """
+
+    def __init__(self, seed, length=60, double_single=False):
+        self.double_single = double_single
         self.random = random.Random(seed)
         self.lines, self.reads = [], []
         self.names, self.loans = [], []
@@ -154,16 +162,28 @@ class Program:
             items.append(self.window(have, want if want <= have else 1))
         return f"{name}[{', '.join([*items, '...'])}]"
 
+    def rounds(self, *arrays):
+        """Tell whether double-single might round a sum or product of these."""
+        return (
+            self.double_single
+            and is_double(*arrays)
+            and not is_small_whole(*(np.multiply(a, 2.0) for a in arrays))
+        )
+
     def combination(self, left, shape):
         """Give the name of a ufunc that is exact on `left`, and its other operand."""
         right = self.operand(shape)
         values = self.value(left), self.value(right)
-        ops = ["add", "add", "subtract", "equal", "logical_or"]
+        ops = ["equal", "logical_or"]
         is_complex = any(map(np.iscomplexobj, values))
         if not is_complex:
-            ops += ["divide", "less", "bitwise_xor"]
-        if not is_complex or is_small_whole(*values):
-            ops += ["multiply"] * 2
+            ops += ["less", "bitwise_xor"]
+        if not is_complex and not (self.double_single and is_double(*values)):
+            ops += ["divide"]
+        if not self.rounds(*values):
+            ops += ["add", "add", "subtract"]
+            if not is_complex or is_small_whole(*values):
+                ops += ["multiply"] * 2
         return self.random.choice(ops), right
 
     def create(self):
@@ -203,7 +223,9 @@ class Program:
             f"xp.isnan({name})",
         ]
         if array.dtype.kind != "c":
-            choices += [f"abs({name})", f"xp.sqrt({name})", f"xp.floor({name})"]
+            choices += [f"abs({name})", f"xp.floor({name})"]
+            if not (self.double_single and is_double(array)):
+                choices += [f"xp.sqrt({name})"]
         dtype = np.dtype(self.random.choice(DTYPES))
         if dtype.kind in {"f": "bfc", "c": "c"}.get(array.dtype.kind, "biufc"):
             choices += [f"{name}.astype('{dtype}')"] * 2
@@ -273,10 +295,9 @@ class Program:
             choices += [f"{call}, where={self.operand(shape)} != 0)"]
             choices += [f"{target} {symbol}= {other}"] * 2
         if np.can_cast(dtype, array.dtype, "same_kind"):
-            choices += [
-                f"{target} = first({other})",
-                f"{target} = xp.add({other}, 1)",
-            ] * 2
+            choices += [f"{target} = first({other})"] * 2
+            if not self.rounds(self.value(other)):
+                choices += [f"{target} = xp.add({other}, 1)"] * 2
         self.run(self.random.choice(choices))
 
     def observe(self):

@@ -126,6 +126,7 @@ def test_lists_that_mix_arrays_and_numbers(dtype, device, machinery):
     assert_matches_numpy(program, sample(4, "float32"), order=True)
 
 
+@pytest.mark.devices("cpu")
 def test_a_list_of_computed_scalars_runs_no_kernel():
     x = cx.asarray([1.5, 2.5, 3.5], device="cpu")
     with cx.profile() as cost:

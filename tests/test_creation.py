@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cxarray as cx
-from oracle import DTYPES, assert_matches_numpy, sample
+from oracle import DTYPES, assert_matches_numpy, is_double_single, sample
 
 pytestmark = pytest.mark.usefixtures("device", "machinery")
 
@@ -17,7 +17,9 @@ BAD_SHAPES = [-1, (2, -1), 2.5, (2, 2.0), "ab", (1,) * 65, (2**40, 2**40)]
 
 def assert_same_bits(program):
     assert_matches_numpy(program)
-    assert np.array(program(cx)).tobytes() == program(np).tobytes()
+    want = program(np)
+    if not is_double_single(want.dtype):
+        assert np.array(program(cx)).tobytes() == want.tobytes()
 
 
 @pytest.mark.parametrize("name", ["zeros", "ones"])

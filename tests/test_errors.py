@@ -226,6 +226,7 @@ def test_a_recorder_stops_only_where_it_started():
     assert len(refusals) == 2
 
 
+@pytest.mark.devices("cpu")
 def test_daemon_threads_may_be_computing_at_exit():
     run_python("""
 import threading, numpy as np, cxarray as cx

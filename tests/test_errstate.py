@@ -235,6 +235,7 @@ def test_blocks_nest_and_inherit():
 
 def test_operations_run_at_once_only_while_something_is_watched(device):
     x = cx.ones(10_000)
+    cx.eval(x)
     with cx.errstate(all="ignore"):
         assert cx.explain(x + 1)
     with cx.errstate(over="warn"), cx.profile() as cost:

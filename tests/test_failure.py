@@ -9,7 +9,7 @@ import pytest
 import cxarray as cx
 from cxarray import _core
 from interpreter import run_python
-from oracle import sample
+from oracle import epsilon, is_double_single, sample, tuned
 
 
 def fail_next_kernel():
@@ -59,9 +59,11 @@ def test_a_failure_in_a_flush_waits_for_a_read(device):
 
 def test_a_late_error_names_the_line_that_recorded_the_operation(device):
     a = cx.asarray(sample((64, 64)))
-    product = a @ a
+    with tuned(gpu_matmul_work=0), cx.options(fallback="allow"):
+        product = a @ a
     fail_next_kernel()
-    with pytest.raises(RuntimeError, match=r"recorded at test_failure\.py:\d+ and ran"):
+    line = r"recorded at test_failure\.py:\d+ and ran"
+    with cx.options(fallback="allow"), pytest.raises(RuntimeError, match=line):
         cx.eval(product)
 
 
@@ -109,6 +111,17 @@ def interrupts():
         signal.signal(signal.SIGALRM, before)
 
 
+def rows_for(device):
+    """Give enough rows of 1000 for a `slow` kernel to outlast a few interrupts."""
+    _core.set_tuning(slice_microseconds=200, gpu_batch_work=2**22)
+    return 40 if device == "gpu" else 1000
+
+
+def assert_rounded_alike(got, want):
+    allowed = 16 * epsilon(float) if is_double_single(float) else 0
+    np.testing.assert_allclose(np.array(got), want, 0, allowed)
+
+
 def slow(xp, x):
     for _ in range(30):
         x = xp.sqrt(x + 1)
@@ -119,9 +132,8 @@ def slow(xp, x):
     "statement",
     ["x = slow(xp, x)", "x[1:] = slow(xp, x[1:])", "x = slow(xp, x).max(axis=0)"],
 )
-def test_an_interrupted_kernel_resumes_and_applies_nothing_twice(statement):
-    _core.set_tuning(slice_microseconds=200)
-    host = abs(sample((1000, 1000)))
+def test_an_interrupted_kernel_resumes_and_applies_nothing_twice(statement, device):
+    host = abs(sample((rows_for(device), 1000)))
     want = {"xp": np, "slow": lambda xp, x: slow(xp, x) + x, "x": host.copy()}
     got = {**want, "xp": cx, "x": cx.asarray(host)}
     exec(statement, want)
@@ -130,23 +142,23 @@ def test_an_interrupted_kernel_resumes_and_applies_nothing_twice(statement):
         assert persist(lambda: cx.eval(got["x"])) > 1
     assert cost.kernels == 1
     assert cost.bytes_allocated < host.nbytes  # It ran in place.
-    np.testing.assert_array_equal(np.array(got["x"]), want["x"])
+    assert_rounded_alike(got["x"], want["x"])
 
 
-def test_an_interrupted_result_can_be_read_through_another_or_dropped():
-    _core.set_tuning(slice_microseconds=200)
-    host = abs(sample(1_000_000))
+def test_an_interrupted_result_can_be_read_through_another_or_dropped(device):
+    host = abs(sample(rows_for(device) * 1000))
     x = cx.asarray(host)
     live = _core.pool_usage()["live_bytes"]
     first, second = slow(cx, x), slow(cx, x + 1)
     calls = iter([lambda: cx.eval(first, second), lambda: None])
     with interrupts() as persist:
         assert persist(lambda: next(calls)()) == 1
-    np.testing.assert_array_equal(np.array(first - x), slow(np, host) - host)
+    assert_rounded_alike(first - x, slow(np, host) - host)
     first = second = None
     assert _core.pool_usage()["live_bytes"] == live
 
 
+@pytest.mark.devices("cpu")
 def test_ctrl_c_stops_a_kernel_that_would_take_hours():
     run_python(
         "import os, signal, threading",

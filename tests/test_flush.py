@@ -6,7 +6,18 @@ import pytest
 import cxarray as cx
 from cxarray import _core
 from interpreter import run_python
-from oracle import sample
+from oracle import sample, tuned
+
+
+@pytest.fixture
+def scale(device):
+    """Give a divisor for sizes, and divide the budgets by it. The simulator is slow."""
+    divisor = 1 if device == "cpu" else 32
+    budgets = _core.get_tuning()
+    names = ["flush_work", "flush_pinned_bytes"]
+    nodes = budgets["flush_nodes"] // min(divisor, 8)
+    with tuned(flush_nodes=nodes, **{name: budgets[name] // divisor for name in names}):
+        yield divisor
 
 
 class Watch:
@@ -27,6 +38,7 @@ class Watch:
         return _core.pool_usage()["peak_bytes"] - self.live_bytes
 
 
+@pytest.mark.devices("cpu")
 def test_a_million_steps_stay_in_bounded_memory():
     run_python(
         "import resource, sys",
@@ -45,7 +57,7 @@ def test_a_million_steps_stay_in_bounded_memory():
     )
 
 
-def test_a_steady_loop_reuses_its_plans(device):
+def test_a_steady_loop_reuses_its_plans(scale):
     x, v = cx.asarray(sample(1000)), cx.zeros(1000)
     watch = Watch()
 
@@ -56,17 +68,17 @@ def test_a_steady_loop_reuses_its_plans(device):
             x = x + 0.01 * v
             watch.look()
 
-    advance(1000)
+    advance(1000 // scale + 30)
     plans = _core.counters()["plans"]
     with cx.profile() as cost:
-        advance(2000)
+        advance(2000 // scale)
     assert cost.kernels > 0
     assert (cost.compiles, _core.counters()["plans"]) == (0, plans)
     assert watch.most["nodes"] <= 2 * _core.get_tuning()["flush_nodes"]
 
 
-def test_pending_work_is_bounded(device):
-    x = cx.asarray(sample(1 << 20, "float32"))
+def test_pending_work_is_bounded(scale):
+    x = cx.asarray(sample(2**20 // scale, "float32"))
     watch = Watch()
     for _ in range(200):
         x = cx.sin(x)
@@ -75,8 +87,8 @@ def test_pending_work_is_bounded(device):
     assert watch.peak_bytes <= 2 * x.nbytes
 
 
-def test_inputs_do_not_pile_up_behind_a_pending_total(device):
-    chunk = np.ones(1 << 19)
+def test_inputs_do_not_pile_up_behind_a_pending_total(scale):
+    chunk = np.ones(2**19 // scale)
     total, watch = 0, Watch()
     for _ in range(100):
         total = total + cx.asarray(chunk).sum()
@@ -86,8 +98,8 @@ def test_inputs_do_not_pile_up_behind_a_pending_total(device):
     )
 
 
-def test_samples_of_a_state_do_not_keep_every_state(device):
-    u = cx.zeros(1 << 19)
+def test_samples_of_a_state_do_not_keep_every_state(scale):
+    u = cx.zeros(2**19 // scale)
     history, watch = [], Watch()
     for _ in range(100):
         u = u + 1
@@ -97,17 +109,18 @@ def test_samples_of_a_state_do_not_keep_every_state(device):
     assert watch.peak_bytes <= _core.get_tuning()["flush_pinned_bytes"] + 3 * u.nbytes
 
 
-def test_a_flush_leaves_a_result_much_larger_than_its_inputs_pending(device):
-    host = sample(4096)
+def test_a_flush_leaves_a_result_much_larger_than_its_inputs_pending(scale):
+    host = sample(4096 // min(scale, 4))
     x, y = cx.asarray(host), cx.zeros(1000)
     watch = Watch()
     outer = x[:, None] * x
-    for _ in range(5000):
+    for _ in range(5000 // scale):
         y = y + 1
     assert float(outer.sum()) == pytest.approx(host.sum() ** 2)
     assert watch.peak_bytes < outer.nbytes / 100
 
 
+@pytest.mark.devices("cpu")
 def test_a_long_chain_is_evaluated_and_freed_without_recursion():
     run_python(
         "import cxarray as cx",

@@ -7,7 +7,7 @@ import pytest
 
 import cxarray as cx
 from cxarray import _core
-from oracle import DTYPES, assert_matches_numpy, sample
+from oracle import DTYPES, assert_matches_numpy, epsilon, sample
 
 N = 100_000
 COMPLEX = ["complex64", "complex128"]
@@ -20,7 +20,7 @@ def ready(shape=N, dtype="complex128", count=1):
 
 
 def assert_close(got, want, ulps=16):
-    allowed = ulps * np.finfo(want.dtype).eps * abs(want).max()
+    allowed = ulps * epsilon(want.dtype) * abs(want).max()
     np.testing.assert_allclose(np.array(got), want, rtol=0, atol=allowed, strict=True)
 
 
@@ -99,7 +99,9 @@ def test_views_and_reductions_fold_into_one_kernel(device, expression):
     with cx.profile() as cost:
         result = eval(expression, {"xp": cx, "x": X, "y": Y})
         cx.eval(result)
-    assert (cost.kernels, cost.bytes_allocated) == (1, result.nbytes)
+    partial_totals = x.nbytes / 16 * cost.gpu_kernels
+    assert cost.kernels == 1
+    assert 0 <= cost.bytes_allocated - result.nbytes <= partial_totals
     assert_close(result, eval(expression, {"xp": np, "x": x, "y": y}), ulps=100)
 
 
@@ -126,7 +128,7 @@ def test_chained_stencils_do_not_blow_up(device):
     for _ in range(30):
         u, U = (0.25 * (a[2:] + a[:-2]) + 0.5 * a[1:-1] for a in (u, U))
     assert sum(len(kernel.ops) for kernel in cx.explain(U)) <= 30 * 4 * 3
-    np.testing.assert_array_equal(np.array(U), u)
+    assert_close(U, u, ulps=30 if device == "gpu" else 0)
 
 
 def test_a_named_value_that_is_used_again_and_again_gets_stored(device):
@@ -138,7 +140,7 @@ def test_a_named_value_that_is_used_again_and_again_gets_stored(device):
 
 
 def test_an_outer_product_is_reduced_without_being_stored(device):
-    q, Q = ready(2048, "float64")
+    q, Q = ready(512 if device == "gpu" else 2048, "float64")
     with cx.profile() as cost:
         phases = cx.exp(1j * (Q[:, None] * Q))
         total = phases.sum(axis=1)
@@ -185,7 +187,7 @@ def test_rewrites_keep_signed_zeros_and_non_finite_parts(device, machinery, expr
         want = eval(expression, {"xp": np, "x": x, "z": z}).view(float)
     names = {"xp": cx, "x": cx.asarray(x), "z": cx.asarray(z)}
     got = np.array(eval(expression, names)).view(float)
-    np.testing.assert_allclose(got, want, rtol=1e-15)
+    np.testing.assert_allclose(got, want, rtol=4 * epsilon(float))
     np.testing.assert_array_equal(
         np.signbit(got[want == 0]), np.signbit(want[want == 0])
     )
@@ -254,6 +256,7 @@ def test_kernels_respect_the_limits_of_the_backend(device, machinery):
     np.testing.assert_array_equal(np.array(total), sum(hosts))
 
 
+@pytest.mark.devices("cpu")
 def test_tiny_ready_operands_are_computed_at_once():
     a = cx.asarray([1.0, 2.0, 3.0])
     plans = _core.counters()["plans"]
@@ -264,6 +267,7 @@ def test_tiny_ready_operands_are_computed_at_once():
 
 @pytest.mark.parametrize("shape", [(200, 200), (70_001, 3), (3, 70_001), (40, 9, 333)])
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.devices("cpu", "gpu")
 def test_a_sum_has_the_same_bits_whatever_is_fused_into_it(machinery, shape, dtype):
     x, X = ready(shape, dtype)
     transposed = cx.asarray(x.T.copy()).T
@@ -274,7 +278,6 @@ def test_a_sum_has_the_same_bits_whatever_is_fused_into_it(machinery, shape, dty
     stored = terms()
     cx.eval(stored)
     for axis in (None, 0, -1, (0, -1)):
-        with cx.options(device="cpu"):
-            fused, _ = sums = terms().sum(axis), abs(terms()).sum(axis, dtype=float)
-            cx.eval(sums)
-            np.testing.assert_array_equal(np.array(fused), np.array(stored.sum(axis)))
+        fused, _ = sums = terms().sum(axis), abs(terms()).sum(axis, dtype=float)
+        cx.eval(sums)
+        np.testing.assert_array_equal(np.array(fused), np.array(stored.sum(axis)))

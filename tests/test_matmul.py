@@ -12,7 +12,7 @@ import pytest
 
 import cxarray as cx
 from interpreter import run_python
-from oracle import DTYPES, assert_matches_numpy, sample
+from oracle import DTYPES, assert_matches_numpy, sample, tuned
 
 pytestmark = pytest.mark.usefixtures("device", "machinery")
 
@@ -56,6 +56,13 @@ LAYOUTS = {
     "rolled": lambda xp, x, n: xp.roll(x[:n, :n], (2, -3), (0, 1)),
     "pending": lambda xp, x, n: 2 * x[:n, :n].conj().T,
 }
+
+
+@pytest.fixture(autouse=True)
+def large_products_fall_back(device):
+    """Have the GPU compute only the small ones, which is all the simulator has time for."""
+    with tuned(gpu_matmul_work=2**16), cx.options(fallback="allow"):
+        yield
 
 
 def integers(shape, dtype, seed=0):
@@ -228,6 +235,7 @@ def test_transposed_operands_are_not_copied():
     assert cost.bytes_allocated == a.nbytes
 
 
+@pytest.mark.devices("cpu")
 @pytest.mark.skipif(sys.platform != "linux", reason="macOS has its own BLAS")
 def test_a_missing_blas_library_is_an_error_and_the_rest_still_works(tmp_path):
     package = tmp_path / "cxarray"

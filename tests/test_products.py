@@ -261,6 +261,7 @@ def test_einsum_orders_a_chain_to_keep_intermediates_small(repeats):
     assert cost.bytes_allocated < n * n
 
 
+@pytest.mark.devices("cpu", "mixed")
 def test_transposed_operands_are_not_copied():
     a, b = cx.asarray(sample((4, 60, 50))), cx.asarray(sample((70, 60)))
     with cx.profile() as cost:

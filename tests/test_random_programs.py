@@ -11,6 +11,8 @@ from random_programs import Program, namespace
 
 PROGRAMS = int(os.environ.get("RANDOM_PROGRAMS", "400"))
 BATCH = 50
+# Nearly every kernel is new, and the simulated GPU is slow to compile them.
+GPU_SHARE = 10
 
 
 @lru_cache(maxsize=1)
@@ -41,9 +43,18 @@ def check(program):
     assert next(reads, None) is None
 
 
+@pytest.mark.devices("cpu")
 @pytest.mark.parametrize("first", range(0, PROGRAMS, BATCH), scope="module")
 @pytest.mark.parametrize("eager", [False, True], ids=["fused", "eager"])
 def test_random_programs_agree_with_numpy(device, machinery, eager, first):
     with cx.options(eager=eager):
         for program in programs_from(first):
             check(program)
+
+
+@pytest.mark.devices("gpu", "mixed")
+@pytest.mark.parametrize("seed", range(PROGRAMS // GPU_SHARE))
+@pytest.mark.parametrize("eager", [False, True], ids=["fused", "eager"])
+def test_random_programs_agree_with_numpy_on_the_gpu(device, machinery, eager, seed):
+    with cx.options(eager=eager):
+        check(Program(seed, double_single=device == "gpu"))

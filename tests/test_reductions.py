@@ -91,8 +91,11 @@ def test_an_extreme_of_a_pending_array_is_found_in_it():
 @pytest.mark.parametrize("name", ROUNDED)
 @pytest.mark.parametrize("source", ["bool", "int8", "float32", "complex64"])
 def test_the_dtype_argument(name, source):
+    x = sample((3, 4), source)
+    if x.dtype.kind in "fc":
+        x = np.round(x * 2**16) / 2**16  # Its sum cancels, so let any order be exact.
     for dtype, axis in itertools.product(["i2", "f4", "f8", "c16"], [None, 0]):
-        assert_reduces(name, sample((3, 4), source), axis=axis, dtype=dtype)
+        assert_reduces(name, x, axis=axis, dtype=dtype)
 
 
 @pytest.mark.parametrize("name", NAMES)

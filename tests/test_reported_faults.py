@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cxarray as cx
-from oracle import assert_matches_numpy, sample
+from oracle import assert_matches_numpy, epsilon, sample
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -19,7 +19,7 @@ def assert_each_element_matches(name, x, ulps=8):
     got = np.array(getattr(cx, name)(x))
     with np.errstate(all="ignore"):
         want = getattr(np, name)(x)
-    rtol = ulps * np.finfo(want.dtype).eps
+    rtol = ulps * epsilon(want.dtype)
     np.testing.assert_allclose(got, want, rtol=rtol, strict=True)
 
 

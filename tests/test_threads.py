@@ -48,6 +48,7 @@ def digest(x):
     return hashlib.sha256(np.array(x).tobytes()).hexdigest()
 
 
+@pytest.mark.devices("cpu")
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_bits_do_not_depend_on_the_thread_count(name, dtype, machinery):
@@ -60,8 +61,9 @@ def test_bits_do_not_depend_on_the_thread_count(name, dtype, machinery):
     assert run(1) == run(2) == run(5)
 
 
-def test_python_threads_compute_at_once_from_shared_arrays(machinery):
-    data = sample((200, 200), "complex128")
+def test_python_threads_compute_at_once_from_shared_arrays(device, machinery):
+    size = 40 if device == "gpu" else 200
+    data = sample((size, size), "complex128")
     want = {name: digest(run(2 * cx.asarray(data))) for name, run in PROGRAMS.items()}
     names = list(PROGRAMS) * 3
     shared = 2 * cx.asarray(data)
@@ -96,6 +98,7 @@ def test_python_threads_write_their_own_rows_of_one_array(device, machinery):
     assert (np.asarray(table).T == [30, 60, 90, 120]).all()
 
 
+@pytest.mark.devices("cpu")
 def test_a_forked_child_computes_the_same_bits():
     run_python(
         PRELUDE,
@@ -113,6 +116,7 @@ for _ in range(3):
 
 
 @linux_only
+@pytest.mark.devices("cpu")
 def test_threads_start_only_when_needed_and_blas_starts_none():
     run_python(
         PRELUDE,
@@ -131,6 +135,7 @@ assert len(threads() - before) == 2
 
 
 @linux_only
+@pytest.mark.devices("cpu")
 def test_the_default_thread_count_follows_the_affinity_mask():
     run_python(
         PRELUDE,
@@ -144,6 +149,7 @@ assert threads() == before
 
 
 @linux_only
+@pytest.mark.devices("cpu")
 def test_workers_block_signals_and_the_caller_is_left_as_it_was():
     run_python(
         PRELUDE,

@@ -10,7 +10,7 @@ import pytest
 
 import cxarray as cx
 from cxarray import _core, _ufuncs
-from oracle import DTYPES, assert_matches_numpy, sample
+from oracle import DTYPES, assert_matches_numpy, epsilon, is_double_single, sample
 
 pytestmark = pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
 
@@ -69,10 +69,10 @@ def check_ufunc(name, *operands):
     for got, want in zip(results, wanted, strict=True):
         if want.dtype.kind in "biu" or name in UNORDERED_ZEROS:
             np.testing.assert_array_equal(got, want, message, strict=True)
-        elif exact:
+        elif exact and (row["max_ulp"] == 0 or not is_double_single(want.dtype)):
             assert_same_bits(got, want, message)
         else:
-            tolerance = 32 * float(np.finfo(want.dtype).eps)
+            tolerance = 32 * epsilon(want.dtype)
             np.testing.assert_allclose(
                 got, want, tolerance, tolerance, err_msg=message, strict=True
             )

@@ -38,4 +38,4 @@ jobs:
       - name: Check the installation
         run: python -m cxarray check
       - name: Test
-        run: pytest
+        run: pytest -n auto

@@ -33,6 +33,10 @@ def _product(
             f"{caller}: the operands mismatch in their core dimension: size "
             f"{a.shape[-1]} is different from {b.shape[-2]}."
         )
+    if unknown := keywords.keys() - {"dtype", "signature", "casting", "order", "subok"}:
+        raise TypeError(
+            f"{caller}() got an unexpected keyword argument {min(unknown)!r}"
+        )
     product: ndarray = _core.matmul(a, b, **keywords)
     return product[(..., *keep)]
 

@@ -217,10 +217,18 @@ nb::object repr(UfuncObject& self) {
 nb::object doc(UfuncObject& self) {
   constexpr std::string_view kOperands[] = {"x", "x1, x2", "x1, x2, x3"};
   const Ufunc& ufunc = *self.ufunc;
-  return text(format(
+  const bool is_matmul = ufunc.rule == Rule::matmul;
+  std::string doc = format(
       "{}({}, /, out=None, *, {}casting='same_kind', order='K', dtype=None)\n\n{}",
-      ufunc.name, kOperands[ufunc.nin - 1],
-      ufunc.rule == Rule::matmul ? "" : "where=True, ", ufunc.doc));
+      ufunc.name, kOperands[ufunc.nin - 1], is_matmul ? "" : "where=True, ", ufunc.doc);
+  const OpInfo& row = info(ufunc.ops[0]);
+  if (!is_matmul && (row.max_ulp != 0 || row.complex_ulp != 0)) {
+    doc += format("\n\nThe error is at most {} ulp", row.max_ulp);
+    if (row.complex_ulp != 0)
+      doc += format(", or {} with complex numbers", row.complex_ulp);
+    doc += ".";
+  }
+  return text(doc);
 }
 
 /// NumPy's loops, less those with a dtype that we lack.

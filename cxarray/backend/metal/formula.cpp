@@ -326,6 +326,19 @@ bool only_moves(const Program& program) {
          std::ranges::none_of(program.outputs, &Output::reduces);
 }
 
+bool needs_double_single(const Program& program) {
+  const auto map_rounds = [](const Instruction& instruction) {
+    return instruction.code == Code::map &&
+           method_of(instruction.op, instruction.loop) == Method::rounds;
+  };
+  const auto reduction_rounds = [&](const Output& output) {
+    const Type type = program.instructions[output.value].type;
+    return output.reduces && method_of(output.op, type) == Method::rounds;
+  };
+  return std::ranges::any_of(program.instructions, map_rounds) ||
+         std::ranges::any_of(program.outputs, reduction_rounds);
+}
+
 }  // namespace
 
 std::string_view stored_type(Type type) {
@@ -350,19 +363,6 @@ Formula write_formula(const Program& program) {
                                   : only_moves(program)        ? kTypesHeader
                                                                : kNumbersHeader;
   return {{header}, Writer(program).run()};
-}
-
-bool needs_double_single(const Program& program) {
-  const auto map_rounds = [](const Instruction& instruction) {
-    return instruction.code == Code::map &&
-           method_of(instruction.op, instruction.loop) == Method::rounds;
-  };
-  const auto reduction_rounds = [&](const Output& output) {
-    const Type type = program.instructions[output.value].type;
-    return output.reduces && method_of(output.op, type) == Method::rounds;
-  };
-  return std::ranges::any_of(program.instructions, map_rounds) ||
-         std::ranges::any_of(program.outputs, reduction_rounds);
 }
 
 }  // namespace cx::metal

@@ -35,7 +35,4 @@ struct Formula {
 /// Its parameters are the kernel's inputs, scalars and indices, each in their order.
 Formula write_formula(const Program& program);
 
-/// Whether the GPU would give it other bits than IEEE double arithmetic does.
-bool needs_double_single(const Program& program);
-
 }  // namespace cx::metal

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "cxarray/backend/metal/formula.h"
 #include "cxarray/core/options.h"
 
 namespace cx::metal {
@@ -19,8 +18,16 @@ constexpr int64_t kEnoughThreads = 1 << 18;
 constexpr int64_t kConcurrentThreads = 1 << 14;
 /// Positions in a grid have 32 bits.
 constexpr int64_t kMostThreads = int64_t{1} << 31;
-/// How many times dearer an operation is in double-single.
-constexpr int64_t kDoubleSingleWork = 32;
+/// How many times dearer an operation is on float64, which the GPU has to emulate.
+constexpr int64_t kDoubleWork = 32;
+
+int64_t element_work(const Program& program) {
+  const bool emulates = std::ranges::any_of(
+      program.instructions,
+      [](const Instruction& each) { return real_of(each.type) == Type::float64; });
+  return std::max<int64_t>(program.work(), 1) *
+         (emulates && !program.only_copies() ? kDoubleWork : 1);
+}
 
 Form form_of(const Kernel& kernel) {
   if (kernel.reduced == 0) return Form::map;
@@ -54,8 +61,7 @@ Extent extent_of(const Access& access, const Shape& domain, int64_t itemsize) {
 
 Geometry::Geometry(const Kernel& kernel)
     : traversal_(kernel, /*reduced_first=*/false),
-      element_work_(std::max<int64_t>(kernel.program.work(), 1) *
-                    (needs_double_single(kernel.program) ? kDoubleSingleWork : 1)),
+      element_work_(element_work(kernel.program)),
       batch_work_(tuning.gpu_batch_work),
       least_run_(std::min<int64_t>(tuning.gpu_thread_elements, msl::kLongestRun)) {
   traversal_.merge_axes();

@@ -57,8 +57,7 @@ class Gpu {
     bool is_surprise;
   };
 
-  /// Opens the device and runs the self-test, the first time. After a fork from a
-  /// process that has done so, there is none.
+  /// Opens the device and runs the self-test, the first time. A forked child has none.
   static Discovery discover();
 
   virtual ~Gpu() = default;

@@ -205,7 +205,7 @@ int64_t totals_bytes(const Program& program) {
   int64_t bytes = 0;
   for (const Output& output : program.outputs) {
     if (!output.reduces) continue;
-    // A double-single is half as large again as a float64.
+    // A float64 total is three floats and an exponent.
     const Type type = program.instructions[output.value].type;
     bytes += real_of(type) == Type::float64 ? 2 * size_of(type) : 8;
   }

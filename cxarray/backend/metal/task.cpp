@@ -5,6 +5,8 @@
 #include <cstring>
 #include <mutex>
 
+#include "cxarray/core/counters.h"
+
 namespace cx::metal {
 namespace {
 
@@ -56,10 +58,12 @@ class GpuTask final : public Task {
     }
     words_.insert(words_.end(), geometry.axes().begin(), geometry.axes().end());
 
-    if (totals_bytes != 0) {
-      scratch_ = Buffer::allocate(
-          std::max<int64_t>(geometry.scratch_totals(group_), 1) * totals_bytes);
+    if (const int64_t totals = geometry.scratch_totals(group_)) {
+      scratch_ = Buffer::allocate(totals * totals_bytes);
       slots_.push_back(gpu.map(*scratch_));
+    } else if (totals_bytes != 0) {
+      slots_.push_back(
+          {slots_.back().mapping, 0});  // Unused, but Metal wants it bound.
     }
   }
 
@@ -122,6 +126,7 @@ class GpuTask final : public Task {
       array.original = binding.buffer->host() + binding.offset;
       array.copy = array.buffer->host();
       array.shift = shift;
+      counters.bytes_copied += extent.end - extent.begin;
       start = 0;
     }
     slots_.push_back(gpu_.map(*array.buffer));

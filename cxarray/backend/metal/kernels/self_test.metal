@@ -38,8 +38,8 @@ struct Probe {
   probes[position] = probe;
 
   uint seen = metal::atomic_load_explicit(counter, metal::memory_order_relaxed);
-  while (!metal::atomic_compare_exchange_weak_explicit(
-      counter, &seen, seen + 1u, metal::memory_order_relaxed,
-      metal::memory_order_relaxed)) {
+  while (!metal::atomic_compare_exchange_weak_explicit(counter, &seen, seen + 1u,
+                                                       metal::memory_order_relaxed,
+                                                       metal::memory_order_relaxed)) {
   }
 }
