@@ -9,9 +9,8 @@ import pytest
 import cxarray as cx
 from cxarray import _core
 
-DTYPES = [
-    np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()
-]
+DTYPES = list(map(np.dtype, ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"]))
+DTYPES += map(np.dtype, ["f2", "f4", "f8", "c8", "c16"])
 
 
 @contextlib.contextmanager

@@ -25,7 +25,7 @@ def warnings_of_work(device):
             x = cx.asarray(HOST, device=device)
             assert (np.asarray(x * n) == HOST * n).all()
             assert (x + n).sum() == (HOST + n).sum()
-    assert all(w.category is RuntimeWarning and w.filename == "<string>" for w in caught)
+    assert all((w.category, w.filename) == (RuntimeWarning, "<string>") for w in caught)
     return [str(w.message) for w in caught]
 """
 
@@ -143,9 +143,12 @@ def test_a_partial_write_does_not_hide_a_failure(write):
 )
 def test_a_failure_in_the_first_of_several_command_buffers_is_heard(compute):
     result = compute(on_gpu(5000))
-    with tuned(gpu_batch_work=2000, gpu_thread_elements=2):
-        with metal_sim.inject(failed_command_buffer=1), pytest.raises(RuntimeError):
-            cx.eval(result)
+    with (
+        tuned(gpu_batch_work=2000, gpu_thread_elements=2),
+        metal_sim.inject(failed_command_buffer=1),
+        pytest.raises(RuntimeError),
+    ):
+        cx.eval(result)
 
 
 @needs_simulator

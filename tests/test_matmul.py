@@ -60,7 +60,7 @@ LAYOUTS = {
 
 @pytest.fixture(autouse=True)
 def large_products_fall_back(device):
-    """Have the GPU compute only the small ones, which is all the simulator has time for."""
+    """Leave the GPU only the small ones, which are all the simulator has time for."""
     with tuned(gpu_matmul_work=2**16), cx.options(fallback="allow"):
         yield
 
