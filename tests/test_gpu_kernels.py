@@ -54,6 +54,23 @@ def test_one_kernel_stores_and_reduces_several_types():
         np.testing.assert_array_equal(got, want)
 
 
+@pytest.mark.parametrize("dtype", ["int8", "int64", "complex64"])
+def test_every_store_depends_on_every_load(dtype):
+    """Metal assumes no overlap, yet a result may take the buffer of the other input."""
+    hosts = sample(100, dtype), sample(100, dtype)[::-1].copy()
+    with only_gpu():
+        x, y = (cx.asarray(host) for host in hosts)
+        results = -y, x + x, x - y
+        (kernel,) = cx.explain(results)
+        del x, y
+        cx.eval(results)
+    assert "digest(load0) | digest(load1))" in kernel.source
+    assert kernel.source.count("] + zero, values.") == len(results)
+    x, y = hosts
+    for got, want in zip(results, (-y, x + x, x - y), strict=True):
+        np.testing.assert_array_equal(got, want)
+
+
 @pytest.mark.parametrize("dtype", ["int16", "float32", "float64", "complex128"])
 def test_elements_that_are_not_aligned(dtype):
     size = np.dtype(dtype).itemsize

@@ -17,8 +17,10 @@ constexpr EmbeddedFile kFiles[] = {
 };
 
 // Even in its safe mode Metal would fuse a * b + c, which double-single cannot survive.
+// The second spelling is for a compiler that does not know the first.
 constexpr std::string_view kOpening =
     "#pragma METAL fp contract(off)\n"
+    "#pragma STDC FP_CONTRACT OFF\n"
     "#include <metal_stdlib>\n";
 
 std::string_view text_of(std::string_view name) {

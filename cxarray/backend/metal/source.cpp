@@ -92,11 +92,12 @@ class Writer {
   [[nodiscard]] bool reduces() const { return !reduced_.empty(); }
   [[nodiscard]] size_t places() const { return arrays_.size() + indices_; }
 
-  void write_store(size_t output, const std::string& value) {
+  void write_store(size_t output, const std::string& value,
+                   std::string_view shift = "") {
     const Type type = program_.instructions[program_.outputs[output].value].type;
-    line("    write_element<{}, {}>(arrays.output{} + place.at[{}], {});",
+    line("    write_element<{}, {}>(arrays.output{} + place.at[{}]{}, {});",
          stored_type(type), spelt(layout_.aligned), output,
-         inputs_.size() + indices_ + output, value);
+         inputs_.size() + indices_ + output, shift, value);
   }
 
   /// Returns Totals with each field made by `pattern`, in which `#` is its number.
@@ -129,11 +130,16 @@ class Writer {
   }
 
   void write_visit() {
+    line("  static {} visit(constant long* words, Arrays arrays, Place place) {",
+         reduces() ? "Totals" : "void");
     std::vector<std::string> arguments;
+    std::string digests = "0u";
     for (size_t i = 0; i < inputs_.size(); ++i) {
-      arguments.push_back(format("read_element<{}, {}>(arrays.input{} + place.at[{}])",
-                                 stored_type(inputs_[i]), spelt(layout_.aligned), i,
-                                 i));
+      const std::string_view type = stored_type(inputs_[i]);
+      line("    const {} load{} = read_element<{}, {}>(arrays.input{} + place.at[{}]);",
+           type, i, type, spelt(layout_.aligned), i, i);
+      arguments.push_back(format("load{}", i));
+      digests += format(" | digest(load{})", i);
     }
     for (size_t i = 0; i < scalars_.size(); ++i) {
       arguments.push_back(
@@ -142,13 +148,14 @@ class Writer {
     for (size_t i = 0; i < indices_; ++i) {
       arguments.push_back(format("long(place.at[{}])", inputs_.size() + i));
     }
-    line("  static {} visit(constant long* words, Arrays arrays, Place place) {",
-         reduces() ? "Totals" : "void");
     line("    const Values values = compute(");
     for (size_t i = 0; i < arguments.size(); ++i) {
       line("        {}{}", arguments[i], i + 1 < arguments.size() ? "," : ");");
     }
-    for (const size_t i : stored_) write_store(i, format("values.value{}", i));
+    if (!stored_.empty())
+      line("    const uint zero = after_loads(words, {});", digests);
+    for (const size_t i : stored_)
+      write_store(i, format("values.value{}", i), " + zero");
     if (reduces()) write_return("values.value#");
     line("  }");
   }

@@ -3,6 +3,7 @@
 // How a thread finds, reads and writes its elements.
 
 #include "cxarray/backend/metal/kernels/grid.h"
+#include "cxarray/backend/metal/kernels/types.h"
 
 namespace cx {
 namespace msl {
@@ -90,6 +91,29 @@ void write_element(device uchar* address, T value) {
   }
   const thread uchar* bytes = reinterpret_cast<const thread uchar*>(&value);
   for (uint i = 0; i < sizeof(T); ++i) address[i] = bytes[i];
+}
+
+/// A word that depends on every bit of an element.
+template <typename T>
+uint digest(T x) {
+  return uint(x);
+}
+
+inline uint digest(float x) { return as_type<uint>(x); }
+inline uint digest(ulong x) { return uint(x) | uint(x >> 32); }
+inline uint digest(long x) { return digest(ulong(x)); }
+inline uint digest(Binary64 x) { return digest(x.bits); }
+
+template <typename T>
+uint digest(Complex<T> z) {
+  return digest(z.re) | digest(z.im);
+}
+
+/// Zero, to add to the address of a store. An output may be the very element that an
+/// input reads, but Metal assumes that buffers never overlap, and so is free to move a
+/// load past any store that does not depend on it.
+inline uint after_loads(constant long* words, uint digests) {
+  return digests & uint(grid_of(words).zero);
 }
 
 }  // namespace msl

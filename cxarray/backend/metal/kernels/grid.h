@@ -20,6 +20,7 @@ struct Grid {
   long span;    ///< The elements in a part of a row.
   long source;  ///< Where the scratch holds the totals that it takes up, or -1.
   long target;  ///< Where the scratch takes its totals, or -1 if they are final.
+  long zero;    ///< Always, which the compiler cannot know.
 };
 
 enum {

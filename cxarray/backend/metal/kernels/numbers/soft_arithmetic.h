@@ -38,7 +38,7 @@ inline Wide wide_product(ulong a, ulong b) {
 /// Shifts right, and sets the last bit if any that was set is lost.
 inline Wide sticky_shift(Wide x, int count) {
   if (count >= 64) {
-    x = {0, x.high | ulong(x.low != 0)};
+    x = Wide{0, x.high | ulong(x.low != 0)};
     count = smaller(count - 64, 63);
   }
   if (count == 0) return x;
