@@ -109,8 +109,11 @@ def operand_for(name, dtype, partner):
 
 def of_one_length(values, name, device):
     """Repeat values, since only arrays of one shape share a kernel."""
+    # These would give float32 subnormals, which the GPU flushes.
     if device != "cpu" and name in ("nextafter", "spacing"):
-        values = values[values != 0]  # The GPU flushes the subnormal that comes next.
+        values = values[values != 0]
+    if device != "cpu" and name == "ldexp" and values.dtype == np.int8:
+        values = values[values > -120]
     return np.resize(values, 13)
 
 
