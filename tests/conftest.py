@@ -123,14 +123,13 @@ def device(request):
     if name is None:
         with tuned(gpu_work=2**62):
             yield "auto"
-    elif name == "mixed":
-        seed = zlib.crc32(request.node.name.encode()) + 1
-        with tuned(placement_seed=seed), cx.options(fallback="error"):
-            yield "auto"
     else:
         # The threads that a test starts have only the process's options.
-        cx.set_options(device=name, fallback="error")
-        yield name
+        option = "auto" if name == "mixed" else name
+        cx.set_options(device=option, fallback="error")
+        seed = zlib.crc32(request.node.name.encode()) + 1
+        with tuned(placement_seed=seed if name == "mixed" else 0):
+            yield option
         cx.set_options(device="auto", fallback="allow")
     if name == "gpu" and request.module.__name__ not in USES_THE_CPU:
         assert unexplained_cpu_kernels() == before, "a kernel ran on the CPU"

@@ -58,6 +58,31 @@ def test_the_option_counts_when_an_operation_is_recorded():
     assert devices_of(within) == ["gpu"]
 
 
+# In each, only `x`, its matrix `m` and its element `s` name the device.
+MIXED_WITH_AUTO = [
+    "x + n, x * auto, x / [3] * 400, divmod(x, n)[0], cx.where(x > 0, n, auto)",
+    "cx.concatenate([x, n]), cx.array([x, auto]), cx.clip(x, auto, n), x @ auto",
+    "cx.multiply(auto, auto, out=x), cx.sum(auto.reshape(20, 20), 0, out=m[0])",
+    "cx.vdot(auto, x), cx.vecdot(n, x), cx.einsum('ij,k->k', n.reshape(20, 20), x)",
+    "cx.arange(s, 400), cx.linspace(s, 2, 400), cx.logspace(0, 2, 400, base=s)",
+    "cx.isclose(x, auto), x.mean(where=n > 0), x.var(where=n > 0), m.argmin(0)",
+    "cx.full_like(x, n), cx.array([auto, n], device=x.device), cx.tril(m)",
+]
+
+
+@pytest.mark.parametrize("expressions", MIXED_WITH_AUTO)
+@pytest.mark.parametrize(("named", "option"), [("gpu", "cpu"), ("cpu", "gpu")])
+def test_every_step_of_an_operation_runs_on_its_device(expressions, named, option):
+    x = cx.asarray(sample(400), device=named)
+    names = {"cx": cx, "x": x, "m": x.reshape(20, 20), "s": x[0]}
+    names |= {"n": sample(400, "int32"), "auto": cx.asarray(sample(400, "float32"))}
+    with cx.options(device=option), cx.profile() as cost:
+        results = eval(expressions, names)
+        cx.eval(results)
+    assert {result.device for result in results} == {named}
+    assert getattr(cost, f"{option}_kernels") == 0
+
+
 def test_to_device_moves_no_data():
     x = cx.zeros(1000, cx.float32)
     cx.eval(x)
@@ -123,13 +148,11 @@ def test_a_large_matmul_falls_back_and_is_counted():
             np.testing.assert_allclose(x @ x + 1, host @ host + 1, atol=1e-4)
         assert (cost.fallbacks, cost.cpu_kernels, cost.gpu_kernels) == (1, 1, 1)
 
-        pending = x @ x
+        allowed = x @ x
         with cx.options(fallback="error"):
             with pytest.raises(RuntimeError, match=r"matmul.*fallback=\"allow\""):
                 x @ x.T
-            with pytest.raises(RuntimeError, match=r"matmul.*fallback=\"allow\""):
-                cx.eval(pending)
-        np.testing.assert_allclose(pending, host @ host, atol=1e-4)
+            np.testing.assert_allclose(allowed, host @ host, atol=1e-4)
 
 
 def test_errstate_computes_on_the_cpu_even_for_gpu_arrays():

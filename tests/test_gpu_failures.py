@@ -76,10 +76,54 @@ def test_a_kernel_that_does_not_compile_runs_on_the_cpu(device_name):
                 np.testing.assert_array_equal(op(x[:size], 2), op(np.arange(size), 2))
         assert (len(caught), cost.fallbacks, cost.gpu_kernels) == (1, 3, 0)
 
-        result = op(x, 3)
-        with cx.options(fallback="error"), pytest.raises(RuntimeError, match="compile"):
-            cx.eval(result)
-        np.testing.assert_array_equal(result, op(np.arange(1000), 3))
+        with cx.options(fallback="error"):
+            refused = op(x, 3)
+        allowed = op(x, 4)
+        np.testing.assert_array_equal(allowed, op(np.arange(1000), 4))
+        with pytest.raises(RuntimeError, match=r"(?s)compile.*fallback=\"allow\""):
+            cx.eval(refused)
+
+
+@needs_simulator
+@pytest.mark.filterwarnings("ignore:cxarray is using the CPU")
+def test_a_fallback_does_not_recompute_what_the_gpu_has_rounded():
+    _core.clear_caches()
+    x = cx.asarray(np.linspace(1, 2, 1000), device="gpu")
+    cx.eval(x * 3)  # So that a kernel that stores `y` is compiled already.
+    y = x * 1.1
+    largest = y.max()
+    cx.eval(largest)
+    with metal_sim.inject(compile_error=True), cx.profile() as cost:
+        assert np.asarray(y == largest).sum() == 1
+    assert cost.fallbacks == 1
+
+
+@needs_simulator
+@pytest.mark.parametrize("device_name", ["gpu", "cpu"])
+def test_a_known_failure_spares_what_is_evaluated_beside_it(device_name):
+    x = on_gpu().to_device(device_name)
+    failed = on_gpu() * 2
+    with metal_sim.inject(failed_command_buffer=1), pytest.raises(RuntimeError):
+        cx.eval(failed)
+    good = x * 3
+    with pytest.raises(RuntimeError, match="GPU failed"):
+        cx.eval(failed.to_device(device_name) * 2, good)
+    assert good.sum() == 3 * 499_500
+
+
+@needs_simulator
+def test_an_array_too_large_for_metal_is_never_lost():
+    _core.release_pool()
+    x = cx.asarray(np.ones(200_000, np.float32))
+    with tuned(gpu_work=0), metal_sim.inject(max_buffer_length=1 << 19):
+        with cx.profile() as cost:
+            x *= x + 1
+            x.to_device("gpu")[:5] = 3
+            assert x[:7].tolist() == [3, 3, 3, 3, 3, 2, 2]
+        assert cost.fallbacks == cost.kernels == 2
+        with pytest.raises(MemoryError):
+            cx.eval(x.to_device("gpu") + 1)
+        assert np.asarray(x)[-1] == 2
 
 
 @needs_simulator

@@ -33,6 +33,7 @@ def test_eval_takes_nothing_or_any_depth(x):
     assert not cx.explain(y)
 
 
+@pytest.mark.devices("cpu", "gpu")
 def test_explain_runs_nothing_and_predicts_eval(x, device):
     y = cx.exp(x)
     results = y / y.sum(), x * 3
@@ -45,6 +46,7 @@ def test_explain_runs_nothing_and_predicts_eval(x, device):
     assert all(kernel.label in str(cost) for kernel in kernels)
 
 
+@pytest.mark.devices("cpu", "gpu")
 def test_an_explanation_prints_each_kernel(x, device):
     kernels = cx.explain(cx.sin(x) * x)
     (kernel,) = kernels
@@ -56,6 +58,7 @@ def test_an_explanation_prints_each_kernel(x, device):
     assert "nothing is pending" in str(cx.explain(x))
 
 
+@pytest.mark.devices("cpu", "gpu")
 def test_a_profile_counts_work_when_it_runs(x, device):
     earlier = x + 1
     with cx.profile() as cost:
@@ -73,6 +76,7 @@ def test_copies_are_counted(x):
     assert cost.bytes_copied == x.nbytes // 2
 
 
+@pytest.mark.devices("cpu", "gpu")
 def test_new_scalars_and_sizes_compile_nothing(x):
     cx.eval(cx.tanh(x * 0.3))
     with cx.profile() as cost:
@@ -91,6 +95,7 @@ def test_profiles_nest_and_see_every_thread(x):
     assert all(name in str(outer) for name in ("sin", "cos", "tan"))
 
 
+@pytest.mark.devices("cpu", "gpu")
 def test_the_table_totals_the_calls_of_each_kernel(x, device):
     with cx.profile() as cost:
         for scale in (2, 3, 4):

@@ -71,6 +71,8 @@ class Backend {
   [[nodiscard]] virtual Limits limits() const = 0;
   [[nodiscard]] virtual std::shared_ptr<const Executable> compile(
       const Kernel& kernel) = 0;
+  /// Makes sure that the device can reach a buffer. Raises MemoryError if it cannot.
+  virtual void map(const Buffer&) {}
   /// The source that `compile` would generate, if it generates any.
   [[nodiscard]] virtual std::string source(const Kernel&) const { return {}; }
   virtual void clear_cache() = 0;

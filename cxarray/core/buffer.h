@@ -18,7 +18,7 @@ class Fence {
   [[nodiscard]] virtual bool passed() = 0;
   /// Submits that work if need be, and waits for it to end.
   virtual void wait() noexcept = 0;
-  /// Once it has passed: why what that work wrote cannot be trusted, or nothing.
+  /// Why what that work wrote cannot be trusted. Nothing if it can, or has not ended.
   [[nodiscard]] virtual std::string failure() = 0;
 };
 
@@ -64,6 +64,10 @@ class Buffer {
   /// Either is null if `host` has nothing to wait for or to raise.
   [[nodiscard]] const std::shared_ptr<Fence>& last_use() const { return last_use_; }
   [[nodiscard]] const std::shared_ptr<Fence>& last_write() const { return last_write_; }
+  /// What `host` is already known to raise, or nothing. It does not wait.
+  [[nodiscard]] std::string failure() const {
+    return last_write_ ? last_write_->failure() : std::string();
+  }
 
   /// Whether another library can read or write it now.
   [[nodiscard]] bool shared() const { return loans_ != 0; }

@@ -33,10 +33,14 @@ inline const Options& options() {
   return thread_options ? *thread_options : default_options;
 }
 
+/// Set while the host composes one operation whose operands name a device.
+inline thread_local Device operation_device = Device::automatic;
+
 /// Where an operation that is recorded now runs, given the device of its operands.
 inline Device effective(Device device) {
   const Options& now = options();
   if (now.cpu_only) return Device::cpu;
+  if (device == Device::automatic) device = operation_device;
   return device == Device::automatic ? now.device : device;
 }
 
@@ -55,7 +59,7 @@ struct Tuning {
   int64_t kernel_instructions = 2048;
   int64_t blas_work = 4096;    ///< Multiply-adds in a matrix product that suits BLAS.
   int64_t gpu_work = 1 << 24;  ///< The least in a kernel that `auto` gives the GPU.
-  int64_t gpu_batch_work = int64_t{1} << 33;   ///< In one command buffer.
+  int64_t gpu_batch_work = 1 << 30;            ///< In one command buffer.
   int64_t gpu_index_limit = int64_t{1} << 31;  ///< From here on, indices take 64 bits.
   int64_t gpu_thread_elements = 64;   ///< What a thread reduces, unless threads abound.
   int64_t gpu_matmul_work = 1 << 24;  ///< Multiply-adds in a product that falls back.

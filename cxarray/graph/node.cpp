@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "cxarray/core/error.h"
+
 namespace cx {
 namespace {
 
@@ -28,7 +30,8 @@ bool same_source(const Node& a, const Node& b) {
 
 bool computes_same(const Node& a, const Node& b) {
   if (a.kind != b.kind || a.op != b.op || a.type != b.type || a.device != b.device ||
-      a.reduced != b.reduced || a.input_count != b.input_count || a.shape != b.shape) {
+      a.strict != b.strict || a.reduced != b.reduced ||
+      a.input_count != b.input_count || a.shape != b.shape) {
     return false;
   }
   if (a.kind == Kind::roll && a.details->shifts != b.details->shifts) return false;
@@ -75,6 +78,13 @@ void Node::operator delete(void* memory) {
   spare_nodes = new (memory) SpareNode{spare_nodes};
 }
 
+std::exception_ptr Node::failure() const {
+  if (state == State::failed) return details->error;
+  if (!buffer || !buffer->last_write()) return nullptr;
+  const std::string text = buffer->failure();
+  return text.empty() ? nullptr : std::make_exception_ptr(RuntimeError(text));
+}
+
 NodeDetails& Node::ensure_details() {
   if (!details) details = std::make_unique<NodeDetails>();
   return *details;
@@ -111,6 +121,7 @@ std::unique_ptr<Node> Node::draft(Kind kind, Type type, size_t inputs) {
 
 Ref<Node> Node::attach(std::unique_ptr<Node> draft) {
   draft->device = effective(draft->device);
+  draft->strict = options().forbid_fallback;
   for (const Edge& edge : draft->inputs()) {
     const Node& source = *edge.source;
     draft->reads_shared |= source.is_ready() ? source.is_shared() : source.reads_shared;

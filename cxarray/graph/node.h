@@ -80,6 +80,7 @@ struct Node {
   Purity purity = Purity::mixed;
   bool reads_shared = false;  ///< Depends on memory that another library can change.
   bool unique = false;        ///< Never shared as a common subexpression.
+  bool strict = false;        ///< It fails sooner than fall back to the CPU.
   bool flushed = false;       ///< A flush has seen it, and may have left it pending.
   bool pinned = false;        ///< Counted in the Backlog as kept only by its readers.
   uint32_t handles = 0;
@@ -125,6 +126,8 @@ struct Node {
   [[nodiscard]] bool is_on_host() const {
     return is_ready() && !(buffer && buffer->last_use());
   }
+  /// The error that each read raises, if there is one and it is known by now.
+  [[nodiscard]] std::exception_ptr failure() const;
   /// The bytes of a ready node.
   [[nodiscard]] std::byte* data() { return buffer ? buffer->host() : immediate; }
   /// The shape that input `i` is read over.

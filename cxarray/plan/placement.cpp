@@ -32,17 +32,22 @@ bool is_portable(const Node& node) {
 
 Device required_device(const Node& node) {
   if (is_portable(node)) return Device::automatic;
+  if (node.computed_on != Device::automatic) return node.computed_on;
   if (node.device != Device::automatic) return node.device;
   const auto is_double = [](Type type) { return real_of(type) == Type::float64; };
-  return touches(node, is_double) ? Device::cpu : node.computed_on;
+  return touches(node, is_double) ? Device::cpu : Device::automatic;
+}
+
+Device wanted_device(const Node& node) {
+  const Device required = required_device(node);
+  return required == Device::automatic ? node.device : required;
 }
 
 void place(Step& step, const Subgraph& graph, const Target& target) {
   Device& device = step.device;
-  device = graph.node(step.results[0].vertex).device;
+  device = Device::automatic;
   for (const Step::Result& result : step.results) {
-    if (device == Device::automatic)
-      device = required_device(graph.node(result.vertex));
+    if (device == Device::automatic) device = wanted_device(graph.node(result.vertex));
   }
   if (device != Device::automatic) return;
   for (const uint32_t vertex : step.fused) {

@@ -12,6 +12,9 @@ namespace cx {
 /// The device that a kernel must be on to compute a node, or `automatic` for either.
 Device required_device(const Node& node);
 
+/// The same for a kernel that stores it, which also goes where the user asked.
+Device wanted_device(const Node& node);
+
 /// Sets a step's device. Its results must agree on one.
 void place(Step& step, const Subgraph& graph, const Target& target);
 

@@ -16,9 +16,7 @@ namespace {
 /// memory long before it is needed.
 constexpr size_t kMergeWindow = 8;
 
-bool is_drawn_to_gpu(const Node& node) {
-  return node.device == Device::gpu || required_device(node) == Device::gpu;
-}
+bool is_drawn_to_gpu(const Node& node) { return wanted_device(node) == Device::gpu; }
 
 /// Deals the stored vertices out to kernels, in an order that respects their inputs.
 class Scheduler {

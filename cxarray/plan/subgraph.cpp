@@ -63,7 +63,7 @@ Subgraph::Subgraph(std::span<Node* const> roots) {
 void Subgraph::add_vertex(Node* node) {
   vertices_.push_back({node, static_cast<uint32_t>(links_.size())});
   node->mark = static_cast<int32_t>(vertices_.size() - 1);
-  blocked_ |= !node->is_pending() && !node->is_ready();
+  blocked_ |= !node->is_pending() && (!node->is_ready() || node->failure());
   for (const Edge& edge : node->inputs()) {
     const auto source = static_cast<uint32_t>(edge.source->mark);
     ++vertices_[source].readers;

@@ -111,16 +111,27 @@ void Launch::find_buffer(size_t index) {
   result.buffer = Buffer::allocate(result.nbytes);
 }
 
+void Launch::for_each_buffer(auto visit) const {
+  for (const Job& job : jobs_) {
+    for (const Binding& input : job.arguments.inputs) visit(*input.buffer);
+  }
+  for (const Result& result : results_) {
+    if (result.buffer) visit(*result.buffer);
+  }
+}
+
+void Launch::map_buffers() const {
+  if (compiled().device == Device::cpu) return;
+  for_each_buffer(
+      [&](const Buffer& buffer) { backend_for(compiled().device).map(buffer); });
+}
+
 /// Another thread may start the launch meanwhile.
 void Launch::wait_for_gpu() const {
   std::vector<std::shared_ptr<Fence>> fences;
-  const auto add = [&](const Ref<Buffer>& buffer) {
-    if (buffer && buffer->last_use()) fences.push_back(buffer->last_use());
-  };
-  for (const Job& job : jobs_) {
-    for (const Binding& input : job.arguments.inputs) add(input.buffer);
-  }
-  for (const Result& result : results_) add(result.buffer);
+  for_each_buffer([&](const Buffer& buffer) {
+    if (buffer.last_use()) fences.push_back(buffer.last_use());
+  });
   for (const auto& fence : fences) wait_for(fence);
 }
 

@@ -22,6 +22,9 @@ class Launch {
   Launch(const Subgraph& graph, std::shared_ptr<const CompiledPlan> plan, size_t step);
   ~Launch() { end_jobs(); }
 
+  /// Lets the device reach the buffers that it has so far. Raises MemoryError.
+  void map_buffers() const;
+
   /// Runs it to the end, or queues it all. After an interrupt or a MemoryError, call it
   /// again.
   void finish();
@@ -45,6 +48,7 @@ class Launch {
   [[nodiscard]] const CompiledStep& compiled() const { return plan_->steps[step_]; }
   [[nodiscard]] bool may_reuse(const Subgraph& graph, size_t result) const;
   void find_buffer(size_t result);
+  void for_each_buffer(auto visit) const;
   void wait_for_gpu() const;
   void start();
   void advance();

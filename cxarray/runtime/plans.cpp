@@ -7,7 +7,6 @@
 #include "cxarray/core/error.h"
 #include "cxarray/core/host.h"
 #include "cxarray/graph/builder.h"
-#include "cxarray/runtime/warnings.h"
 
 namespace cx {
 namespace {
@@ -90,16 +89,14 @@ bool prepare(CompiledPlan& plan) {
     if (!prepare_step(plan.plan.steps[i], plan.steps[i])) return false;
   }
   plan.prepared = true;
-  for (const CompiledStep& step : plan.steps) {
-    if (!step.fallback) continue;
-    if (options().forbid_fallback) {
-      fail<RuntimeError>(
-          "The GPU cannot run this: {}. Set fallback=\"allow\" to use the CPU.",
-          step.fallback->reason);
-    }
-    if (step.fallback->is_fault) queue_warning(fallback_warning(step.fallback->reason));
-  }
-  return !issue_warning();
+  return true;
+}
+
+std::shared_ptr<CompiledPlan> with_fallback(const CompiledPlan& plan, size_t step,
+                                            Obstacle obstacle) {
+  auto copy = std::make_shared<CompiledPlan>(plan);
+  copy->steps[step] = compile(plan.plan.steps[step], std::move(obstacle));
+  return copy;
 }
 
 void clear_caches() {

@@ -30,9 +30,13 @@ struct CompiledPlan {
 /// The subgraph must not be blocked.
 std::shared_ptr<CompiledPlan> plan_for(const Subgraph& graph);
 
-/// Returns whether the plan can run now. If not, it has given up the graph lock, to
-/// compile or to warn, so plan again. Raises RuntimeError for a forbidden fallback.
+/// Returns whether the plan can run now. If not, it has given up the graph lock to
+/// compile, so plan again.
 [[nodiscard]] bool prepare(CompiledPlan& plan);
+
+/// A copy, which is not cached, with one step moved to the CPU.
+std::shared_ptr<CompiledPlan> with_fallback(const CompiledPlan& plan, size_t step,
+                                            Obstacle obstacle);
 
 /// Forgets every cached plan and compiled kernel.
 void clear_caches();

@@ -1,6 +1,10 @@
 #include "cxarray/runtime/run.h"
 
+#include "cxarray/core/error.h"
+#include "cxarray/plan/placement.h"
+#include "cxarray/runtime/evaluate.h"
 #include "cxarray/runtime/launch.h"
+#include "cxarray/runtime/warnings.h"
 
 namespace cx {
 namespace {
@@ -15,14 +19,61 @@ void note_fused_work(const Subgraph& graph, const Plan& plan) {
   }
 }
 
+/// Gives the GPU a step's inputs and results while the graph can still do without it.
+/// If Metal refuses one, `plan` becomes a copy that has the step on the CPU, unless the
+/// user asked for the GPU. An update has to run even then, or its array would be lost.
+std::shared_ptr<Launch> bind(const Subgraph& graph, std::shared_ptr<CompiledPlan>& plan,
+                             size_t step) {
+  auto launch = std::make_shared<Launch>(graph, plan, step);
+  try {
+    launch->map_buffers();
+    return launch;
+  } catch (const MemoryError&) {
+    const Node& result = graph.node(plan->plan.steps[step].results[0].vertex);
+    if (result.device == Device::gpu &&
+        graph.vertices().back().node->kind != Kind::update)
+      throw;
+    plan = with_fallback(*plan, step, {"Metal refused one of its buffers", false});
+    return std::make_shared<Launch>(graph, plan, step);
+  }
+}
+
+/// Returns whether a step that falls back may run. If not, it has changed the graph.
+bool clear_fallback(const Subgraph& graph, const Step& step, const Obstacle& obstacle) {
+  std::vector<Ref<Node>> nodes;
+  for (const Step::Result& result : step.results) {
+    if (graph.node(result.vertex).strict)
+      nodes.emplace_back(&graph.node(result.vertex));
+  }
+  for (const Ref<Node>& node : nodes) {
+    node->set_failed(std::make_exception_ptr(
+        RuntimeError(format("The GPU could not compute this array: {}. Set "
+                            "fallback=\"allow\" to use the CPU.",
+                            obstacle.reason))));
+  }
+  if (!nodes.empty()) return false;
+
+  // The CPU might give these other bits than the GPU already has.
+  for (const uint32_t vertex : step.fused) {
+    Node& node = graph.node(vertex);
+    if (node.computed_on == Device::gpu && required_device(node) == Device::gpu)
+      nodes.emplace_back(&node);
+  }
+  settle(nodes);
+  if (obstacle.is_fault) queue_warning(fallback_warning(obstacle.reason));
+  return nodes.empty() && !issue_warning();
+}
+
 }  // namespace
 
-void run(const Subgraph& graph, const std::shared_ptr<CompiledPlan>& plan) {
-  if (!prepare(*plan)) return;
+void run(const Subgraph& graph, std::shared_ptr<CompiledPlan> plan) {
+  if (!prepare(*plan) || issue_warning()) return;
   note_fused_work(graph, plan->plan);
   std::vector<Ref<Node>> results;
   for (size_t step = 0; step < plan->plan.steps.size(); ++step) {
-    const auto launch = std::make_shared<Launch>(graph, plan, step);
+    const std::shared_ptr<Launch> launch = bind(graph, plan, step);
+    const std::optional<Obstacle>& obstacle = plan->steps[step].fallback;
+    if (obstacle && !clear_fallback(graph, plan->plan.steps[step], *obstacle)) return;
     results.clear();
     for (const Step::Result& result : plan->plan.steps[step].results) {
       results.emplace_back(&graph.node(result.vertex));
@@ -53,8 +104,9 @@ void unblock(const Subgraph& graph) {
   for (const Ref<Node>& node : nodes) {
     if (node->state == State::in_flight) land(node);
     for (const Edge& edge : node->inputs()) {
-      if (edge.source->state != State::failed) continue;
-      node->set_failed(edge.source->details->error);
+      std::exception_ptr error = edge.source->failure();
+      if (!error) continue;
+      node->set_failed(std::move(error));
       break;
     }
   }

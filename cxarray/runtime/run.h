@@ -8,7 +8,7 @@
 namespace cx {
 
 /// Runs the plan until it ends, a kernel fails or another thread changes the graph.
-void run(const Subgraph& graph, const std::shared_ptr<CompiledPlan>& plan);
+void run(const Subgraph& graph, std::shared_ptr<CompiledPlan> plan);
 
 /// Finishes the nodes that are in flight, and passes failures on to their readers.
 void unblock(const Subgraph& graph);

@@ -1,11 +1,12 @@
 """NumPy's conventions for axes, shapes, `out` and warnings, shared by the chapters."""
 
+import functools
 import operator
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from types import FrameType
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.exceptions import AxisError
@@ -26,6 +27,21 @@ class _Missing:
 
 
 MISSING: Any = _Missing()
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def on_common_device(function: _Function) -> _Function:
+    """Run every step on the device that the arguments, or a `device` keyword, name.
+
+    A function needs this if some step starts from only a part of its arrays, or none.
+    """
+
+    @functools.wraps(function)
+    def call(*args: Any, **keywords: Any) -> Any:
+        return _core.call_on_common_device(function, args, keywords, function.__name__)
+
+    return cast("_Function", call)
 
 
 def is_weak(x: object) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from cxarray import _core
-from cxarray._conventions import Integers, as_integers, is_weak
+from cxarray._conventions import Integers, as_integers, is_weak, on_common_device
 from cxarray._core import asarray, ndarray
 
 __all__ = [
@@ -304,6 +304,7 @@ def astype(
     return x.astype(dtype, copy=copy, device=device)
 
 
+@on_common_device
 def copyto(
     dst: ndarray | np.ndarray[Any, Any],
     src: ArrayLike,

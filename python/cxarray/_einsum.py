@@ -7,7 +7,7 @@ from numpy.typing import DTypeLike
 
 from cxarray import _core
 from cxarray._contraction import Tensor, contract
-from cxarray._conventions import Out, deliver, out_dtype
+from cxarray._conventions import Out, deliver, on_common_device, out_dtype
 from cxarray._core import asarray, ndarray
 from cxarray._statistics import widen_half
 from cxarray._subscripts import Labels, Plan, make_plan, spell_sublist
@@ -85,6 +85,7 @@ def _run(plan: Plan, arrays: list[ndarray], dtype: np.dtype[Any]) -> ndarray:
     return result.arranged(plan.output)
 
 
+@on_common_device
 def einsum(
     *operands: Any,
     out: Out = None,

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from cxarray import _core
 from cxarray import _ufuncs as ufuncs
-from cxarray._conventions import MISSING, Out, deliver, is_weak
+from cxarray._conventions import MISSING, Out, deliver, is_weak, on_common_device
 from cxarray._core import asarray, ndarray
 from cxarray._dtypes import result_type
 from cxarray._errstate import errstate
@@ -42,6 +42,7 @@ def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> ndarray:
     return _core.where(condition, x, y)
 
 
+@on_common_device
 def clip_method(
     a: ArrayLike,
     /,
@@ -71,6 +72,7 @@ def clip_method(
     return cast("ndarray", result)
 
 
+@on_common_device
 def clip(
     a: ArrayLike,
     a_min: ArrayLike | None = MISSING,
@@ -164,6 +166,7 @@ def _round_real(x: ndarray, decimals: int) -> ndarray:
     return cast("ndarray", result)
 
 
+@on_common_device
 def round(a: ArrayLike, decimals: SupportsIndex = 0, out: Out = None) -> ndarray:
     """Round to a number of decimal places, with ties going to the even digit.
 
@@ -195,6 +198,7 @@ def round(a: ArrayLike, decimals: SupportsIndex = 0, out: Out = None) -> ndarray
 around = round
 
 
+@on_common_device
 def isclose(
     a: ArrayLike,
     b: ArrayLike,
@@ -226,6 +230,7 @@ def isclose(
     return close
 
 
+@on_common_device
 def allclose(
     a: ArrayLike,
     b: ArrayLike,
@@ -242,6 +247,7 @@ def allclose(
     return bool(isclose(a, b, rtol, atol, equal_nan).all())
 
 
+@on_common_device
 def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:
     """Tell whether shapes and values are equal. It evaluates, to give a Python bool.
 

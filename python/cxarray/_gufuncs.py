@@ -6,6 +6,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
 from cxarray import _core
+from cxarray._conventions import on_common_device
 from cxarray._core import ndarray
 
 
@@ -59,6 +60,7 @@ def _axis_last(x: ndarray, axis: int, caller: str) -> ndarray:
     return x.transpose(*range(axis), *range(axis + 1, x.ndim), axis)
 
 
+@on_common_device
 def vecdot(
     x1: ArrayLike,
     x2: ArrayLike,
@@ -93,6 +95,7 @@ def vecdot(
     return _deliver(result, out, "vecdot", keywords)
 
 
+@on_common_device
 def matvec(x1: ArrayLike, x2: ArrayLike, /, out: Any = None, **keywords: Any) -> Any:
     """Multiply each matrix in `x1` by each vector in `x2`, broadcasting the stacks.
 
@@ -105,6 +108,7 @@ def matvec(x1: ArrayLike, x2: ArrayLike, /, out: Any = None, **keywords: Any) ->
     return _deliver(result, out, "matvec", keywords)
 
 
+@on_common_device
 def vecmat(x1: ArrayLike, x2: ArrayLike, /, out: Any = None, **keywords: Any) -> Any:
     """Multiply the conjugate of each vector in `x1` by each matrix in `x2`.
 

@@ -6,7 +6,7 @@ from typing import SupportsIndex
 from numpy.typing import ArrayLike, DTypeLike
 
 from cxarray import _core
-from cxarray._conventions import as_extent
+from cxarray._conventions import as_extent, on_common_device
 from cxarray._core import asarray, iota, ndarray, where
 from cxarray._creation import zeros
 from cxarray._manipulation import diagonal
@@ -23,6 +23,7 @@ def _diagonal_numbers(
     return column - row[:, None]
 
 
+@on_common_device
 def eye(
     N: SupportsIndex,
     M: SupportsIndex | None = None,
@@ -56,6 +57,7 @@ def identity(
     return eye(n, dtype=dtype, device=device)
 
 
+@on_common_device
 def diag(v: ArrayLike, k: SupportsIndex = 0) -> ndarray:
     """Put a vector on diagonal `k` of a new matrix, or view that diagonal of a matrix.
 
@@ -76,6 +78,7 @@ def diag(v: ArrayLike, k: SupportsIndex = 0) -> ndarray:
     return where(on_diagonal, x[:, None] if offset > 0 else x, zeros((), x.dtype))
 
 
+@on_common_device
 def tri(
     N: SupportsIndex,
     M: SupportsIndex | None = None,
@@ -103,6 +106,7 @@ def _diagonals_of(x: ndarray, caller: str) -> ndarray:
     return _diagonal_numbers(x.shape[-2:][0], x.shape[-1], None, caller)
 
 
+@on_common_device
 def tril(m: ArrayLike, k: SupportsIndex = 0) -> ndarray:
     """Copy matrices with the elements above diagonal `k` set to zero.
 
@@ -114,6 +118,7 @@ def tril(m: ArrayLike, k: SupportsIndex = 0) -> ndarray:
     return where(_diagonals_of(x, "tril") <= operator.index(k), x, zeros((), x.dtype))
 
 
+@on_common_device
 def triu(m: ArrayLike, k: SupportsIndex = 0) -> ndarray:
     """Copy matrices with the elements below diagonal `k` set to zero.
 

@@ -9,7 +9,14 @@ from numpy.typing import ArrayLike, DTypeLike
 from cxarray import _core
 from cxarray import _ufuncs as ufuncs
 from cxarray._contraction import Tensor, contract
-from cxarray._conventions import Integers, Out, deliver, normalize_axes, out_dtype
+from cxarray._conventions import (
+    Integers,
+    Out,
+    deliver,
+    normalize_axes,
+    on_common_device,
+    out_dtype,
+)
 from cxarray._core import asarray, ndarray
 from cxarray._dtypes import result_type
 from cxarray._manipulation import diagonal
@@ -40,6 +47,7 @@ def _sum_products(
     return asarray(product.arranged(kept), dtype, order="C")
 
 
+@on_common_device
 def tensordot(
     a: ArrayLike, b: ArrayLike, axes: SupportsIndex | Sequence[Integers] = 2
 ) -> ndarray:
@@ -65,6 +73,7 @@ def tensordot(
     return _sum_products(asarray(a), asarray(b), a_axes, b_axes, "tensordot")
 
 
+@on_common_device
 def dot(a: ArrayLike, b: ArrayLike, out: Out = None) -> ndarray:
     """Sum products over the last axis of `a` and the second to last, or only, of `b`.
 
@@ -89,6 +98,7 @@ def dot(a: ArrayLike, b: ArrayLike, out: Out = None) -> ndarray:
     return deliver(result, out, "dot")
 
 
+@on_common_device
 def inner(a: ArrayLike, b: ArrayLike, /) -> ndarray:
     """Sum products over the last axis of both operands, conjugating neither.
 
@@ -102,6 +112,7 @@ def inner(a: ArrayLike, b: ArrayLike, /) -> ndarray:
     return _core.to_scalar(_sum_products(x, y, -1, -1, "inner"))
 
 
+@on_common_device
 def vdot(a: ArrayLike, b: ArrayLike, /) -> ndarray:
     """Give the dot product of two flattened arrays, conjugating the first.
 
@@ -119,6 +130,7 @@ def vdot(a: ArrayLike, b: ArrayLike, /) -> ndarray:
     return x.reshape(-1) @ y.reshape(-1)
 
 
+@on_common_device
 def outer(a: ArrayLike, b: ArrayLike, out: Out = None) -> ndarray:
     """Multiply each element of flattened `a` by each of flattened `b`.
 
@@ -131,6 +143,7 @@ def outer(a: ArrayLike, b: ArrayLike, out: Out = None) -> ndarray:
     return result
 
 
+@on_common_device
 def trace(
     a: ArrayLike,
     offset: SupportsIndex = 0,

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from cxarray import _core
 from cxarray import _ufuncs as ufuncs
-from cxarray._conventions import along, as_extent, is_weak
+from cxarray._conventions import along, as_extent, is_weak, on_common_device
 from cxarray._core import asarray, iota, ndarray, where
 from cxarray._dtypes import result_type
 from cxarray._manipulation import broadcast_arrays, expand_dims, moveaxis
@@ -64,6 +64,7 @@ def _progression(index: ndarray, head: list[Any], dtype: np.dtype[Any]) -> ndarr
     return values.astype(dtype, copy=False)
 
 
+@on_common_device
 def arange(
     start: Any = None,
     stop: Any = None,
@@ -171,6 +172,7 @@ def linspace(
     *,
     device: str | None = None,
 ) -> Any: ...
+@on_common_device
 def linspace(
     start: ArrayLike,
     stop: ArrayLike,
@@ -210,6 +212,7 @@ def linspace(
     return (values, step) if retstep else values
 
 
+@on_common_device
 def logspace(
     start: ArrayLike,
     stop: ArrayLike,
@@ -236,6 +239,7 @@ def logspace(
     return values if dtype is None else values.astype(dtype, copy=False)
 
 
+@on_common_device
 def geomspace(
     start: ArrayLike,
     stop: ArrayLike,
@@ -272,6 +276,7 @@ def geomspace(
     return values.astype(working if dtype is None else dtype, copy=False)
 
 
+@on_common_device
 def indices(
     dimensions: Sequence[SupportsIndex],
     dtype: DTypeLike | None = int,

@@ -7,7 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cxarray import _ufuncs as ufuncs
-from cxarray._conventions import Out, along, deliver, normalize_axis, out_dtype
+from cxarray._conventions import (
+    Out,
+    along,
+    deliver,
+    normalize_axis,
+    on_common_device,
+    out_dtype,
+)
 from cxarray._core import asarray, iota, ndarray, where
 
 __all__ = ["argmax", "argmin"]
@@ -48,6 +55,7 @@ def _locate(
     return deliver(first.astype(np.intp, "C"), out, caller)
 
 
+@on_common_device
 def argmin(
     a: ArrayLike,
     axis: SupportsIndex | None = None,
@@ -70,6 +78,7 @@ def argmin(
     return _locate(ndarray.min, a, axis, out, keepdims, "argmin")
 
 
+@on_common_device
 def argmax(
     a: ArrayLike,
     axis: SupportsIndex | None = None,

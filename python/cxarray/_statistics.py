@@ -8,7 +8,15 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from cxarray import _core
 from cxarray import _ufuncs as ufuncs
-from cxarray._conventions import Axes, Out, deliver, normalize_axes, out_dtype, warn
+from cxarray._conventions import (
+    Axes,
+    Out,
+    deliver,
+    normalize_axes,
+    on_common_device,
+    out_dtype,
+    warn,
+)
 from cxarray._core import asarray, ndarray
 
 __all__ = ["mean", "std", "var"]
@@ -63,6 +71,7 @@ def _divide(total: ndarray, count: float | ndarray) -> ndarray:
     return (wide / count).astype(total.dtype, copy=False)
 
 
+@on_common_device
 def mean(
     a: ArrayLike,
     axis: Axes = None,
@@ -129,6 +138,7 @@ def _variance(
     return _divide(total, freedom)
 
 
+@on_common_device
 def var(
     a: ArrayLike,
     axis: Axes = None,
@@ -163,6 +173,7 @@ def var(
     return deliver(_narrow_half(result, x, dtype), out, "var")
 
 
+@on_common_device
 def std(
     a: ArrayLike,
     axis: Axes = None,

@@ -1,4 +1,5 @@
 #include "python/src/conversion.h"
+#include "python/src/common_device.h"
 
 #include "cxarray/core/host.h"
 #include "cxarray/graph/assembly.h"
@@ -77,6 +78,8 @@ Value stack(nb::handle list, std::optional<DType> dtype, std::string_view caller
   }
   if (parts.empty()) fail<RuntimeError>("{}: the list changed size meanwhile.", caller);
 
+  CommonDevice device(caller);
+  for (const Value& part : parts) device.include(part.device);
   DType common = dtype.value_or(parts[0].dtype);
   if (!dtype) {
     for (const Value& part : parts) common = promote(common, part.dtype);
@@ -172,6 +175,8 @@ nb::object share_with(nb::handle object, const Request& request) {
 }
 
 nb::object from_object(nb::handle object, const Request& request) {
+  CommonDevice device(request.caller);
+  device.include(request.device.value_or(Device::automatic));
   if (is_array(object)) return from_array(array_object(object), request);
   if (request.copy == false) return share_with(object, request);
   if (auto value = direct_value(object, request.dtype, request.caller)) {
@@ -296,6 +301,8 @@ nb::object as_ndarray(nb::handle object, std::string_view caller) {
 
 void assign(const Array& target, nb::handle source, std::string_view caller) {
   if (is_array(source) && target.same_view(array_of(source))) return;
+  CommonDevice device(caller);
+  device.include(target.device());
   Value value = value_as(source, target.dtype(), caller);
   // The extra axes of an array may be dropped, but not those of a list.
   if (is_list(source) && value.ndim() > target.shape().size()) {

@@ -3,6 +3,7 @@
 #include "cxarray/graph/assembly.h"
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/sources.h"
+#include "python/src/common_device.h"
 #include "python/src/numbers.h"
 #include "python/src/parts.h"
 #include "python/src/ufunc.h"
@@ -61,6 +62,9 @@ nb::object full(Arguments arguments) {
   const Shape shape = integers_from(extents, caller);
   const auto dtype = optional_dtype_from(dtype_argument, caller);
   const Order axes = creation_order(order, shape.size(), caller);
+  const std::optional<Device> named = device_from(device, caller);
+  CommonDevice common(caller);
+  common.include(named.value_or(Device::automatic));
   Value value =
       dtype ? Operand(fill, caller).as(*dtype, caller) : value_of(fill, caller);
   check_size(shape, value.dtype, caller);
@@ -73,7 +77,7 @@ nb::object full(Arguments arguments) {
     fail<ValueError>("{}: could not broadcast a value of shape {} into shape {}.",
                      caller, value.shape(), shape);
   }
-  value.device = device_from(device, caller).value_or(value.device);
+  value.device = named.value_or(value.device);
   return new_array(arrange(value.view(*layout), axes));
 }
 
@@ -95,6 +99,8 @@ nb::object supported_dtype(Arguments arguments) {
 nb::object where(Arguments arguments) {
   constexpr std::string_view caller = "where";
   const auto [condition, x, y] = arguments.match(caller, {"condition", "x", "y"}, 3);
+  CommonDevice device(caller);
+  for (const nb::handle operand : {condition, x, y}) device.include(operand);
   const Operand choices[] = {{x, caller}, {y, caller}};
   // `maximum` has a loop for every dtype, so its promotion is the plain one.
   const DType dtype = ufuncs["maximum"_op].loops.find(choices)[0];
@@ -162,6 +168,8 @@ nb::object join(Arguments arguments) {
       wrap_axis(axis_argument.is_valid() ? integer_from(axis_argument, caller) : 0,
                 parts[0].ndim(), caller);
   check_joinable(parts, axis, caller);
+  CommonDevice device(caller);
+  for (const Value& part : parts) device.include(part.device);
 
   auto dtype = optional_dtype_from(dtype_argument, caller);
   if (!dtype) {
@@ -290,6 +298,28 @@ nb::object shares_storage(Arguments arguments) {
       array_argument(a, caller).array.aliases(array_argument(b, caller).array));
 }
 
+nb::object call_on_common_device(nb::handle function, const nb::tuple& arguments,
+                                 const nb::dict& keywords, const nb::str& name) {
+  CommonDevice common(name.c_str());
+  if (const auto named =
+          device_from(PyDict_GetItemString(keywords.ptr(), "device"), name.c_str())) {
+    common.include(*named);
+  } else {
+    for (const nb::handle argument : arguments) common.include(argument);
+    for (const auto [key, argument] : keywords) common.include(argument);
+  }
+  ExitTrap trap;
+  PyObject* returned = PyObject_Call(function.ptr(), arguments.ptr(), keywords.ptr());
+  trap.dismiss();
+  const nb::object result = checked(returned);
+  // Only a new array changes its device, and `out` is not one.
+  if (common.device() == Device::automatic || !is_array(result) ||
+      Py_REFCNT(returned) != 1 || array_of(result).device() != Device::automatic) {
+    return result;
+  }
+  return new_view(array_object(result), array_of(result).on(common.device()));
+}
+
 }  // namespace
 
 void define_primitives(nb::module_& module) {
@@ -307,6 +337,7 @@ void define_primitives(nb::module_& module) {
   define<strided_view>(module, "strided_view", "Alias an array with any strides.");
   define<to_scalar>(module, "to_scalar", "Turn a 0-d array into a scalar.");
   define<store>(module, "store", "Write a result to `out`, if there is one.");
+  module.def("call_on_common_device", call_on_common_device);
   define<shares_storage>(module, "shares_storage", "Tell whether two arrays alias.");
 }
 

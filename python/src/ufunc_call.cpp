@@ -6,6 +6,7 @@
 #include "cxarray/graph/recorder.h"
 #include "cxarray/graph/reduction.h"
 #include "cxarray/graph/sources.h"
+#include "python/src/common_device.h"
 #include "python/src/numbers.h"
 #include "python/src/numpy_memory.h"
 #include "python/src/ufunc.h"
@@ -211,12 +212,18 @@ nb::object deliver(const Ufunc& ufunc, Value result, std::span<const Operand> op
 
 nb::object apply(Ufunc& ufunc, std::span<Operand> operands) {
   if (ufunc.nout() != 1) return apply(ufunc, operands, {});
+  CommonDevice device(ufunc.name);
+  for (const Operand& operand : operands) device.include(operand.object());
   settle_integers(ufunc, operands);
   return new_result(compute(ufunc, ufunc.ops[0], ufunc.loops.find(operands), operands));
 }
 
 nb::object apply(Ufunc& ufunc, std::span<Operand> operands,
                  const CallOptions& options) {
+  CommonDevice device(ufunc.name);
+  for (const Operand& operand : operands) device.include(operand.object());
+  for (const nb::handle other : {options.out[0], options.out[1], options.where})
+    device.include(other);
   settle_integers(ufunc, operands);
   // A lone number has no partner to take a dtype from, so casting rules bind it.
   if (ufunc.nin == 1 && operands[0].is_weak()) make_strong(operands[0], ufunc.name);

@@ -7,6 +7,7 @@
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/reduction.h"
 #include "cxarray/graph/sources.h"
+#include "python/src/common_device.h"
 #include "python/src/numbers.h"
 #include "python/src/parts.h"
 #include "python/src/ufunc.h"
@@ -209,6 +210,9 @@ nb::object truth(ArrayObject& self, Arguments arguments) {
 
 nb::object reduce_array(Ufunc& ufunc, const Array& array, const ReduceOptions& options,
                         std::string_view caller) {
+  CommonDevice device(caller);
+  device.include(array.device());
+  for (const nb::handle other : {options.out, options.where}) device.include(other);
   nb::handle out = options.out;
   if (given(out) && PyTuple_Check(out.ptr())) {
     if (PyTuple_GET_SIZE(out.ptr()) != 1) {

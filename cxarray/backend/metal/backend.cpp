@@ -100,6 +100,12 @@ class MetalBackend final : public Backend {
     return std::make_shared<Fused>(std::move(geometry), *variant);
   }
 
+  void map(const Buffer& buffer) override {
+    Gpu& gpu = *Gpu::discover().gpu;
+    if (buffer.block()) return void(gpu.map(buffer));
+    gpu.check_size(buffer.size());  // A copy will stand in for it.
+  }
+
   std::string source(const Kernel& kernel) const override {
     return write_source(kernel.program, Geometry(kernel).layout_class());
   }

@@ -147,9 +147,7 @@ Slot MetalDevice::map(const Buffer& buffer) {
   return {block->mapping, buffer.address() - block->data};
 }
 
-std::shared_ptr<void> MetalDevice::wrap_pages(std::byte* data, int64_t size) {
-  refuse_after_fork();
-  const AutoreleasePool pool;
+void MetalDevice::check_size(int64_t size) const {
   const uint64_t limit = api().max_buffer_length(device_.get());
   if (static_cast<uint64_t>(size) > limit) {
     fail<MemoryError>(
@@ -157,6 +155,12 @@ std::shared_ptr<void> MetalDevice::wrap_pages(std::byte* data, int64_t size) {
         "array, or use device=\"cpu\".",
         size, name_, limit);
   }
+}
+
+std::shared_ptr<void> MetalDevice::wrap_pages(std::byte* data, int64_t size) {
+  refuse_after_fork();
+  const AutoreleasePool pool;
+  check_size(size);
   Owned buffer = Owned::adopt(
       api().new_buffer_no_copy(device_.get(), data, size, kStorageModeShared, nullptr));
   if (!buffer) {

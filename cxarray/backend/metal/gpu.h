@@ -72,6 +72,9 @@ class Gpu {
   /// under the graph lock. Raises MemoryError if the device cannot take the block.
   [[nodiscard]] virtual Slot map(const Buffer& buffer) = 0;
 
+  /// Raises MemoryError if no buffer of that size could be mapped.
+  virtual void check_size(int64_t nbytes) const = 0;
+
   /// Adds to the open command buffer, which it commits once that holds enough. It waits
   /// only if several are running. Dispatches take effect in order.
   virtual std::shared_ptr<Fence> enqueue(const Dispatch& dispatch) = 0;

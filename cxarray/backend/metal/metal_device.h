@@ -16,6 +16,7 @@ class MetalDevice final : public Gpu {
   [[nodiscard]] std::shared_ptr<const Pipeline> compile(
       const std::string& source, std::string_view entry) override;
   [[nodiscard]] Slot map(const Buffer& buffer) override;
+  void check_size(int64_t nbytes) const override;
   std::shared_ptr<Fence> enqueue(const Dispatch& dispatch) override;
 
   /// The mapping of whole pages, which need not be the pool's. Raises MemoryError.
