@@ -53,15 +53,21 @@ bool clear_fallback(const Subgraph& graph, const Step& step, const Obstacle& obs
   }
   if (!nodes.empty()) return false;
 
-  // The CPU might give these other bits than the GPU already has.
-  for (const uint32_t vertex : step.fused) {
-    Node& node = graph.node(vertex);
-    if (node.computed_on == Device::gpu && required_device(node) == Device::gpu)
-      nodes.emplace_back(&node);
+  // The CPU might give a node other bits than the GPU already has. So the GPU stores it
+  // first, unless that is the very kernel that it cannot run.
+  std::vector<uint32_t> vertices = step.fused;
+  for (const Step::Result& result : step.results) {
+    if (step.results.size() > 1) vertices.push_back(result.vertex);
   }
-  settle(nodes);
+  for (const uint32_t vertex : vertices) {
+    Node& node = graph.node(vertex);
+    if (node.computed_on != Device::gpu || required_device(node) != Device::gpu)
+      continue;
+    settle(Ref<Node>(&node));
+    return false;
+  }
   if (obstacle.is_fault) queue_warning(fallback_warning(obstacle.reason));
-  return nodes.empty() && !issue_warning();
+  return !issue_warning();
 }
 
 }  // namespace
