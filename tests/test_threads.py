@@ -93,8 +93,9 @@ def test_python_threads_write_their_own_rows_of_one_array(device, machinery):
             table[row] += row + 1
             assert float(table[row, -1]) == step * (row + 1)
 
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(4) as pool, cx.profile() as cost:
         list(pool.map(fill, range(4)))
+    assert cost.bytes_copied <= 121 * table.nbytes  # At worst, once for each write.
     assert (np.asarray(table).T == [30, 60, 90, 120]).all()
 
 

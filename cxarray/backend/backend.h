@@ -18,10 +18,6 @@ struct Binding {
   int64_t offset = 0;
 };
 
-struct alignas(kMaxItemSize) Scalar {
-  std::byte bytes[kMaxItemSize];
-};
-
 /// What changes between launches of one Kernel.
 ///
 /// An output of a fused kernel may be the very elements that an input reads, so read
@@ -69,6 +65,8 @@ class Backend {
 
   [[nodiscard]] virtual Device device() const = 0;
   [[nodiscard]] virtual Limits limits() const = 0;
+  /// Why it has no way to run a kernel, as a clause, or nothing.
+  [[nodiscard]] virtual std::string lacks(const Kernel&) const { return {}; }
   [[nodiscard]] virtual std::shared_ptr<const Executable> compile(
       const Kernel& kernel) = 0;
   /// Makes sure that the device can reach a buffer. Raises MemoryError if it cannot.

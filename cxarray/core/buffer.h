@@ -54,6 +54,12 @@ class Buffer {
   /// Where the bytes are. Unlike `host`, it gives no right to touch them.
   [[nodiscard]] const std::byte* address() const { return data_; }
   [[nodiscard]] int64_t size() const { return size_; }
+  /// Two borrowed buffers can be the same memory.
+  [[nodiscard]] bool overlaps(const Buffer& other) const {
+    const std::less<> before;
+    return before(data_, other.data_ + other.size_) &&
+           before(other.data_, data_ + size_);
+  }
   /// The pages that hold it. Null for borrowed memory.
   [[nodiscard]] Block* block() const { return block_; }
 

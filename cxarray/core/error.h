@@ -45,6 +45,16 @@ inline constexpr auto format = [](std::string_view pattern, const auto&... args)
   return out.str();
 };
 
+/// What an error that comes at a read adds about the line that caused it, if it knows
+/// one.
+inline std::string ran_later(std::string_view origin) {
+  if (origin.empty()) return {};
+  return format(
+      "\nThe operation was recorded at {} and ran later. Set CXARRAY_EAGER=1 to stop "
+      "on that line.",
+      origin);
+}
+
 template <typename Kind, typename... Args>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(std::string_view pattern,
                                                  const Args&... args) {

@@ -1,6 +1,7 @@
 #include "cxarray/graph/assembly.h"
 
 #include <algorithm>
+#include <functional>
 #include <vector>
 
 #include "cxarray/core/error.h"
@@ -121,14 +122,60 @@ std::unique_ptr<Node> draft_update(Node& base, const Layout& region,
   auto draft = Node::draft(Kind::update, base.type, 2);
   place(*draft, 0, source, region);
   draft->edges[1].source = &base;
-  draft->edges[1].type = base.type;
+  draft->edges[1].type = source.dtype.storage();
   return draft;
 }
 
-Value source_of(const Node& update) {
-  const Edge& edge = update.edges[0];
+/// It keeps its elements in C order, since of two at one place the later counts.
+std::unique_ptr<Node> draft_scatter(Node& base, Type type, const Layout& region,
+                                    const Value& source, const Value& offsets,
+                                    std::shared_ptr<const Attachment> combiner) {
+  const Shape& shape = region.shape;
+  const Order order = c_order(shape.size());
+  auto draft = Node::draft(Kind::update, base.type, 3);
+  connect(draft->edges[0], source);
+  draft->edges[0].strides = compact(source.layout.strides, shape, order);
+  draft->edges[1].source = &base;
+  draft->edges[1].type = type;
+  connect(draft->edges[2], offsets);
+  draft->edges[2].strides = compact(offsets.layout.strides, shape, order);
+  draft->ensure_details().attachment = std::move(combiner);
+  draft->details->regions.push_back({compact(shape, shape, order),
+                                     compact(region.strides, shape, order),
+                                     region.offset});
+  return draft;
+}
+
+Value source_of(const Node& update, size_t input = 0) {
+  const Edge& edge = update.edges[input];
   return {Ref<Node>(edge.source), edge.type,
           Layout{update.domain(0), edge.strides, edge.offset}, update.device};
+}
+
+/// Gives an update other inputs, which `source` makes of its own.
+void redraft(Node& update, Node& base, const auto& source) {
+  const Layout& region = update.details->regions[0];
+  if (!update.is_scatter())
+    return update.become(draft_update(base, region, source(source_of(update))));
+  update.become(draft_scatter(base, update.edges[1].type, region,
+                              source(source_of(update)), source(source_of(update, 2)),
+                              update.attachment()));
+}
+
+Ref<Node> attach_update(std::unique_ptr<Node> draft, const Ref<Node>& base,
+                        const Layout& region, std::span<const Value> inputs) {
+  const Recording recording;
+  draft->device = inputs[0].device;
+  draft->size = base->size;
+  draft->work = inputs[0].size();
+  Ref<Node> node = Node::attach(std::move(draft));
+  if (recording) {
+    std::vector<Value> operands(inputs.begin(), inputs.end());
+    operands.insert(operands.begin() + 1, bytes_of(base));
+    Value result{node, Type::uint8, operands[1].layout};
+    recording.report({Kind::update, operands, result, Op{}, 0, nullptr, &region});
+  }
+  return node;
 }
 
 }  // namespace
@@ -153,18 +200,16 @@ Value bytes_of(const Ref<Node>& node) {
 }
 
 Ref<Node> update(const Ref<Node>& base, const Layout& region, const Value& source) {
-  const Recording recording;
-  auto draft = draft_update(*base, region, source);
-  draft->device = source.device;
-  draft->size = base->size;
-  draft->work = source.size();
-  Ref<Node> node = Node::attach(std::move(draft));
-  if (recording) {
-    const Value operands[] = {source, bytes_of(base)};
-    Value result{node, Type::uint8, operands[1].layout};
-    recording.report({Kind::update, operands, result, Op{}, 0, nullptr, &region});
-  }
-  return node;
+  return attach_update(draft_update(*base, region, source), base, region, {&source, 1});
+}
+
+Ref<Node> scatter(const Ref<Node>& base, DType dtype, const Places& places,
+                  const Value& source, std::shared_ptr<const Attachment> combiner) {
+  auto draft = draft_scatter(*base, dtype.storage(), places.rest, source,
+                             places.offsets, std::move(combiner));
+  draft->aligned = places.aligned;
+  const Value inputs[] = {source, places.offsets};
+  return attach_update(std::move(draft), base, places.rest, inputs);
 }
 
 bool recast_as_join(Node& update) {
@@ -172,7 +217,8 @@ bool recast_as_join(Node& update) {
   const Edge& source = update.edges[0];
   const Ref<Node> base(update.edges[1].source);
   const int64_t itemsize = size_of(source.type);
-  if (region.ndim() == 0 || region.strides.back() != itemsize) return false;
+  if (update.is_scatter() || region.ndim() == 0 || region.strides.back() != itemsize)
+    return false;
 
   // The gaps: before the region, between its runs along each axis, and after it.
   std::vector<Layout> gaps;
@@ -206,16 +252,19 @@ bool recast_as_join(Node& update) {
   return true;
 }
 
-Ref<Node> detach_source(Node& update) {
+std::vector<Ref<Node>> detach_sources(Node& update) {
   const Recording unheard;
-  const Value copy = fresh_copy(source_of(update));
-  update.become(
-      draft_update(*update.edges[1].source, update.details->regions[0], copy));
-  return copy.node;
+  std::vector<Ref<Node>> copies;
+  redraft(update, *update.edges[1].source, [&](const Value& source) {
+    const Value copy = fresh_copy(source);
+    copies.push_back(copy.node);
+    return copy;
+  });
+  return copies;
 }
 
 void replace_base(Node& update, const Ref<Node>& base) {
-  update.become(draft_update(*base, update.details->regions[0], source_of(update)));
+  redraft(update, *base, std::identity());
 }
 
 }  // namespace cx

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "cxarray/graph/value.h"
+#include "cxarray/graph/indexed.h"
 
 namespace cx {
 
@@ -22,6 +22,11 @@ Value roll(const Value& value, const Shape& shifts);
 /// needs `base`.
 Ref<Node> update(const Ref<Node>& base, const Layout& region, const Value& source);
 
+/// The same for elements of `dtype` at `places`, whose shape `source` has. Without a
+/// Combiner, each replaces what is there.
+Ref<Node> scatter(const Ref<Node>& base, DType dtype, const Places& places,
+                  const Value& source, std::shared_ptr<const Attachment> combiner);
+
 /// All of a node, as bytes.
 Value bytes_of(const Ref<Node>& node);
 
@@ -31,8 +36,8 @@ Value bytes_of(const Ref<Node>& node);
 /// buffer in one pass. Returns false if its region is too intricate for that.
 bool recast_as_join(Node& update);
 
-/// Gives it a copy of its source, and returns the copy for the caller to evaluate.
-Ref<Node> detach_source(Node& update);
+/// Gives it copies of what it reads, and returns those for the caller to evaluate.
+std::vector<Ref<Node>> detach_sources(Node& update);
 
 /// Gives it another base, which has the same bytes.
 void replace_base(Node& update, const Ref<Node>& base);

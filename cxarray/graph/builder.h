@@ -15,6 +15,9 @@ inline void (*compute_now)(const Elementwise& step, const Shape& shape,
                            std::span<const ReadyOperand> operands,
                            std::byte* result) = nullptr;
 
+/// What it adds to a load or a store that it may be anywhere, in fused additions.
+inline constexpr int64_t kGatherWork = 8;
+
 /// The work of an op on one element, in fused additions.
 int64_t work_of(Op op, Type loop);
 

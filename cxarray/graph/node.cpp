@@ -30,7 +30,7 @@ bool same_source(const Node& a, const Node& b) {
 
 bool computes_same(const Node& a, const Node& b) {
   if (a.kind != b.kind || a.op != b.op || a.type != b.type || a.device != b.device ||
-      a.strict != b.strict || a.reduced != b.reduced ||
+      a.strict != b.strict || a.aligned != b.aligned || a.reduced != b.reduced ||
       a.input_count != b.input_count || a.shape != b.shape) {
     return false;
   }
@@ -125,6 +125,8 @@ Ref<Node> Node::attach(std::unique_ptr<Node> draft) {
   for (const Edge& edge : draft->inputs()) {
     const Node& source = *edge.source;
     draft->reads_shared |= source.is_ready() ? source.is_shared() : source.reads_shared;
+    if (source.checks) [[unlikely]]
+      draft->checks = merged(draft->checks, source.checks);
   }
   if (Node* twin = find_twin(*draft)) return Ref<Node>(twin);
 

@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "cxarray/core/buffer.h"
 #include "cxarray/core/layout.h"
 #include "cxarray/core/options.h"
+#include "cxarray/graph/index_check.h"
 #include "cxarray/ops/row.h"
 
 namespace cx {
@@ -21,11 +23,18 @@ enum class Kind : uint8_t {
   iota,    ///< 0, 1, 2, ... as int64.
   map,     ///< `op` of its inputs, element by element.
   cast,    ///< Its input in another machine type.
+  gather,  ///< Input 1, read so many bytes further on as input 0 says.
   roll,    ///< Its input, rotated along each axis by `shifts`.
   reduce,  ///< Its input, combined by `op` along the `reduced` axes.
   matmul,  ///< The sum over k of its inputs' product. Its shape ends in (m, k, n).
-  join,    ///< Input `i` placed at `regions[i]`. Together they cover it.
-  update,  ///< Input 1 with input 0 placed at `regions[0]`.
+  scan,    ///< Input 0, accumulated by `op` along the `reduced` axis. Input 1 has keys.
+  sort,    ///< Its input, in order along the `reduced` axis.
+  argsort,  ///< The positions that a sort takes its elements from.
+  custom,   ///< The bytes that a user's kernel writes.
+  join,     ///< Input `i` placed at `regions[i]`. Together they cover it.
+  /// Input 1 with input 0 placed at `regions[0]`. In a scatter, each goes so many bytes
+  /// further on as input 2 says, and the attachment may combine it with what is there.
+  update,
 };
 
 enum class State : uint8_t {
@@ -57,12 +66,29 @@ struct Edge {
   Edge* next = nullptr;
 };
 
+/// Code that a node carries to the backends. The graph only tells one from another.
+struct Attachment {
+  virtual ~Attachment() = default;
+  const int64_t id = ++count;
+
+ private:
+  static inline int64_t count = 0;
+};
+
+struct Bounds {
+  int64_t least;
+  int64_t most;
+};
+
 /// The parts of a Node that few have.
 struct NodeDetails {
   Shape shifts;
   std::vector<Layout> regions;
   std::string origin;  ///< The user's line, for an error that comes later.
   std::exception_ptr error;
+  std::shared_ptr<const Attachment> attachment;
+  std::optional<Bounds>
+      bounds;  ///< Of a ready node's integers, once they have indexed.
 };
 
 /// One immutable result: `size` elements of `type`, dense and in C order.
@@ -80,6 +106,8 @@ struct Node {
   Purity purity = Purity::mixed;
   bool reads_shared = false;  ///< Depends on memory that another library can change.
   bool unique = false;        ///< Never shared as a common subexpression.
+  bool aligned = true;        ///< Its offsets keep elements as aligned as they were.
+  bool owns_base = false;     ///< An update of a copy that was made for it alone.
   bool strict = false;        ///< It fails sooner than fall back to the CPU.
   bool flushed = false;       ///< A flush has seen it, and may have left it pending.
   bool pinned = false;        ///< Counted in the Backlog as kept only by its readers.
@@ -107,6 +135,7 @@ struct Node {
   std::shared_ptr<Launch> launch;
   uint32_t slot = 0;  ///< Which of the launch's results it is.
   std::unique_ptr<NodeDetails> details;
+  IndexChecks checks;  ///< Its elements mean nothing unless all of these pass.
 
   [[nodiscard]] std::span<Edge> inputs() const { return {edges.get(), input_count}; }
   [[nodiscard]] int64_t nbytes() const {
@@ -118,13 +147,27 @@ struct Node {
   [[nodiscard]] bool is_elementwise() const {
     return kind >= Kind::iota && kind <= Kind::roll;
   }
+  /// Whether it has a kernel of its own, which takes every input from memory.
+  [[nodiscard]] bool is_opaque() const {
+    return kind >= Kind::matmul && kind <= Kind::custom;
+  }
+  [[nodiscard]] bool is_scatter() const {
+    return kind == Kind::update && input_count == 3;
+  }
+  /// Whether a kernel can only load input `i`, and never compute it on the spot.
+  [[nodiscard]] bool needs_stored(size_t i) const {
+    return is_opaque() || (kind == Kind::gather && i == 1);
+  }
+  [[nodiscard]] std::shared_ptr<const Attachment> attachment() const {
+    return details ? details->attachment : nullptr;
+  }
   /// Whether kernels take it by value, as a run-time argument.
   [[nodiscard]] bool is_scalar() const { return is_ready() && !buffer; }
   [[nodiscard]] bool is_shared() const { return buffer && buffer->shared(); }
   [[nodiscard]] bool is_borrowed() const { return buffer && !buffer->block(); }
-  /// Whether it is ready, and `data` has no device to wait for.
+  /// Whether it is ready, and a read has no device or index check to wait for.
   [[nodiscard]] bool is_on_host() const {
-    return is_ready() && !(buffer && buffer->last_use());
+    return is_ready() && !checks && !(buffer && buffer->last_use());
   }
   /// The error that each read raises, if there is one and it is known by now.
   [[nodiscard]] std::exception_ptr failure() const;
@@ -132,10 +175,15 @@ struct Node {
   [[nodiscard]] std::byte* data() { return buffer ? buffer->host() : immediate; }
   /// The shape that input `i` is read over.
   [[nodiscard]] const Shape& domain(size_t i) const {
-    return kind == Kind::join || kind == Kind::update ? details->regions[i].shape
-                                                      : shape;
+    if (kind == Kind::update) return details->regions[0].shape;
+    return kind == Kind::join ? details->regions[i].shape : shape;
   }
   NodeDetails& ensure_details();
+  /// Call it before the bytes of a ready node change.
+  void forget_contents() {
+    purity = Purity::mixed;
+    if (details) details->bounds.reset();
+  }
 
   /// A ready node with uninitialised bytes. One that holds at most one element gets
   /// no Buffer.

@@ -9,7 +9,8 @@ namespace cx {
 /// One operation, as its caller asked for it: before rewrites, decoding or folding.
 ///
 /// Views make no record, since a Value's layout says which bytes of its node it is.
-/// A copy is a map of "copy". An update's result and last operand are whole nodes.
+/// A copy is a map of "copy". An update's result and second operand are whole nodes,
+/// and a third has the byte offsets of a scatter.
 struct Record {
   Kind kind;
   std::span<const Value> operands;

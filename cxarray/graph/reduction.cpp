@@ -47,8 +47,7 @@ Value reduce_machine_type(Op op, const Value& value, AxisSet axes) {
 Value reduce(Op op, const Value& value, AxisSet axes, bool keepdims) {
   const OpInfo& row = info(op);
   const Type type = value.dtype.compute();
-  if (row.arity != 2 || !contains(row.types, type) ||
-      type_in(row.result, type) != type || type_in(row.operands[1], type) != type) {
+  if (!folds(row, type)) {
     fail<TypeError>("{}.reduce: not supported for {}. Pass another dtype.", row.name,
                     value.dtype);
   }

@@ -98,4 +98,10 @@ struct OpInfo {
   std::string_view body{};   ///< The function in cx::scalar, for generated source.
 };
 
+/// Whether the op can take its own result as its first operand, in the loop for `type`.
+constexpr bool folds(const OpInfo& row, Type type) {
+  return row.arity == 2 && contains(row.types, type) &&
+         type_in(row.result, type) == type && type_in(row.operands[1], type) == type;
+}
+
 }  // namespace cx

@@ -169,6 +169,11 @@ std::optional<Access> compose(const Access& outer, const Shape& domain,
   return access;
 }
 
+Wrap wrap_on(const Access& access, const Shape& domain, int64_t axis) {
+  const auto* found = std::ranges::find(access.wraps, axis, &Wrap::axis);
+  return found != access.wraps.end() ? *found : Wrap{axis, domain[axis], 0};
+}
+
 bool steps_by(const Access& access, int64_t itemsize) {
   int64_t bits = 0;
   for (const int64_t stride : access.strides) bits |= stride;

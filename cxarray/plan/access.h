@@ -24,6 +24,9 @@ std::optional<Access> compose(const Access& outer, const Shape& domain,
                               const Shape& shape, int64_t itemsize,
                               const Strides& strides, const Shape& shifts);
 
+/// The wrap of an axis. If there is none, it is one that no index reaches.
+Wrap wrap_on(const Access& access, const Shape& domain, int64_t axis);
+
 /// Whether every stride and jump is a multiple of `itemsize`, a power of two.
 bool steps_by(const Access& access, int64_t itemsize);
 

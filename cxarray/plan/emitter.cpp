@@ -58,6 +58,7 @@ bool Emitter::add_output(uint32_t vertex, uint32_t piece) {
   const uint32_t value = node.is_elementwise()
                              ? emit_instance(start)
                              : emit_read(fusion_.reads[start + piece]);
+  const uint32_t offsets = node.is_scatter() ? emit_read(fusion_.reads[start + 1]) : 0;
 
   if (is_over_limits()) {
     kernel.outputs.pop_back();
@@ -73,6 +74,13 @@ bool Emitter::add_output(uint32_t vertex, uint32_t piece) {
   }
   const bool reduces = node.kind == Kind::reduce;
   kernel.program.outputs.push_back({value, reduces, reduces ? node.op : Op{}});
+  if (node.is_scatter()) {
+    kernel.family = Kernel::Family::scatter;
+    kernel.type = node.edges[1].type;
+    kernel.attachment = node.attachment();
+    kernel.aligned &= node.aligned;
+    kernel.program.outputs.push_back({offsets});
+  }
   if (reduces) kernel.reduced = node.reduced;
   if (node.is_elementwise()) output_values_[vertex] = value;
   call_.results.push_back(vertex);
@@ -100,10 +108,12 @@ Call Emitter::finish(const std::vector<bool>& wanted) && {
 bool Emitter::is_over_limits() const {
   const Kernel& kernel = call_.kernel;
   const auto buffers = std::ssize(kernel.inputs) + std::ssize(kernel.outputs);
+  const auto tables = std::ranges::count_if(call_.inputs, &Call::Input::is_table);
   // An offset, and for each axis a stride and perhaps a wrap.
   const auto words = 1 + 3 * std::ssize(kernel.domain);
-  const auto argument_bytes = (buffers + std::ssize(kernel.indices)) * words * 8 +
-                              std::ssize(call_.scalars) * int64_t{kMaxItemSize};
+  const auto argument_bytes =
+      (buffers + std::ssize(kernel.indices)) * words * 8 +
+      (std::ssize(call_.scalars) + tables) * int64_t{kMaxItemSize};
   return buffers > limits_.buffers || argument_bytes > limits_.argument_bytes ||
          std::ssize(kernel.program.instructions) > limits_.instructions;
 }
@@ -148,6 +158,8 @@ uint32_t Emitter::emit_instance(uint32_t index) {
   }
   const Instance& instance = fusion_.instances[index];
   const Node& node = graph_.node(instance.vertex);
+  if (node.kind == Kind::gather)
+    return instance_values_[index] = emit_gather(node, instance.first_read);
   Instruction instruction{Code::cast, node.type};
   for (uint32_t i = 0; i < node.input_count; ++i) {
     instruction.args[i] = emit_read(fusion_.reads[instance.first_read + i]);
@@ -175,19 +187,26 @@ uint32_t Emitter::emit_load(const Read& read, Type type, const Access& access) {
     const auto window = static_cast<uint32_t>(read.window);
     return emit({Code::scalar, type, Op{}, Type{}, {index_in(call_.scalars, window)}});
   }
-  uint32_t input = 0;
-  for (; input < call_.inputs.size(); ++input) {
-    const Call::Input& other = call_.inputs[input];
-    if (other.vertex == read.vertex && other.window == read.window &&
-        other.type == type && call_.kernel.inputs[input] == access) {
-      break;
-    }
-  }
-  if (input == call_.inputs.size()) {
-    call_.inputs.push_back({read.vertex, read.window, type});
-    call_.kernel.inputs.push_back(access);
-  }
+  const uint32_t input = find_input({read.vertex, read.window, type}, access);
   return emit({Code::load, type, Op{}, Type{}, {input}});
+}
+
+uint32_t Emitter::emit_gather(const Node& node, uint32_t first_read) {
+  const uint32_t offsets = emit_read(fusion_.reads[first_read]);
+  const Read& table = fusion_.reads[first_read + 1];
+  const uint32_t input =
+      find_input({table.vertex, table.window, table.type, true}, table.access);
+  call_.kernel.aligned &= node.aligned;
+  return emit({Code::gather, node.type, Op{}, Type{}, {offsets, input}});
+}
+
+uint32_t Emitter::find_input(const Call::Input& input, const Access& access) {
+  for (uint32_t i = 0; i < call_.inputs.size(); ++i) {
+    if (call_.inputs[i] == input && call_.kernel.inputs[i] == access) return i;
+  }
+  call_.inputs.push_back(input);
+  call_.kernel.inputs.push_back(access);
+  return call_.inputs.size() - 1;
 }
 
 /// Picks from a whole element the part, and the type, that a read shows.

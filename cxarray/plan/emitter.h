@@ -41,6 +41,8 @@ class Emitter {
   uint32_t emit_read(const Read& read);
   uint32_t emit_instance(uint32_t index);
   uint32_t emit_load(const Read& read, Type type, const Access& access);
+  uint32_t emit_gather(const Node& node, uint32_t first_read);
+  uint32_t find_input(const Call::Input& input, const Access& access);
   uint32_t emit_view(uint32_t value, const Read& read);
   [[nodiscard]] bool is_over_limits() const;
 

@@ -31,6 +31,7 @@ int64_t own_work(const Node& node) {
   if (node.kind == Kind::map) {
     return work_of(node.op, node.edges[node.input_count - 1].type);
   }
+  if (node.kind == Kind::gather) return kGatherWork;
   return node.kind == Kind::roll ? 0 : 1;
 }
 
@@ -56,9 +57,12 @@ std::vector<Estimate> estimate(const Subgraph& graph) {
     Estimate& own = estimates[v];
     own.stored = true;
     if (!node.is_pending()) continue;
-    for (const auto [input, window] : graph.links(v)) {
+    for (uint32_t i = 0; i < node.input_count; ++i) {
+      const uint32_t input = graph.links(v)[i].vertex;
       const Node& source = graph.node(input);
-      const bool ends_kernel = source.is_pending() && !source.is_elementwise();
+      estimates[input].stored |= node.needs_stored(i);
+      const bool ends_kernel =
+          source.is_pending() && (!source.is_elementwise() || node.needs_stored(i));
       own.stage = std::max(own.stage, estimates[input].stage + ends_kernel);
     }
     if (!node.is_elementwise()) continue;

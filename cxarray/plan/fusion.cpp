@@ -118,13 +118,12 @@ class Fuser {
       return add_instance(v, std::move(own));
     }
     vertex.start = fusion_.reads.size();
-    const uint32_t inputs = node.kind == Kind::update ? 1 : node.input_count;
-    for (uint32_t i = 0; i < inputs; ++i) {
-      add_read(v, i, add_loop({node.domain(i), node.reduced, stage}),
-               {0, node.edges[i].strides, {}});
-      // BLAS takes its operands from memory.
-      if (node.kind == Kind::matmul)
-        estimates_[graph_.links(v)[i].vertex].stored = true;
+    uint32_t loop = 0;
+    for (uint32_t i = 0; i < node.input_count; ++i) {
+      if (node.kind == Kind::update && i == 1) continue;
+      if (i == 0 || node.kind == Kind::join)
+        loop = add_loop({node.domain(i), node.reduced, stage});
+      add_read(v, i, loop, {0, node.edges[i].strides, {}});
     }
   }
 
@@ -146,13 +145,14 @@ class Fuser {
     const auto [source, window] = graph_.links(v)[input];
     access.offset += edge.offset - (window < 0 ? 0 : graph_.windows()[window].offset);
     if (window < 0) reads_of_[source].push_back(fusion_.reads.size());
-    fusion_.reads.push_back({source, window, edge.type, loop, std::move(access)});
+    fusion_.reads.push_back({source, window, edge.type, loop, std::move(access),
+                             graph_.node(v).needs_stored(input)});
   }
 
   static constexpr int64_t kMaxElements = int64_t{1} << 61;
 
   const Subgraph& graph_;
-  std::vector<Estimate> estimates_;
+  const std::vector<Estimate>& estimates_;
   std::vector<std::vector<uint32_t>> reads_of_;
   Fusion fusion_;
 };

@@ -23,6 +23,7 @@ struct Read {
   Type type;
   uint32_t loop;
   Access access;
+  bool is_table = false;  ///< Only memory can serve it, as for the table of a gather.
   int32_t instance = -1;  ///< What computes it, unless the vertex is stored.
 };
 

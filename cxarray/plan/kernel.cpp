@@ -1,6 +1,7 @@
 #include "cxarray/plan/kernel.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "cxarray/core/error.h"
 #include "cxarray/graph/builder.h"
@@ -12,7 +13,7 @@ namespace {
 constexpr size_t kOpsInLabel = 6;
 
 std::string_view name_of(const Instruction& instruction) {
-  constexpr std::string_view names[] = {"load", "scalar",  "index", "",
+  constexpr std::string_view names[] = {"load", "scalar",  "index", "gather", "",
                                         "cast", "bitcast", "real",  "imag"};
   return instruction.code == Code::map ? info(instruction.op).name
                                        : names[static_cast<size_t>(instruction.code)];
@@ -50,6 +51,7 @@ std::string Program::listing() const {
     for (size_t j = 0; j < instruction.arity(); ++j) {
       text += format("{}v{}", j ? ", " : "", instruction.args[j]);
     }
+    if (instruction.code == Code::gather) text += format(", {}", instruction.args[1]);
     text += ")\n";
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -64,6 +66,8 @@ int64_t Program::work() const {
   int64_t total = 0;
   for (const Instruction& instruction : instructions) {
     if (instruction.code == Code::load) total += traffic(instruction.type);
+    if (instruction.code == Code::gather)
+      total += traffic(instruction.type) + kGatherWork;
     if (instruction.code == Code::index || instruction.code == Code::cast) total += 1;
     if (instruction.code == Code::map)
       total += work_of(instruction.op, instruction.loop);
@@ -81,8 +85,25 @@ bool Program::only_copies() const {
   });
 }
 
+std::optional<Op> Combiner::plain_op() const {
+  const auto& steps = program.instructions;
+  const Instruction& last = steps[program.outputs[0].value];
+  if (last.code != Code::map || last.arity() != 2) return std::nullopt;
+  for (const uint32_t i : {0u, 1u}) {
+    const Instruction& operand = steps[last.args[i]];
+    if (operand.code != Code::load || operand.args[0] != i || operand.type != last.type)
+      return std::nullopt;
+  }
+  return last.op;
+}
+
 int64_t Kernel::work() const {
   int64_t total = std::max<int64_t>(program.work(), 1);
+  if (family == Family::scatter) total += kGatherWork;
+  if (family >= Family::scan) total = 2 * traffic(type);
+  if (family == Family::sort || family == Family::argsort) {
+    total *= std::bit_width<uint64_t>(domain[std::countr_zero(reduced)]);
+  }
   for (const int64_t extent : domain) total = total_work(total, extent);
   return total;
 }
@@ -101,12 +122,17 @@ bool Kernel::order_shows() const {
 
 std::string Kernel::label() const {
   if (family == Family::matmul) return "matmul";
+  if (family == Family::scan) return format("{}.accumulate", info(op).name);
+  if (family == Family::sort) return "sort";
+  if (family == Family::argsort) return "argsort";
+  if (family == Family::custom) return "metal_kernel";
   std::vector<std::string> names;
   const auto mention = [&](std::string name) {
     if (std::ranges::find(names, name) == names.end()) names.push_back(std::move(name));
   };
   for (const Instruction& instruction : program.instructions) {
-    if (instruction.code == Code::map || instruction.code == Code::cast) {
+    if (instruction.code == Code::map || instruction.code == Code::cast ||
+        instruction.code == Code::gather) {
       mention(std::string(name_of(instruction)));
     }
   }
@@ -117,6 +143,7 @@ std::string Kernel::label() const {
   for (const Output& output : program.outputs) {
     if (output.reduces) mention(format("{}.reduce", info(output.op).name));
   }
+  if (family == Family::scatter) mention("scatter");
   if (names.empty()) return program.only_copies() ? "copy" : "fill";
   std::string label = names[0];
   for (size_t i = 1; i < names.size(); ++i) label += ", " + names[i];

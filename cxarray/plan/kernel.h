@@ -1,11 +1,12 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "cxarray/core/layout.h"
-#include "cxarray/ops/row.h"
+#include "cxarray/graph/node.h"
 
 namespace cx {
 
@@ -31,6 +32,8 @@ enum class Code : uint8_t {
   load,     ///< The element of input `args[0]`.
   scalar,   ///< Scalar argument `args[0]`.
   index,    ///< The int64 that `indices[args[0]]` gives, which counts elements.
+  gather,   ///< The element of input `args[1]`, as many bytes on as value `args[0]`
+            ///< says.
   map,      ///< `op`, in its loop for type `loop`, of the values `args`.
   cast,     ///< Value `args[0]`, converted.
   bitcast,  ///< The bits of value `args[0]`. Neither type is complex.
@@ -62,6 +65,9 @@ struct Program {
   std::vector<Instruction> instructions;
   std::vector<Output> outputs;
 
+  [[nodiscard]] Type output_type(size_t i) const {
+    return instructions[outputs[i].value].type;
+  }
   /// Equal for equal programs. Backends cache what they compile under it.
   [[nodiscard]] std::string key() const;
   [[nodiscard]] std::string listing() const;
@@ -71,6 +77,21 @@ struct Program {
   [[nodiscard]] bool only_copies() const;
 };
 
+struct alignas(kMaxItemSize) Scalar {
+  std::byte bytes[kMaxItemSize];
+};
+
+/// How a scatter makes an element's new value from its old one, which is load 0, and an
+/// update, which is load 1. The program has one output, and need not use both loads.
+struct Combiner : Attachment {
+  Program program;
+  std::vector<Scalar> scalars;
+  bool reorderable;  ///< The updates of an element may come in any order.
+
+  /// Its op, if it is nothing but `op(element, update)`, all of one type.
+  [[nodiscard]] std::optional<Op> plain_op() const;
+};
+
 /// One launch on a device, less its buffers and scalars.
 struct Kernel {
   enum class Family : uint8_t {
@@ -78,10 +99,24 @@ struct Kernel {
     /// `domain` is (batch..., m, k, n), with k reduced, and `program` is empty. The
     /// two inputs may have any strides, and the output is dense.
     matmul,
+    /// The program's two outputs are an update and an int64 to add to the offset of the
+    /// kernel's one output, which it reads too. No input overlaps that. The updates of
+    /// one element take effect in C order, unless a Combiner says that they need not.
+    scatter,
+    // These work along the one `reduced` axis, which is at least 2 long, and have no
+    // program. Inputs may have any strides, and the output is dense. See
+    // graph/opaque.h.
+    scan,
+    sort,
+    argsort,
+    /// The attachment says all. Its inputs are dense from their offsets.
+    custom,
   };
 
   Family family = Family::fused;
-  Type type{};  ///< Of a matmul.
+  Type type{};  ///< Of the first input, or of a scatter's output. A fused one has none.
+  Op op{};      ///< Of a scan.
+  std::shared_ptr<const Attachment> attachment;
   Program program;
   Shape domain;  ///< Never empty of elements. No axes means one element.
   AxisSet reduced = 0;
@@ -91,6 +126,10 @@ struct Kernel {
   /// Whether each element starts at a multiple of its size, or of its part's size.
   bool aligned = true;
 
+  /// Of a scatter. Null if it assigns.
+  [[nodiscard]] const Combiner* combiner() const {
+    return static_cast<const Combiner*>(attachment.get());
+  }
   /// In fused additions, or the most that fits.
   [[nodiscard]] int64_t work() const;
   /// Whether it reduces with an op that must take its elements in order.

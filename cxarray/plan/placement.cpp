@@ -9,7 +9,8 @@ namespace {
 
 template <typename Test>
 bool touches(const Node& node, Test test) {
-  return test(node.type) || std::ranges::any_of(node.inputs(), test, &Edge::type);
+  return (node.kind != Kind::update && test(node.type)) ||
+         std::ranges::any_of(node.inputs(), test, &Edge::type);
 }
 
 /// Whether every device gives it the same bits. Even a comparison may not, since the
@@ -22,7 +23,12 @@ bool is_portable(const Node& node) {
     case Kind::cast:
     case Kind::reduce:
     case Kind::matmul:
+    case Kind::scan:
+    case Kind::sort:
+    case Kind::argsort:
       return !touches(node, is_inexact);
+    case Kind::update:
+      return !node.attachment() || !touches(node, is_inexact);
     default:
       return true;
   }

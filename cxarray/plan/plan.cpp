@@ -1,6 +1,7 @@
 #include "cxarray/plan/plan.h"
 
 #include <algorithm>
+#include <cstring>
 #include <deque>
 
 #include "cxarray/core/error.h"
@@ -38,7 +39,7 @@ class Scheduler {
         for (uint32_t i = 0; i < vertex.instances; ++i) {
           find_earliest(vertex.first_instance + i);
         }
-      } else if (node.kind == Kind::matmul) {
+      } else if (node.is_opaque()) {
         open_step(v);
       } else if (const bool placed =
                      node.kind == Kind::join || node.kind == Kind::update
@@ -56,8 +57,6 @@ class Scheduler {
     std::vector<bool> wanted(estimates.size());
     for (uint32_t v = 0; v < wanted.size(); ++v) {
       wanted[v] = wanted[v] || estimates[v].stored || graph_.vertices()[v].root;
-      if (graph_.node(v).kind != Kind::matmul) continue;
-      for (const Subgraph::Link& link : graph_.links(v)) wanted[link.vertex] = true;
     }
     for (const OpenStep& open : steps_) {
       for (const Emitter& emitter : open.emitters) {
@@ -68,12 +67,12 @@ class Scheduler {
     Plan plan;
     for (OpenStep& open : steps_) {
       Step& step = plan.steps.emplace_back();
-      if (open.emitters.empty()) step.calls.push_back(matmul_call(open.leader));
+      if (open.emitters.empty()) step.calls.push_back(opaque_call(open.leader));
       for (Emitter& emitter : open.emitters) {
         emitter.list_fused(step.fused, wanted);
         step.calls.push_back(std::move(emitter).finish(wanted));
-        step.calls.back().kernel.aligned = is_aligned(step.calls.back());
       }
+      for (Call& call : step.calls) call.kernel.aligned &= is_aligned(call);
       list_results(step);
     }
     for (uint32_t v = 0; v < wanted.size(); ++v) {
@@ -100,7 +99,7 @@ class Scheduler {
     if (read.instance >= 0) return earliest_[read.instance];
     if (read.window >= 0) return 0;
     const Node& source = graph_.node(read.vertex);
-    const bool from_register = source.is_elementwise() &&
+    const bool from_register = !read.is_table && source.is_elementwise() &&
                                fusion_.loops[read.loop].domain == source.shape &&
                                whole_elements(read, source.type) ==
                                    identity_access(source.shape, size_of(source.type));
@@ -162,19 +161,26 @@ class Scheduler {
     return true;
   }
 
-  Call matmul_call(uint32_t v) const {
+  Call opaque_call(uint32_t v) const {
+    using Family = Kernel::Family;
+    constexpr Family kFamilies[] = {Family::matmul, Family::scan, Family::sort,
+                                    Family::argsort, Family::custom};
     const Node& node = graph_.node(v);
     Call call;
-    call.kernel.family = Kernel::Family::matmul;
-    call.kernel.type = node.type;
-    call.kernel.domain = node.shape;
-    call.kernel.reduced = node.reduced;
-    for (uint32_t i = 0; i < 2; ++i) {
+    Kernel& kernel = call.kernel;
+    kernel.family = kFamilies[int(node.kind) - int(Kind::matmul)];
+    kernel.type = node.input_count ? node.edges[0].type : node.type;
+    kernel.op = node.op;
+    kernel.attachment = node.attachment();
+    kernel.domain = node.shape;
+    kernel.reduced = node.reduced;
+    for (uint32_t i = 0; i < node.input_count; ++i) {
       const Read& read = fusion_.reads[fusion_.vertices[v].start + i];
       call.inputs.push_back({read.vertex, read.window, read.type});
-      call.kernel.inputs.push_back(read.access);
+      kernel.inputs.push_back(read.access);
     }
-    call.kernel.outputs.push_back(reduced_access(node.shape, node.reduced, node.type));
+    kernel.outputs.push_back(reduced_access(
+        node.shape, node.kind == Kind::matmul ? node.reduced : 0, node.type));
     call.results.push_back(v);
     return call;
   }
@@ -187,16 +193,18 @@ class Scheduler {
     };
     bool aligned = true;
     for (size_t i = 0; i < call.inputs.size(); ++i) {
-      const auto [vertex, window, type] = call.inputs[i];
+      const auto [vertex, window, type, is_table] = call.inputs[i];
       aligned &= fits(call.kernel.inputs[i],
                       window < 0 ? 0 : graph_.windows()[window].offset, type);
     }
-    const Program& program = call.kernel.program;
     for (size_t i = 0; i < call.results.size(); ++i) {
       const Node& node = graph_.node(call.results[i]);
-      aligned &= fits(call.kernel.outputs[i],
-                      node.kind == Kind::update ? node.details->regions[0].offset : 0,
-                      program.instructions[program.outputs[i].value].type);
+      const Access& access = call.kernel.outputs[i];
+      if (node.kind == Kind::update) {
+        aligned &= fits(access, node.details->regions[0].offset, node.edges[1].type);
+      } else if (node.kind == Kind::join) {
+        aligned &= fits(access, 0, call.kernel.program.output_type(i));
+      }
     }
     return aligned;
   }
@@ -219,7 +227,8 @@ class Scheduler {
     const Access own = identity_access(node.shape, size_of(node.type));
     for (size_t i = 0; i < call.inputs.size(); ++i) {
       const Call::Input& input = call.inputs[i];
-      if (size_of(input.type) == size_of(node.type) && call.kernel.inputs[i] == own &&
+      if (!input.is_table && size_of(input.type) == size_of(node.type) &&
+          call.kernel.inputs[i] == own &&
           std::ranges::count(call.inputs, input.vertex, &Call::Input::vertex) == 1) {
         donors.push_back(i);
       }
@@ -236,6 +245,16 @@ class Scheduler {
 };
 
 }  // namespace
+
+std::vector<Scalar> scalars_of(const Call& call, const Subgraph& graph) {
+  std::vector<Scalar> scalars(call.scalars.size());
+  for (size_t i = 0; i < scalars.size(); ++i) {
+    const Subgraph::Window& window = graph.windows()[call.scalars[i]];
+    std::memcpy(scalars[i].bytes, graph.node(window.vertex).immediate + window.offset,
+                size_of(window.type));
+  }
+  return scalars;
+}
 
 Plan make_plan(const Subgraph& graph, const Target& target) {
   std::vector<Estimate> estimates = estimate(graph);

@@ -14,6 +14,9 @@ struct Call {
     uint32_t vertex;
     int32_t window;  ///< Gives the offset to bind, if the vertex was ready.
     Type type;
+    bool is_table = false;  ///< Of a gather, which may read any part of it.
+
+    friend bool operator==(const Input&, const Input&) = default;
   };
 
   Kernel kernel;
@@ -21,6 +24,9 @@ struct Call {
   std::vector<uint32_t> scalars;  ///< Windows.
   std::vector<uint32_t> results;  ///< For each output, which of its Step's it fills.
 };
+
+/// The values of a call's scalars in a subgraph that has its plan's key.
+std::vector<Scalar> scalars_of(const Call& call, const Subgraph& graph);
 
 /// Calls that make some vertices ready. Only a join takes more than one.
 struct Step {

@@ -99,13 +99,16 @@ void Subgraph::write_key(std::vector<int64_t>& key) const {
       continue;
     }
     const auto flags = static_cast<uint8_t>(vertex.root + 2 * vertex.is_live() +
-                                            4 * vertex.is_reused());
+                                            4 * vertex.is_reused() + 8 * node.aligned);
     key.push_back(
         pack(node.kind, node.type, node.device, node.computed_on, node.op, flags));
     key.push_back(node.input_count);
     if (node.kind != Kind::update) key.push_back(node.size);
     if (!node.is_elementwise()) key.push_back(static_cast<int64_t>(node.reduced));
     put(node.shape);
+    if (node.kind == Kind::update || node.kind == Kind::custom) {
+      key.push_back(node.details->attachment ? node.details->attachment->id : 0);
+    }
     if (node.kind == Kind::roll) put(node.details->shifts);
     if (node.kind == Kind::join || node.kind == Kind::update) {
       for (const Layout& region : node.details->regions) {
@@ -113,7 +116,7 @@ void Subgraph::write_key(std::vector<int64_t>& key) const {
         put(region.strides);
         key.push_back(node.kind == Kind::join
                           ? region.offset
-                          : misalignment(region.offset, node.edges[0].type));
+                          : misalignment(region.offset, node.edges[1].type));
       }
     }
     for (uint32_t i = 0; i < node.input_count; ++i) {

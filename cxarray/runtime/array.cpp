@@ -7,6 +7,7 @@
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/recorder.h"
 #include "cxarray/ops/elementwise.h"
+#include "cxarray/runtime/combiner.h"
 #include "cxarray/runtime/evaluate.h"
 #include "cxarray/runtime/flush.h"
 #include "cxarray/runtime/update.h"
@@ -16,6 +17,7 @@ namespace {
 
 /// The work for each element of a tiny sum, at most.
 constexpr int64_t kTinyWork = 4;
+constexpr size_t kMostChecks = 32;
 
 /// Running such a sum or join at once keeps what follows it on the path for tiny
 /// arrays.
@@ -26,10 +28,17 @@ bool is_tiny(const Node& node) {
              node.inputs(), [](const Edge& edge) { return edge.source->is_on_host(); });
 }
 
+/// A loop that never reads would otherwise gather checks without end.
+void limit_checks(const Node& node) {
+  if (node.checks && node.checks->size() > kMostChecks)
+    conclude(IndexChecks(node.checks));
+}
+
 /// Decides whether a value that an array is about to hold may stay pending.
 void admit(const Value& value) {
   const Node& node = *value.node;
-  if (node.is_ready()) return;
+  if (node.is_ready() || is_tracing) return;
+  limit_checks(node);
   if (node.reads_shared || options().eager || is_tiny(node)) {
     evaluate({&value, 1});
   } else {
@@ -97,7 +106,7 @@ bool write_at_once(Node& base, const Layout& region, const Value& source) {
   region.for_each_offset([&](int64_t offset) {
     std::memcpy(base.data() + offset, std::exchange(next, next + itemsize), itemsize);
   });
-  base.purity = Purity::mixed;
+  base.forget_contents();
   return true;
 }
 
@@ -152,16 +161,53 @@ void Array::write(Value source) const {
     }
   }
 
-  // Each of these may let another thread record an update, so check both again.
-  while (backlog.update || (node->kind == Kind::update && node->launch)) {
-    settle(backlog.update ? Ref<Node>(backlog.update) : Ref<Node>(node));
-  }
+  make_way_for_update({source.node.get()});
   if (write_at_once(*node, layout_, source)) return;
   node = update(node, layout_, source);
   source.node = nullptr;
+  admit_update();
+}
+
+void Array::scatter(Indices indices, Value source,
+                    std::shared_ptr<const Attachment> combiner) const {
+  source.device = common_device(device_, source.device, indices.caller);
+  for (const Value& index : indices.arrays) {
+    source.device = common_device(source.device, index.device, indices.caller);
+  }
+  Places places = locate(layout_, dtype_, indices);
+  indices.arrays.clear();
+  broadcast_for_write(source.layout, places.rest.shape);
+  if (source.size() == 0) return;
+  make_way_for_update({source.node.get(), places.offsets.node.get()});
+  storage_->node =
+      cx::scatter(storage_->node, dtype_, places, source, std::move(combiner));
+  source.node = places.offsets.node = nullptr;
+  admit_update();
+}
+
+void Array::make_way_for_update(std::initializer_list<Node*> inputs) const {
+  const Ref<Node>& node = storage_->node;
+  // Each of these may let another thread record an update, so check them all again.
+  while (true) {
+    if (backlog.update || (node->kind == Kind::update && node->launch)) {
+      settle(backlog.update ? Ref<Node>(backlog.update) : Ref<Node>(node));
+      continue;
+    }
+    // Another library would see what a bad index wrote.
+    const auto* doubted =
+        std::ranges::find_if(inputs, [](Node* input) { return bool(input->checks); });
+    if (doubted == inputs.end() || !node->is_shared()) return;
+    confirm(**doubted);
+  }
+}
+
+void Array::admit_update() const {
+  const Ref<Node>& node = storage_->node;
   if (node->reads_shared || options().eager) {
     const Value written{node, dtype_, layout_};
     evaluate({&written, 1});
+  } else {
+    limit_checks(*node);
   }
 }
 
@@ -180,7 +226,7 @@ Loan Array::lend() const {
                                              : Readers::too_large;
     if (readers == Readers::too_large) storage_->node = private_copy(node, device_);
     if (readers != Readers::none) continue;
-    node.purity = Purity::mixed;
+    node.forget_contents();
     return {node.buffer, layout_.offset};
   }
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cxarray/graph/value.h"
+#include "cxarray/graph/indexed.h"
 
 namespace cx {
 
@@ -76,6 +76,11 @@ class Array {
   /// Move the value in, and hold no other Value of this array, or the write copies.
   void write(Value source) const;
 
+  /// The same at the places that indices give, or with a Combiner an update of them.
+  /// The value then has the dtype that that takes.
+  void scatter(Indices indices, Value source,
+               std::shared_ptr<const Attachment> combiner) const;
+
   /// Evaluates, and shares the bytes. Until the loan ends, operations that touch the
   /// array run at once and in place.
   [[nodiscard]] Loan lend() const;
@@ -86,6 +91,9 @@ class Array {
         dtype_(dtype),
         layout_(std::move(layout)),
         device_(device) {}
+
+  void make_way_for_update(std::initializer_list<Node*> inputs) const;
+  void admit_update() const;
 
   Ref<Storage> storage_;
   DType dtype_;

@@ -51,7 +51,10 @@ bool is_worth_dispatching(const Step& step) {
 
 /// A program with no large kernel never opens the GPU.
 bool suits_gpu(const Step& step, const Subgraph& graph) {
-  if (step.calls[0].kernel.family != Kernel::Family::fused) return false;
+  const Kernel& kernel = step.calls[0].kernel;
+  // The GPU's order of combining could make a running sum of positive numbers fall.
+  if (kernel.family == Kernel::Family::scan && is_inexact(kernel.type)) return false;
+  if (!metal::backend().lacks(kernel).empty()) return false;
   if (tuning.placement_seed != 0
           ? !wins_toss(step)
           : !is_worth_dispatching(step) || reads_borrowed(graph)) {
@@ -92,10 +95,9 @@ std::optional<Obstacle> obstacle_to(const Step& step) {
   if (Gpu::Discovery found = discover(); !found.gpu) {
     return Obstacle{std::move(found.reason), true};
   }
-  const Kernel& kernel = step.calls[0].kernel;
-  if (kernel.family == Kernel::Family::fused) return std::nullopt;
-  return Obstacle{
-      format("there is no Metal kernel for a {} this large", kernel.label()), false};
+  std::string lack = metal::backend().lacks(step.calls[0].kernel);
+  if (lack.empty()) return std::nullopt;
+  return Obstacle{std::move(lack), false};
 }
 
 Backend& backend_for(Device device) {

@@ -13,6 +13,13 @@ namespace {
 
 constexpr int64_t kFewOf = 16;
 
+void add_open(const IndexChecks& checks, std::vector<Ref<Node>>& nodes) {
+  if (!checks) return;
+  for (const auto& check : *checks) {
+    if (check->worst) nodes.push_back(check->worst);
+  }
+}
+
 /// Makes some progress, and returns false if there was none to make.
 bool work_on(std::span<const Ref<Node>> nodes) {
   SmallVector<Node*, 8> roots;
@@ -47,13 +54,35 @@ void settle(std::span<const Ref<Node>> nodes) {
   }
 }
 
+void conclude(const IndexChecks& checks) {
+  if (!checks) return;
+  std::vector<Ref<Node>> nodes;
+  add_open(checks, nodes);
+  settle(nodes);
+  for (const Ref<Node>& node : nodes) {
+    if (node->buffer) wait_for(node->buffer->last_use());
+  }
+  for (const auto& check : *checks) check->conclude();
+}
+
+void confirm(Node& node) {
+  const IndexChecks checks = node.checks;
+  conclude(checks);
+  node.checks = merged(checks, nullptr);
+  if (node.checks) std::rethrow_exception(node.checks->front()->error);
+}
+
 void evaluate(std::span<const Value> values) {
   std::vector<Ref<Node>> nodes;
   for (const Value& value : values) {
     if (!value.node->is_on_host()) nodes.push_back(value.node);
   }
+  // With the checks among the roots, one kernel can do both.
+  const size_t asked = nodes.size();
+  for (size_t i = 0; i < asked; ++i) add_open(nodes[i]->checks, nodes);
   settle(nodes);
-  for (const Ref<Node>& node : nodes) {
+  for (const Ref<Node>& node : std::span(nodes).first(asked)) {
+    if (node->checks) confirm(*node);
     if (node->state == State::failed) std::rethrow_exception(node->details->error);
     if (node->is_on_host()) continue;
     wait_for(node->buffer->last_use());

@@ -20,6 +20,11 @@ void evaluate(std::span<const Value> values);
 void settle(std::span<const Ref<Node>> nodes);
 inline void settle(const Ref<Node>& node) { settle({&node, 1}); }
 
+/// Finds the outcome of each check, and raises none.
+void conclude(const IndexChecks& checks);
+/// Raises the error of the first of a node's index checks that fails.
+void confirm(Node& node);
+
 /// A ready value with the same elements. If they are few of a pending node's, only
 /// they are computed.
 Value computed(Value value);

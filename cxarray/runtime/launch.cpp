@@ -35,17 +35,11 @@ Ref<Buffer> buffer_of(Node& node) {
 Arguments bind_inputs(const Subgraph& graph, const Call& call) {
   Arguments arguments;
   arguments.inputs.reserve(call.inputs.size());
-  for (const auto [vertex, window, type] : call.inputs) {
+  for (const auto [vertex, window, type, is_table] : call.inputs) {
     arguments.inputs.push_back({buffer_of(graph.node(vertex)),
                                 window < 0 ? 0 : graph.windows()[window].offset});
   }
-  arguments.scalars.resize(call.scalars.size());
-  for (size_t i = 0; i < call.scalars.size(); ++i) {
-    const Subgraph::Window& window = graph.windows()[call.scalars[i]];
-    std::memcpy(arguments.scalars[i].bytes,
-                graph.node(window.vertex).immediate + window.offset,
-                size_of(window.type));
-  }
+  arguments.scalars = scalars_of(call, graph);
   return arguments;
 }
 
@@ -56,9 +50,7 @@ std::exception_ptr with_origin(const std::exception_ptr& error, const Node& node
     std::rethrow_exception(error);
   } catch (const RuntimeError& cause) {
     return std::make_exception_ptr(
-        RuntimeError(format("{}\nThe operation was recorded at {} and ran later. Set "
-                            "CXARRAY_EAGER=1 to stop on that line.",
-                            cause.what(), node.details->origin)));
+        RuntimeError(cause.what() + ran_later(node.details->origin)));
   } catch (...) {
     return error;
   }

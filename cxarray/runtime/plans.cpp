@@ -31,10 +31,12 @@ CompiledCall compile(const Kernel& kernel, Backend& backend) {
   for (const Output& output : program.outputs) {
     bytes_out += size_of(program.instructions[output.value].type);
   }
-  return {.executable = backend.compile(kernel),
-          .work = kernel.work(),
-          .bytes_copied =
-              program.only_copies() ? total_work(count(kernel.domain), bytes_out) : 0};
+  return {
+      .executable = backend.compile(kernel),
+      .work = kernel.work(),
+      .bytes_copied = kernel.family == Kernel::Family::fused && program.only_copies()
+                          ? total_work(count(kernel.domain), bytes_out)
+                          : 0};
 }
 
 CompiledStep compile(const Step& step, std::optional<Obstacle> fallback) {

@@ -200,9 +200,7 @@ class Tape::Sweep {
         }
         return;
       }
-      case Kind::input:
-      case Kind::iota:
-      case Kind::update:
+      default:
         __builtin_unreachable();
     }
   }
@@ -284,6 +282,13 @@ void Tape::before_loan(const Value& value) {
 void Tape::record(const Record& record) {
   const auto is_followed = [&](const Value& value) { return follows(value); };
   if (std::ranges::none_of(record.operands, is_followed)) return;
+  const bool scatters = record.kind == Kind::update && record.operands.size() == 3;
+  if (scatters || record.kind == Kind::gather || record.kind == Kind::scan ||
+      record.kind == Kind::sort || record.kind == Kind::custom) {
+    fail<TypeError>(
+        "vjp: there is no derivative for indexing with arrays, scans, sorts or custom "
+        "kernels.");
+  }
   std::vector<Value> operands(record.operands.begin(), record.operands.end());
 
   if (record.kind == Kind::update) {

@@ -54,10 +54,15 @@ bool has_hazard(const Node& update, const Subgraph& graph, const Plan& plan) {
   const Footprint write{
       kernel.outputs[0],
       address_in(*update.edges[1].source, update.details->regions[0].offset),
-      size_of(update.edges[0].type)};
+      size_of(update.edges[1].type)};
   for (size_t i = 0; i < call.inputs.size(); ++i) {
-    const auto [vertex, window, type] = call.inputs[i];
+    const auto [vertex, window, type, is_table] = call.inputs[i];
     if (window < 0 || graph.node(vertex).is_scalar()) continue;
+    if (is_table || update.is_scatter()) {
+      if (graph.node(vertex).buffer->overlaps(*update.edges[1].source->buffer))
+        return true;
+      continue;
+    }
     const Access& access = kernel.inputs[i];
     const int64_t offset = graph.windows()[window].offset + access.offset;
     const Footprint read{access, address_in(graph.node(vertex), offset), size_of(type)};
@@ -109,12 +114,16 @@ void work_on_update(Node& update) {
   if (base.state == State::failed) return update.set_failed(base.details->error);
   if (!base.is_ready()) return settle(Ref<Node>(&base));
 
-  const bool exclusive =
-      base.is_shared() || (base.buffer && base.buffer->unique() && base.handles == 0);
+  // Each thread that waited for the update's own copy holds a handle to it. If those
+  // counted, such threads could go on copying for ever.
+  const bool exclusive = update.owns_base || base.is_shared() ||
+                         (base.buffer && base.buffer->unique() && base.handles == 0);
   const Readers readers = exclusive ? clear_readers(base, &update) : Readers::too_large;
   if (readers == Readers::evaluated) return;
   if (readers == Readers::too_large) {
-    if (!become_join(update)) replace_base(update, private_copy(base, update.device));
+    if (become_join(update)) return;
+    replace_base(update, private_copy(base, update.device));
+    update.owns_base = true;
     return;
   }
 
@@ -123,7 +132,7 @@ void work_on_update(Node& update) {
   if (graph.is_blocked()) return unblock(graph);
   const auto plan = plan_for(graph);
   if (!has_hazard(update, graph, plan->plan)) return run(graph, plan);
-  if (!become_join(update)) settle(detach_source(update));
+  if (!become_join(update)) settle(detach_sources(update));
 }
 
 }  // namespace cx

@@ -360,6 +360,47 @@ def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> ndarray:
 def apply_row(name: str, /, *operands: ArrayLike) -> ndarray:
     """Apply any row of the op table. Nothing promotes: the dtypes must be a loop."""
 
+class Combiner: ...
+
+def gather(
+    table: ArrayLike,
+    indices: Sequence[ArrayLike],
+    axes: Sequence[int],
+    caller: str,
+    checked: bool = True,
+) -> ndarray:
+    """Give `table[indices[0][p], ..., indices[-1][p], p]` for each position `p`.
+
+    The indices and the table's remaining axes broadcast together. `axes` are the numbers
+    that an error gives the indexed axes. An index that is out of range raises IndexError,
+    at the call if it is known and else at a read, or if not `checked` picks some element.
+    """
+
+def scatter(
+    table: ndarray,
+    indices: Sequence[ArrayLike],
+    axes: Sequence[int],
+    values: ArrayLike,
+    caller: str,
+    combiner: Combiner | None = None,
+    checked: bool = True,
+) -> None:
+    """Assign to the elements that `gather` would read, or combine values into them."""
+
+def combiner(
+    function: Callable[[ndarray, ndarray], ndarray],
+    element: DTypeLike,
+    update: DTypeLike,
+    reorderable: bool,
+) -> Combiner | None:
+    """Trace a function, or give None if it is not elementwise ops that end in `element`."""
+
+def scan(op: str, x: ArrayLike, axis: int, keys: ArrayLike | None = None) -> ndarray:
+    """Accumulate a row of the op table, starting afresh wherever the key changes."""
+
+def sort(x: ArrayLike, axis: int) -> ndarray: ...
+def argsort(x: ArrayLike, axis: int) -> ndarray: ...
+def effective_device(*arrays: object) -> str: ...
 def concatenate(
     arrays: Sequence[ArrayLike],
     axis: SupportsIndex = 0,

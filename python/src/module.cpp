@@ -62,6 +62,7 @@ NB_MODULE(_core, module) {
   define_flags(module);
   define_conversion(module);
   define_primitives(module);
+  define_indexed(module);
   define_accounting(module);
   define_recording(module);
 }

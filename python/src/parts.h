@@ -25,6 +25,7 @@ PyObject* compare_arrays(PyObject* self, PyObject* other, int relation);
 void define_accounting(nb::module_& module);
 void define_conversion(nb::module_& module);
 void define_flags(nb::module_& module);
+void define_indexed(nb::module_& module);
 void define_primitives(nb::module_& module);
 void define_recording(nb::module_& module);
 void define_scalar_types(nb::module_& module);

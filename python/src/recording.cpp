@@ -14,27 +14,11 @@ namespace {
 thread_local int callback_depth = 0;
 
 const char* name_of(Kind kind) {
-  switch (kind) {
-    case Kind::input:
-      return "input";
-    case Kind::iota:
-      return "iota";
-    case Kind::map:
-      return "map";
-    case Kind::cast:
-      return "cast";
-    case Kind::roll:
-      return "roll";
-    case Kind::reduce:
-      return "reduce";
-    case Kind::matmul:
-      return "matmul";
-    case Kind::join:
-      return "join";
-    case Kind::update:
-      return "update";
-  }
-  __builtin_unreachable();
+  constexpr const char* kNames[] = {"input",   "iota",   "map",    "cast",  "gather",
+                                    "roll",    "reduce", "matmul", "scan",  "sort",
+                                    "argsort", "custom", "join",   "update"};
+  static_assert(std::size(kNames) == size_t(Kind::update) + 1);
+  return kNames[size_t(kind)];
 }
 
 class CallbackRecorder final : public Recorder {
@@ -53,7 +37,8 @@ class CallbackRecorder final : public Recorder {
       operands.append(show(operand));
     }
     nb::object op = nb::none();
-    if (record.kind == Kind::map || record.kind == Kind::reduce) {
+    if (record.kind == Kind::map || record.kind == Kind::reduce ||
+        record.kind == Kind::scan) {
       op = nb::str(info(record.op).name.data(), info(record.op).name.size());
     }
     const nb::object result = show(writes ? record.operands[0] : record.result);

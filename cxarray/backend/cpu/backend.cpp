@@ -4,8 +4,10 @@
 
 #include "cxarray/backend/cpu/fused.h"
 #include "cxarray/backend/cpu/matmul.h"
+#include "cxarray/backend/cpu/scatter.h"
 #include "cxarray/core/cache.h"
 #include "cxarray/core/counters.h"
+#include "cxarray/core/error.h"
 
 namespace cx::cpu {
 namespace {
@@ -28,20 +30,29 @@ class CpuBackend final : public Backend {
   }
 
   std::shared_ptr<const Executable> compile(const Kernel& kernel) override {
-    if (kernel.family == Kernel::Family::matmul) return compile_matmul(kernel);
-    const Program& program = kernel.program;
-    const std::string key = program.key();
-    if (const auto* code = programs_.find(key)) return compile_fused(kernel, *code);
-    ++counters.compiles;
-    return compile_fused(
-        kernel,
-        programs_.insert(key, std::make_shared<Bytecode>(program, instruction_set()),
-                         kProgramWeight + std::ssize(program.instructions)));
+    switch (kernel.family) {
+      case Kernel::Family::fused:
+        return compile_fused(kernel, bytecode_for(kernel.program));
+      case Kernel::Family::matmul:
+        return compile_matmul(kernel);
+      case Kernel::Family::scatter:
+        return compile_scatter(kernel, bytecode_for(kernel.program));
+      default:
+        fail<RuntimeError>("{}: the CPU has no kernel for this.", kernel.label());
+    }
   }
 
   void clear_cache() override { programs_.clear(); }
 
  private:
+  std::shared_ptr<const Bytecode> bytecode_for(const Program& program) {
+    const std::string key = program.key();
+    if (const auto* code = programs_.find(key)) return *code;
+    ++counters.compiles;
+    return programs_.insert(key, std::make_shared<Bytecode>(program, instruction_set()),
+                            kProgramWeight + std::ssize(program.instructions));
+  }
+
   Cache<std::shared_ptr<const Bytecode>> programs_{kCachedInstructions};
 };
 

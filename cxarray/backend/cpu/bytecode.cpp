@@ -36,6 +36,12 @@ class Lowering {
                        .slots = {},
                        .load = code_.transfers.load(type),
                        .source = first});
+      case Code::gather:
+        return define({.kind = Operation::Kind::gather,
+                       .type = type,
+                       .slots = {values_[first].real},
+                       .source = instruction.args[1],
+                       .gather = gather_loop(type)});
       case Code::index:
         return define({.kind = Operation::Kind::index,
                        .type = type,

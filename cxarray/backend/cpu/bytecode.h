@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "cxarray/backend/cpu/indexed.h"
 #include "cxarray/backend/cpu/instruction_set.h"
 #include "cxarray/plan/kernel.h"
 
@@ -19,14 +20,15 @@ struct Slots {
 /// only naming. Planes whose lives do not overlap share a register.
 struct Bytecode {
   struct Operation {
-    enum class Kind : uint8_t { load, index, apply };
+    enum class Kind : uint8_t { load, gather, index, apply };
 
     Kind kind;
     Type type;                       ///< Of its result.
     SmallVector<uint16_t, 8> slots;  ///< The result's planes, then each operand's.
     MapLoop loop = nullptr;
     Transfer load = nullptr;
-    uint32_t source = 0;        ///< Which of the kernel's inputs, or of its indices.
+    uint32_t source = 0;  ///< Which of the kernel's inputs, or of its indices.
+    IndexedTransfer gather = nullptr;
     bool feeds_output = false;  ///< An output is this load as it stands.
 
     [[nodiscard]] size_t results() const { return is_complex(type) ? 2 : 1; }

@@ -10,12 +10,6 @@ namespace {
 /// An output this large would push itself out of the cache before it is read.
 constexpr int64_t kStreamingBytes = 16 << 20;
 
-bool overlap(const Buffer& a, const Buffer& b) {
-  const std::less<> before;
-  return before(a.address(), b.address() + b.size()) &&
-         before(b.address(), a.address() + a.size());
-}
-
 /// Where each array lies in a tile.
 struct Patches {
   const Tile& tile;
@@ -60,15 +54,20 @@ class Strip {
 
 }  // namespace
 
-Operands::Operands(const Bytecode& code, const Tiling& tiling,
-                   const Arguments& arguments) {
-  for (const auto& [buffer, offset] : arguments.inputs) {
+Operands::Operands(std::span<const Binding> bindings) {
+  for (const auto& [buffer, offset] : bindings) {
     std::byte* data = buffer->host();
     const int64_t slack = buffer->block() ? kVectorBytes : 0;
     inputs.push_back({data + offset, data + buffer->size() + slack});
-    for (const Binding& output : arguments.outputs) {
-      in_place |= overlap(*buffer, *output.buffer);
-    }
+  }
+}
+
+Operands::Operands(const Bytecode& code, const Tiling& tiling,
+                   const Arguments& arguments)
+    : Operands(arguments.inputs) {
+  for (const Binding& input : arguments.inputs) {
+    for (const Binding& output : arguments.outputs)
+      in_place |= input.buffer->overlaps(*output.buffer);
   }
   for (size_t i = 0; i < code.results.size(); ++i) {
     const Bytecode::Result& result = code.results[i];
@@ -98,6 +97,9 @@ Interpreter::Interpreter(const Bytecode& code, const Operands& operands,
       planes_[plane] = {home(plane), kVarying};
     }
   }
+  for (const Bytecode::Operation& operation : code.operations) {
+    if (operation.gather) offsets_.resize(tile_elements);
+  }
   std::byte* uniform = scratch_.data() + code.registers * register_bytes_;
   std::memset(uniform, 0, kVectorBytes);
   planes_[Bytecode::kZeros] = {uniform, 0};
@@ -122,7 +124,7 @@ void Interpreter::run_in_strips(const Tile& tile, int64_t elements) {
 }
 
 void Interpreter::execute(const auto& places, int64_t elements) {
-  for (size_t i = 0; i < code_.results.size(); ++i) {
+  for (size_t i = 0; i < operands_.outputs.size(); ++i) {
     if (operands_.outputs[i].direct) aim(i, places.output(i), elements);
   }
   for (const Bytecode::Operation& operation : code_.operations) {
@@ -130,11 +132,14 @@ void Interpreter::execute(const auto& places, int64_t elements) {
       operation.loop(planes_.data(), operation.slots.data(), elements);
     } else if (operation.kind == Bytecode::Operation::Kind::load) {
       load(operation, places.input(operation.source), elements);
+    } else if (operation.kind == Bytecode::Operation::Kind::gather) {
+      gather(operation, places.input(operation.source), elements);
     } else {
-      count(operation, places.index(operation.source));
+      list_offsets(places.index(operation.source), planes_[Bytecode::kZeros],
+                   reinterpret_cast<int64_t*>(planes_[operation.slots[0]].data));
     }
   }
-  for (size_t i = 0; i < code_.results.size(); ++i) {
+  for (size_t i = 0; i < operands_.outputs.size(); ++i) {
     const Bytecode::Result& result = code_.results[i];
     const Operands::Output& output = operands_.outputs[i];
     const Parts planes = parts(result.slots);
@@ -179,18 +184,25 @@ void Interpreter::load(const Bytecode::Operation& operation, const auto& patch,
   }
 }
 
-void Interpreter::count(const Bytecode::Operation& operation, const auto& patch) {
-  auto* plane = reinterpret_cast<int64_t*>(planes_[operation.slots[0]].data);
-  patch.for_each_rectangle([&](const Rectangle each) {
-    for (int64_t row = 0; row < each.rows; ++row) {
-      int64_t* to = plane + each.first + row * each.pitch;
-      int64_t index = each.offset + row * each.row_stride;
-#pragma GCC unroll 4
-      for (int64_t i = 0; i < each.columns; ++i, index += each.column_stride) {
-        to[i] = index;
-      }
+void Interpreter::gather(const Bytecode::Operation& operation, const auto& patch,
+                         int64_t elements) {
+  const auto& slots = operation.slots;
+  list_offsets(patch, planes_[slots.back()], offsets_.data());
+  operation.gather(operands_.inputs[operation.source].base, offsets_.data(), elements,
+                   parts({slots[0], slots[operation.results() - 1]}));
+}
+
+Parts Interpreter::apply(std::span<const Parts> loads, int64_t elements) {
+  for (const Bytecode::Operation& operation : code_.operations) {
+    if (operation.kind == Bytecode::Operation::Kind::apply) {
+      operation.loop(planes_.data(), operation.slots.data(), elements);
+      continue;
     }
-  });
+    planes_[operation.slots[operation.results() - 1]].data =
+        loads[operation.source].imag;
+    planes_[operation.slots[0]].data = loads[operation.source].real;
+  }
+  return result(0);
 }
 
 }  // namespace cx::cpu

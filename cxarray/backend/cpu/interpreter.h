@@ -21,6 +21,8 @@ struct Operands {
     bool direct;  ///< Its loop may write straight to it.
   };
 
+  /// With no outputs, the caller takes the results from the interpreter.
+  explicit Operands(std::span<const Binding> bindings = {});
   Operands(const Bytecode& code, const Tiling& tiling, const Arguments& arguments);
 
   SmallVector<Input, 8> inputs;
@@ -41,6 +43,9 @@ class Interpreter {
   /// no result is left to read.
   void run_in_strips(const Tile& tile, int64_t elements);
 
+  /// Gives the first result of a program whose loads are these planes.
+  Parts apply(std::span<const Parts> loads, int64_t elements);
+
   /// A result of the last tile. A vector's worth of bytes past its end can be read.
   [[nodiscard]] Parts result(size_t index) const {
     return parts(code_.results[index].slots);
@@ -57,13 +62,15 @@ class Interpreter {
   void execute(const auto& places, int64_t elements);
   void aim(size_t output, const auto& patch, int64_t elements);
   void load(const Bytecode::Operation& operation, const auto& patch, int64_t elements);
-  void count(const Bytecode::Operation& operation, const auto& patch);
+  void gather(const Bytecode::Operation& operation, const auto& patch,
+              int64_t elements);
 
   const Bytecode& code_;
   const Operands& operands_;
   int64_t register_bytes_;
   Scratch scratch_;  ///< The registers, then the uniform planes.
   SmallVector<Plane, 16> planes_;
+  std::vector<int64_t> offsets_;  ///< Of a tile's elements in a gather's table.
 };
 
 }  // namespace cx::cpu

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstring>
 #include <optional>
 
+#include "cxarray/backend/cpu/loops.h"
 #include "cxarray/backend/cpu/tiling.h"
 #include "cxarray/backend/cpu/transfers.h"
 
@@ -138,5 +140,23 @@ class Patch {
   int64_t first_ = 0;
   SmallVector<Span, kMaxSpans> spans_;  ///< Fastest first.
 };
+
+/// Lists the offset of each element of a Patch or a Line, plus its int64 in `shifts`.
+void list_offsets(const auto& patch, Plane shifts, int64_t* offsets) {
+  patch.for_each_rectangle([&](const Rectangle each) {
+    for (int64_t row = 0; row < each.rows; ++row) {
+      const int64_t first = each.first + row * each.pitch;
+      int64_t offset = each.offset + row * each.row_stride;
+#pragma GCC unroll 4
+      for (int64_t i = first; i < first + each.columns;
+           ++i, offset += each.column_stride) {
+        int64_t shift;
+        std::memcpy(&shift, shifts.data + (i * sizeof shift & shifts.mask),
+                    sizeof shift);
+        offsets[i] = offset + shift;
+      }
+    }
+  });
+}
 
 }  // namespace cx::cpu

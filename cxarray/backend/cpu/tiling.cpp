@@ -61,7 +61,8 @@ Tiling::Tiling(const Kernel& kernel, int64_t tile_elements)
   if (!fixed) merge_axes();
   tile = Shape(domain.size(), 1);
   fill(tile, domain, elements);
-  if (!fixed) suit_transposed_operand(elements);
+  if (!fixed && kernel.family != Kernel::Family::scatter)
+    suit_transposed_operand(elements);
   for (const bool reducing : {false, true}) {
     for (size_t axis = 0; axis < domain.size(); ++axis) {
       if (has_axis(reduced, axis) != reducing) continue;

@@ -1,77 +1,14 @@
 #include "cxarray/backend/metal/backend.h"
 
-#include <atomic>
-#include <mutex>
-
+#include "cxarray/backend/metal/fused.h"
+#include "cxarray/backend/metal/pipelines.h"
 #include "cxarray/backend/metal/source.h"
-#include "cxarray/backend/metal/task.h"
-#include "cxarray/core/cache.h"
-#include "cxarray/core/counters.h"
 
 namespace cx::metal {
 namespace {
 
-/// Instructions in all the cached pipelines, each of which also weighs kPipelineWeight.
-constexpr int64_t kCachedInstructions = 1 << 17;
-constexpr int64_t kPipelineWeight = 64;
 /// Metal takes long to compile a larger kernel, and it would run out of registers.
 constexpr int64_t kMostInstructions = 512;
-
-/// A pipeline, which is compiled when it is first needed.
-class Variant {
- public:
-  Variant(Program program, LayoutClass layout)
-      : program_(std::move(program)), layout_(layout) {}
-
-  [[nodiscard]] bool is_settled() const { return settled_; }
-  [[nodiscard]] const Program& program() const { return program_; }
-  /// Once it is settled, there is either a pipeline or a refusal.
-  [[nodiscard]] const std::shared_ptr<const Pipeline>& pipeline() const {
-    return pipeline_;
-  }
-  [[nodiscard]] const std::string& refusal() const { return refusal_; }
-
-  void settle(Gpu& gpu) {
-    const std::lock_guard lock(mutex_);
-    if (settled_) return;
-    try {
-      pipeline_ = gpu.compile(write_source(program_, layout_), kEntryName);
-    } catch (const CompileError& error) {
-      refusal_ = error.what();
-    }
-    settled_ = true;
-  }
-
- private:
-  Program program_;
-  LayoutClass layout_;
-  std::mutex mutex_;
-  std::atomic<bool> settled_ = false;
-  std::shared_ptr<const Pipeline> pipeline_;
-  std::string refusal_;
-};
-
-class Fused final : public Executable {
- public:
-  Fused(Geometry geometry, std::shared_ptr<Variant> variant)
-      : gpu_(*Gpu::discover().gpu),
-        geometry_(std::move(geometry)),
-        variant_(std::move(variant)) {}
-
-  bool is_prepared() const override { return variant_->is_settled(); }
-  void prepare() const override { variant_->settle(gpu_); }
-  std::string_view refusal() const override { return variant_->refusal(); }
-
-  std::unique_ptr<Task> start(const Arguments& arguments) const override {
-    return start_task(gpu_, variant_->pipeline(), geometry_,
-                      totals_bytes(variant_->program()), arguments);
-  }
-
- private:
-  Gpu& gpu_;
-  Geometry geometry_;
-  std::shared_ptr<Variant> variant_;
-};
 
 class MetalBackend final : public Backend {
  public:
@@ -85,19 +22,13 @@ class MetalBackend final : public Backend {
             .argument_bytes = kConstantBytes - kOwnBytes};
   }
 
+  std::string lacks(const Kernel& kernel) const override {
+    if (kernel.family == Kernel::Family::fused) return {};
+    return format("there is no Metal kernel for this {}", kernel.label());
+  }
+
   std::shared_ptr<const Executable> compile(const Kernel& kernel) override {
-    Geometry geometry(kernel);
-    const LayoutClass layout = geometry.layout_class();
-    const Program& program = kernel.program;
-    std::string key = program.key();
-    key.append(reinterpret_cast<const char*>(&layout), sizeof layout);
-    const std::shared_ptr<Variant>* variant = variants_.find(key);
-    if (!variant) {
-      ++counters.compiles;
-      variant = &variants_.insert(key, std::make_shared<Variant>(program, layout),
-                                  kPipelineWeight + std::ssize(program.instructions));
-    }
-    return std::make_shared<Fused>(std::move(geometry), *variant);
+    return compile_fused(kernel);
   }
 
   void map(const Buffer& buffer) override {
@@ -110,10 +41,7 @@ class MetalBackend final : public Backend {
     return write_source(kernel.program, Geometry(kernel).layout_class());
   }
 
-  void clear_cache() override { variants_.clear(); }
-
- private:
-  Cache<std::shared_ptr<Variant>> variants_{kCachedInstructions};
+  void clear_cache() override { forget_variants(); }
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 namespace cx::metal {
 
-/// It compiles only fused kernels, and runs them only if `Gpu::discover` finds a GPU.
+/// It compiles only if `Gpu::discover` finds a GPU.
 Backend& backend();
 
 }  // namespace cx::metal

@@ -163,6 +163,11 @@ class Reduction {
   bool is_running_sum_;
 };
 
+bool gathers(const Program& program) {
+  return std::ranges::count(program.instructions, Code::gather, &Instruction::code) !=
+         0;
+}
+
 class Writer {
  public:
   explicit Writer(const Program& program) : program_(program) {}
@@ -186,9 +191,10 @@ class Writer {
         append_item(results, read(value, Form::stored));
       }
     }
-    return "struct Values {\n" + members + "};\n\ninline Values compute(" +
-           parameters() + ") {\n" + body_ + "  return {" + results + "};\n}\n" +
-           reductions;
+    return "struct Values {\n" + members + "};\n\n" +
+           (gathers(program_) ? "template <bool Aligned>\n" : "") +
+           "inline Values compute(" + parameters() + ") {\n" + body_ + "  return {" +
+           results + "};\n}\n" + reductions;
   }
 
  private:
@@ -212,14 +218,19 @@ class Writer {
   [[nodiscard]] std::string parameters() const {
     std::string list;
     for (const Code code : {Code::load, Code::scalar, Code::index}) {
-      std::map<uint32_t, const Instruction*> by_position;
+      std::map<uint32_t, std::string> by_position;
       for (const Instruction& instruction : program_.instructions) {
-        if (instruction.code == code) by_position[instruction.args[0]] = &instruction;
+        const std::string_view type = stored_type(instruction.type);
+        if (instruction.code == code) {
+          by_position[instruction.args[0]] =
+              format("{} {}", type, parameter_name(instruction));
+        } else if (instruction.code == Code::gather && code == Code::load) {
+          by_position[instruction.args[1]] =
+              format("Table<{}, Aligned> load{}", type, instruction.args[1]);
+        }
       }
-      for (const auto& [position, instruction] : by_position) {
-        append_item(list, format("{} {}", stored_type(instruction->type),
-                                 parameter_name(*instruction)));
-      }
+      for (const auto& [position, parameter] : by_position)
+        append_item(list, parameter);
     }
     return list;
   }
@@ -233,6 +244,10 @@ class Writer {
       case Code::index:
         values_.push_back({Form::stored, {parameter_name(instruction)}});
         return;
+      case Code::gather:
+        return define(Form::stored,
+                      format("gather_element(load{}, {})", instruction.args[1],
+                             read(first, Form::stored)));
       case Code::map:
         return write_map(instruction);
       case Code::cast:
@@ -362,7 +377,10 @@ Formula write_formula(const Program& program) {
   const std::string_view header = needs_double_single(program) ? kSplitHeader
                                   : only_moves(program)        ? kTypesHeader
                                                                : kNumbersHeader;
-  return {{header}, Writer(program).run()};
+  Formula formula{{header}, Writer(program).run()};
+  if (gathers(program))
+    formula.headers.push_back("cxarray/backend/metal/kernels/gather.h");
+  return formula;
 }
 
 }  // namespace cx::metal

@@ -33,6 +33,7 @@ struct Formula {
 };
 
 /// Its parameters are the kernel's inputs, scalars and indices, each in their order.
+/// The input of a gather is a `Table`.
 Formula write_formula(const Program& program);
 
 }  // namespace cx::metal

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "cxarray/core/options.h"
+#include "cxarray/plan/access.h"
 
 namespace cx::metal {
 namespace {
@@ -35,28 +36,6 @@ Form form_of(const Kernel& kernel) {
   return reduced_run(kernel) < kShortRow ? Form::columns : Form::rows;
 }
 
-/// The wrap of an axis. If there is none, it is one that no index reaches.
-Wrap wrap_on(const Access& access, const Shape& domain, int64_t axis) {
-  const auto* found = std::ranges::find(access.wraps, axis, &Wrap::axis);
-  return found != access.wraps.end() ? *found : Wrap{axis, domain[axis], 0};
-}
-
-Extent extent_of(const Access& access, const Shape& domain, int64_t itemsize) {
-  Extent extent{access.offset, access.offset + itemsize, itemsize};
-  for (size_t axis = 0; axis < domain.size(); ++axis) {
-    const Wrap wrap = wrap_on(access, domain, axis);
-    const auto at = [&](int64_t index) {
-      index = std::clamp<int64_t>(index, 0, domain[axis] - 1);
-      return index * access.strides[axis] + (index >= wrap.from ? wrap.jump : 0);
-    };
-    const auto [low, high] =
-        std::minmax({at(0), at(wrap.from - 1), at(wrap.from), at(domain[axis] - 1)});
-    extent.begin += low;
-    extent.end += high;
-  }
-  return extent;
-}
-
 }  // namespace
 
 Geometry::Geometry(const Kernel& kernel)
@@ -69,12 +48,15 @@ Geometry::Geometry(const Kernel& kernel)
   const Program& program = kernel.program;
   extents_.resize(kernel.inputs.size());
   for (const Instruction& instruction : program.instructions) {
-    if (instruction.code != Code::load) continue;
-    const uint32_t i = instruction.args[0];
+    const bool gathers = instruction.code == Code::gather;
+    if (!gathers && instruction.code != Code::load) continue;
+    const uint32_t i = instruction.args[gathers];
+    tables_ |= uint64_t{gathers} << i;
     extents_[i] = extent_of(traversal_.inputs[i], domain, size_of(instruction.type));
   }
-  for (size_t i = 0; i < program.outputs.size(); ++i) {
-    const Type type = program.instructions[program.outputs[i].value].type;
+  for (size_t i = 0; i < kernel.outputs.size(); ++i) {
+    const Type type =
+        kernel.family == Kernel::Family::scatter ? kernel.type : program.output_type(i);
     extents_.push_back(extent_of(traversal_.outputs[i], domain, size_of(type)));
   }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cxarray/backend/metal/kernels/grid.h"
+#include "cxarray/backend/metal/task.h"
 #include "cxarray/plan/traversal.h"
 
 namespace cx::metal {
@@ -21,13 +22,6 @@ struct LayoutClass {
   bool aligned;
 };
 
-/// The bytes that an Access touches.
-struct Extent {
-  int64_t begin;
-  int64_t end;
-  int64_t itemsize;
-};
-
 /// The order in which a reduction combines follows from its shape alone, so that a sum
 /// has the same bits whatever is fused into it.
 class Geometry {
@@ -38,6 +32,9 @@ class Geometry {
   [[nodiscard]] const Traversal& traversal() const { return traversal_; }
   /// For each input, and then for each output.
   [[nodiscard]] const std::vector<Extent>& extents() const { return extents_; }
+  /// Whether one of those is the table of a gather, and so may be read beyond its
+  /// extent.
+  [[nodiscard]] bool is_table(size_t array) const { return tables_ >> array & 1; }
   /// The end of the constants: the axes, as kernels/access.h reads them.
   [[nodiscard]] const std::vector<int64_t>& axes() const { return axes_; }
 
@@ -59,6 +56,7 @@ class Geometry {
   Traversal traversal_;
   LayoutClass class_{};
   std::vector<Extent> extents_;
+  uint64_t tables_ = 0;
   std::vector<int64_t> axes_;
   msl::Grid whole_{};  ///< What every pass has in common, and the first one's length.
   int64_t element_work_;

@@ -16,6 +16,7 @@
 #include "cxarray/backend/metal/source.h"
 
 #include <algorithm>
+#include <set>
 
 #include "cxarray/backend/metal/formula.h"
 #include "cxarray/backend/metal/prelude.h"
@@ -32,9 +33,11 @@ constexpr std::string_view kTemplates[] = {
 std::vector<Type> types_of(const Program& program, Code code) {
   std::vector<Type> types;
   for (const Instruction& instruction : program.instructions) {
-    if (instruction.code != code) continue;
-    types.resize(std::max<size_t>(types.size(), instruction.args[0] + 1));
-    types[instruction.args[0]] = instruction.type;
+    const bool gathers = instruction.code == Code::gather;
+    if ((gathers ? Code::load : instruction.code) != code) continue;
+    const uint32_t position = instruction.args[gathers];
+    types.resize(std::max<size_t>(types.size(), position + 1));
+    types[position] = instruction.type;
   }
   return types;
 }
@@ -47,6 +50,9 @@ class Writer {
         inputs_(types_of(program, Code::load)),
         scalars_(types_of(program, Code::scalar)),
         indices_(types_of(program, Code::index).size()) {
+    for (const Instruction& instruction : program.instructions) {
+      if (instruction.code == Code::gather) tables_.insert(instruction.args[1]);
+    }
     for (size_t i = 0; i < program.outputs.size(); ++i) {
       (program.outputs[i].reduces ? reduced_ : stored_).push_back(i);
     }
@@ -67,7 +73,8 @@ class Writer {
     line("struct Arrays {");
     for (const auto& [type, name] : arrays_) line("  {} {};", type, name);
     line("};\n\nstruct Fused {");
-    line("  enum { kScalars = {}, kPlaces = {} };", scalars_.size(), places());
+    line("  enum { kScalars = {}, kPlaces = {} };", scalars_.size() + tables_.size(),
+         places());
     line("  using Index = {};", layout_.wide ? "ulong" : "uint");
     line("  using Place = Places<Index, kPlaces, {}>;", spelt(layout_.rolled));
     if (reduces()) write_totals();
@@ -136,6 +143,13 @@ class Writer {
     std::string digests = "0u";
     for (size_t i = 0; i < inputs_.size(); ++i) {
       const std::string_view type = stored_type(inputs_[i]);
+      if (const auto table = tables_.find(i); table != tables_.end()) {
+        arguments.push_back(
+            format("open_table<{}, {}>(words, {}, arrays.input{}, place.at[{}])", type,
+                   spelt(layout_.aligned),
+                   scalars_.size() + std::distance(tables_.begin(), table), i, i));
+        continue;
+      }
       line("    const {} load{} = read_element<{}, {}>(arrays.input{} + place.at[{}]);",
            type, i, type, spelt(layout_.aligned), i, i);
       arguments.push_back(format("load{}", i));
@@ -196,6 +210,7 @@ class Writer {
   std::vector<Type> inputs_;
   std::vector<Type> scalars_;
   size_t indices_;
+  std::set<size_t> tables_;     ///< The inputs of gathers.
   std::vector<size_t> stored_;  ///< The outputs that do not reduce.
   std::vector<size_t> reduced_;
   std::vector<Array> arrays_;

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "cxarray/backend/metal/geometry.h"
+
+namespace cx::metal {
+
+std::shared_ptr<const Executable> compile_fused(const Kernel& kernel);
+
+}  // namespace cx::metal

@@ -1,0 +1,173 @@
+#include "cxarray/graph/indexed.h"
+
+#include <cstring>
+#include <limits>
+
+#include "cxarray/core/error.h"
+#include "cxarray/core/host.h"
+#include "cxarray/graph/builder.h"
+#include "cxarray/graph/elementwise.h"
+#include "cxarray/graph/recorder.h"
+#include "cxarray/graph/reduction.h"
+#include "cxarray/graph/sources.h"
+
+namespace cx {
+namespace {
+
+template <typename T>
+void widen(Bounds& bounds, const std::byte* data, const Layout& layout) {
+  Layout rows = layout.permuted(copy_order(layout, sizeof(T)));
+  for (size_t axis = 0; axis < rows.ndim(); ++axis) {
+    if (rows.strides[axis] == 0) rows.shape[axis] = 1;
+  }
+  const int64_t stride = rows.ndim() ? rows.strides.back() : 0;
+  const int64_t length = rows.ndim() ? std::exchange(rows.shape.back(), 1) : 1;
+  rows.for_each_offset([&](int64_t offset) {
+    auto [least, most] = bounds;
+    for (int64_t i = 0; i < length; ++i) {
+      T index;
+      std::memcpy(&index, data + offset + i * stride, sizeof index);
+      least = std::min<int64_t>(least, index);
+      most = std::max<int64_t>(most, index);
+    }
+    bounds = {least, most};
+  });
+}
+
+/// Of indices on the host. Programs use the same ones again and again, so a node keeps
+/// the bounds of all its elements.
+Bounds bounds_of(const Value& index) {
+  Node& node = *index.node;
+  const bool is_all =
+      node.buffer && index.is_whole() && index.dtype == node.type && !node.is_shared();
+  if (is_all && node.details && node.details->bounds) return *node.details->bounds;
+
+  using Limits = std::numeric_limits<int64_t>;
+  constexpr void (*kWiden[])(Bounds&, const std::byte*, const Layout&) = {
+      widen<int8_t>,  widen<int16_t>,  widen<int32_t>,  widen<int64_t>,
+      widen<uint8_t>, widen<uint16_t>, widen<uint32_t>, widen<int64_t>};
+  Bounds bounds{Limits::max(), Limits::min()};
+  kWiden[int(index.dtype.storage()) - int(Type::int8)](bounds, node.data(),
+                                                       index.layout);
+  if (is_all) node.ensure_details().bounds = bounds;
+  return bounds;
+}
+
+Value whole_number(int64_t number, Type type = Type::int64) {
+  return scalar(type, &number);
+}
+
+Value wrapped(const Value& index, int64_t extent) {
+  return map("where"_op, map("less"_op, index, whole_number(0)),
+             map("add"_op, index, whole_number(extent)), index);
+}
+
+/// An int64 from 0 to below the extent, whatever the index holds.
+Value position_of(const Value& index, IndexedAxis where, bool checked) {
+  const int64_t extent = where.extent;
+  if (extent == 0 && !index.node->is_on_host()) {
+    fail<IndexError>("{}: every index is out of bounds for axis {} with size 0.",
+                     where.caller, where.axis);
+  }
+  Value position = cast(index, Type::int64);
+  if (index.node->is_on_host() && (checked || extent == 0)) {
+    const auto [least, most] = bounds_of(index);
+    if (least < -extent || most >= extent) {
+      throw IndexError(where.complaint(most >= extent ? most : least));
+    }
+    // Another thread could yet change memory that is shared.
+    if (!index.node->is_shared())
+      return least < 0 ? wrapped(position, extent) : position;
+    checked = false;
+  }
+
+  const Value operands[] = {wrapped(position, extent).bitcast(Type::uint64),
+                            whole_number(extent - 1, Type::uint64)};
+  position = build({"minimum"_op, Type::uint64, Type::uint64}, operands, nullptr, true);
+  if (checked) {
+    const AxisSet all =
+        index.ndim() == 0 ? 0 : ~AxisSet{0} >> (kMaxAxes - index.ndim());
+    const auto check = std::make_shared<IndexCheck>();
+    check->worst = reduce("maximum"_op, operands[0], all, false).node;
+    check->where = std::move(where);
+    check->origin = host.current_line();
+    IndexChecks& checks = position.node->checks;
+    checks = merged(
+        checks, std::make_shared<std::vector<std::shared_ptr<IndexCheck>>>(1, check));
+  }
+  return position.bitcast(Type::int64);
+}
+
+}  // namespace
+
+Places locate(const Layout& table, DType dtype, const Indices& indices) {
+  const Recording unheard;
+  const auto& [arrays, axes, caller, checked] = indices;
+  const size_t count = arrays.size();
+  Layout rest{Shape(table.shape.begin() + count, table.shape.end()),
+              Strides(table.strides.begin() + count, table.strides.end()),
+              table.offset};
+  Shape all = rest.shape;
+  bool fits = true;
+  for (const Value& index : arrays) fits &= broadcast_with(all, index.shape());
+  if (!fits) {
+    std::string shapes;
+    for (const Value& index : arrays) shapes += format(" {}", index.shape());
+    fail<IndexError>(
+        "{}: shape mismatch: indexing arrays with shapes{} could not be broadcast "
+        "together, and with the remaining shape {}.",
+        caller, shapes, rest.shape);
+  }
+  check_shape(all, std::max<int64_t>(dtype.itemsize(), sizeof(int64_t)), caller);
+
+  std::optional<Value> offsets;
+  bool aligned = true;
+  for (size_t i = 0; i < count; ++i) {
+    if (arrays[i].size() == 0 || (cx::count(all) == 0 && !arrays[i].node->is_on_host()))
+      continue;
+    const Value position =
+        position_of(arrays[i], {caller, axes[i], table.shape[i]}, checked);
+    const Value stride = whole_number(table.strides[i]);
+    offsets = offsets ? map("multiply_add"_op, position, stride, *offsets)
+                      : map("multiply"_op, position, stride);
+    aligned &= table.shape[i] == 1 ||
+               table.strides[i] % size_of(real_of(dtype.storage())) == 0;
+  }
+  if (!offsets) offsets = whole_number(0);
+  offsets->layout = *offsets->layout.broadcast(all);
+  return {*rest.broadcast(all), *std::move(offsets), aligned};
+}
+
+Value gather(const Value& table, const Indices& indices) {
+  Device device = table.device;
+  for (const Value& index : indices.arrays)
+    device = common_device(device, index.device, indices.caller);
+  const auto [rest, offsets, aligned] = locate(table.layout, table.dtype, indices);
+  const Type type = table.dtype.storage();
+  const Shape& shape = rest.shape;
+  const Order order = c_order(shape.size());
+  if (rest.size() == 0)
+    return whole(Node::allocate(type, 0), table.dtype, shape, order, device);
+
+  const Recording recording;
+  auto draft = Node::draft(Kind::gather, type, 2);
+  draft->device = device;
+  draft->aligned = aligned;
+  draft->shape = compact(shape, shape, order);
+  draft->size = rest.size();
+  draft->work = total_work(draft->size, kGatherWork);
+  connect(draft->edges[0], offsets);
+  draft->edges[0].strides = compact(offsets.layout.strides, shape, order);
+  connect(draft->edges[1], table);
+  draft->edges[1].strides = compact(rest.strides, shape, order);
+  Value result =
+      whole(Node::attach(std::move(draft)), table.dtype, shape, order, device);
+  if (recording) {
+    std::vector<Value> operands{table};
+    operands.insert(operands.end(), indices.arrays.begin(), indices.arrays.end());
+    recording.report({Kind::gather, operands, result});
+  }
+  return result;
+}
+
+}  // namespace cx

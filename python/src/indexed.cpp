@@ -1,0 +1,157 @@
+// Gather, scatter, scan and sort, from which the Python package composes the rest.
+
+#include "cxarray/graph/indexed.h"
+
+#include "cxarray/graph/opaque.h"
+#include "cxarray/ops/op.h"
+#include "cxarray/runtime/combiner.h"
+#include "python/src/common_device.h"
+#include "python/src/conversion.h"
+#include "python/src/parts.h"
+
+namespace cx::python {
+namespace {
+
+struct CombinerObject {
+  std::shared_ptr<const Combiner> combiner;
+  DType element;
+  DType update;
+};
+
+Indices indices_from(nb::handle arrays, nb::handle axes, nb::handle checked,
+                     size_t ndim, std::string_view caller, CommonDevice& device) {
+  Indices indices{
+      {}, integers_from(axes, caller), std::string(caller), flag_from(checked, true)};
+  for (const nb::handle each : arrays) {
+    const nb::object array = operand_array(each, caller);
+    device.include(array);
+    const DType dtype = array_of(array).dtype();
+    if (dtype.codec() || !is_integer(dtype.storage())) {
+      fail<IndexError>(
+          "{}: indices must be integers, not {}. Convert with .astype(int).", caller,
+          dtype);
+    }
+    indices.arrays.push_back(array_of(array).read());
+  }
+  if (indices.arrays.size() > ndim || indices.arrays.size() != indices.axes.size()) {
+    fail<IndexError>(
+        "{}: got {} index arrays for the axes {} of a {}-dimensional array.", caller,
+        indices.arrays.size(), indices.axes, ndim);
+  }
+  return indices;
+}
+
+nb::object gather_elements(Arguments arguments) {
+  const auto [x, arrays, axes, name, checked] =
+      arguments.match("gather", {"table", "indices", "axes", "caller", "checked"}, 4);
+  const std::string_view caller = text_from(name, "gather", "caller");
+  const nb::object table = operand_array(x, caller);
+  CommonDevice device(caller);
+  device.include(table);
+  Value result = [&] {
+    const Indices indices = indices_from(
+        arrays, axes, checked, array_of(table).shape().size(), caller, device);
+    return gather(array_of(table).read(), indices);
+  }();
+  return new_array(std::move(result));
+}
+
+nb::object scatter_elements(Arguments arguments) {
+  const auto [x, arrays, axes, values, name, how, checked] = arguments.match(
+      "scatter",
+      {"table", "indices", "axes", "values", "caller", "combiner", "checked"}, 5);
+  const std::string_view caller = text_from(name, "scatter", "caller");
+  const ArrayObject& table = array_argument(x, caller);
+  require_writeable(table, caller);
+  const Array& target = table.array;
+  const CombinerObject* traced =
+      given(how) ? &nb::cast<const CombinerObject&>(how) : nullptr;
+  if (traced && traced->element != target.dtype()) {
+    fail<TypeError>("{}: the combiner is for {}, not {}.", caller, traced->element,
+                    target.dtype());
+  }
+  CommonDevice device(caller);
+  device.include(x);
+  device.include(values);
+  Indices indices =
+      indices_from(arrays, axes, checked, target.shape().size(), caller, device);
+  Value source = value_as(values, traced ? traced->update : target.dtype(), caller);
+  target.scatter(std::move(indices), std::move(source),
+                 traced ? traced->combiner : nullptr);
+  return nb::none();
+}
+
+nb::object trace(Arguments arguments) {
+  constexpr std::string_view caller = "combiner";
+  const auto [function, first, second, reorderable] =
+      arguments.match(caller, {"function", "element", "update", "reorderable"}, 4);
+  const auto combine = [&, &function = function](Value element, Value update) {
+    const nb::object result =
+        call(function, {new_array(std::move(element)), new_array(std::move(update))});
+    return array_argument(result, caller).array.read();
+  };
+  const DType element = dtype_from(first, caller);
+  const DType update = dtype_from(second, caller);
+  auto combiner = trace_combiner(combine, element, update, is_true(reorderable));
+  if (!combiner) return nb::none();
+  return nb::cast(CombinerObject{std::move(combiner), element, update});
+}
+
+Value machine_value(nb::handle x, std::string_view caller) {
+  Value value = array_of(operand_array(x, caller)).read();
+  if (value.dtype.codec()) {
+    fail<TypeError>("{}: {} has no kernel of its own. Convert it first.", caller,
+                    value.dtype);
+  }
+  return value;
+}
+
+nb::object scan_along(Arguments arguments) {
+  constexpr std::string_view caller = "scan";
+  const auto [name, x, axis, labels] =
+      arguments.match(caller, {"op", "x", "axis", "keys"}, 3);
+  const std::optional<Op> op = find_op(text_from(name, caller, "op"));
+  if (!op) fail<ValueError>("scan: the op table has no row named {}.", repr_of(name));
+  const Value value = machine_value(x, caller);
+  std::optional<Value> keys;
+  if (given(labels)) keys = value_as(labels, Type::int64, caller);
+  if (keys && keys->shape() != value.shape()) {
+    fail<ValueError>("scan: the keys have shape {}, not {}.", keys->shape(),
+                     value.shape());
+  }
+  return new_array(scan(
+      *op, value, wrap_axis(integer_from(axis, caller), value.ndim(), caller), keys));
+}
+
+template <Value (*operation)(const Value&, size_t)>
+nb::object sort_along(Arguments arguments) {
+  constexpr std::string_view caller = "sort";
+  const auto [x, axis] = arguments.match(caller, {"x", "axis"}, 2);
+  const Value value = machine_value(x, caller);
+  return new_array(
+      operation(value, wrap_axis(integer_from(axis, caller), value.ndim(), caller)));
+}
+
+nb::object effective_device(Arguments arguments) {
+  CommonDevice common("device");
+  for (size_t i = 0; i < arguments.count; ++i) common.include(arguments.values[i]);
+  return nb::str(std::string(name_of(effective(common.device()))).c_str());
+}
+
+}  // namespace
+
+void define_indexed(nb::module_& module) {
+  nb::class_<CombinerObject>(module, "Combiner",
+                             "How a scatter combines an update with an element.");
+  define<gather_elements>(module, "gather", "Read at the places that arrays give.");
+  define<scatter_elements>(module, "scatter", "Write at the places that arrays give.");
+  define<trace>(module, "combiner", "Trace a function of an element and an update.");
+  define<scan_along>(module, "scan", "Accumulate a row of the op table along an axis.");
+  define<sort_along<sort>>(module, "sort", "Sort along an axis, stably.");
+  define<sort_along<argsort>>(module, "argsort",
+                              "Give the positions that `sort` takes.");
+  define<effective_device>(module, "effective_device",
+                           "Tell where an operation on the arrays runs.");
+}
+
+}  // namespace cx::python
