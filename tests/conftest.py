@@ -35,6 +35,7 @@ DEVICES = ["cpu", "gpu", "mixed"] if "gpu" in cx.devices() else ["cpu"]
 OWN_DEVICE = {
     "test_accuracy",
     "test_check",
+    "test_custom_kernels",
     "test_devices",
     "test_docs",
     "test_docstrings",
@@ -42,6 +43,8 @@ OWN_DEVICE = {
     "test_gpu_failures",
     "test_gpu_kernels",
     "test_gpu_ops",
+    "test_gpu_scan_sort",
+    "test_gpu_scatter",
     "test_macos_build",
     "test_metal_checker",
     "test_metal_executor",

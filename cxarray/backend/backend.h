@@ -48,9 +48,13 @@ class Executable {
 
   /// Whatever is slow about compiling waits for `prepare`.
   [[nodiscard]] virtual bool is_prepared() const { return true; }
-  virtual void prepare() const {}
+  /// Returns how many kernels it compiled.
+  virtual int prepare() const { return 0; }
   /// Once it is prepared: why it cannot start, or nothing.
   [[nodiscard]] virtual std::string_view refusal() const { return {}; }
+
+  /// What the device compiles, if that is text.
+  [[nodiscard]] virtual std::string source() const { return {}; }
 
   /// Allocates what the launch needs, and writes no element. The executable and
   /// `arguments` outlive the task.
@@ -71,8 +75,6 @@ class Backend {
       const Kernel& kernel) = 0;
   /// Makes sure that the device can reach a buffer. Raises MemoryError if it cannot.
   virtual void map(const Buffer&) {}
-  /// The source that `compile` would generate, if it generates any.
-  [[nodiscard]] virtual std::string source(const Kernel&) const { return {}; }
   virtual void clear_cache() = 0;
 };
 

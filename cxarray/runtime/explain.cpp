@@ -8,7 +8,7 @@ namespace cx {
 namespace {
 
 KernelReport report(const Kernel& kernel, Device device) {
-  const Backend& backend = backend_for(device);
+  Backend& backend = backend_for(device);
   std::vector<std::string> ops;
   for (const Instruction& instruction : kernel.program.instructions) {
     if (instruction.code == Code::map) ops.emplace_back(info(instruction.op).name);
@@ -17,7 +17,7 @@ KernelReport report(const Kernel& kernel, Device device) {
           .label = kernel.label(),
           .domain = kernel.domain,
           .listing = kernel.program.listing(),
-          .source = backend.source(kernel),
+          .source = device == Device::gpu ? backend.compile(kernel)->source() : "",
           .ops = std::move(ops),
           .loads = std::ssize(kernel.inputs),
           .stores = std::ssize(kernel.outputs)};

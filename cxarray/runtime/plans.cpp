@@ -53,8 +53,11 @@ bool prepare_step(const Step& step, CompiledStep& compiled) {
     const std::shared_ptr<const Executable> executable = compiled.calls[i].executable;
     if (!executable->is_prepared()) {
       host.check_interrupt();
-      const Unlocked unlocked;
-      executable->prepare();
+      const int compiles = [&] {
+        const Unlocked unlocked;
+        return executable->prepare();
+      }();
+      counters.compiles += compiles;
       return false;
     }
     if (executable->refusal().empty()) continue;

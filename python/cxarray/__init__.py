@@ -18,6 +18,7 @@ from cxarray._core import asarray as asarray
 from cxarray._core import ndarray as ndarray
 from cxarray._core import ufunc as ufunc
 from cxarray._creation import *
+from cxarray._custom_dtypes import *
 from cxarray._dtypes import *
 from cxarray._einsum import *
 from cxarray._elementwise import *
@@ -25,12 +26,17 @@ from cxarray._errstate import *
 from cxarray._evaluation import *
 from cxarray._manipulation import *
 from cxarray._matrices import *
+from cxarray._metal_kernel import *
+from cxarray._narrow import *
 from cxarray._options import *
 from cxarray._products import *
 from cxarray._profiling import *
 from cxarray._ranges import *
 from cxarray._reductions import *
+from cxarray._scans import *
 from cxarray._searching import *
+from cxarray._selection import *
+from cxarray._sorting import *
 from cxarray._statistics import *
 from cxarray._ufuncs import *
 

@@ -1,14 +1,19 @@
 #include "cxarray/backend/metal/backend.h"
 
+#include "cxarray/backend/metal/custom.h"
 #include "cxarray/backend/metal/fused.h"
 #include "cxarray/backend/metal/pipelines.h"
-#include "cxarray/backend/metal/source.h"
+#include "cxarray/backend/metal/scan.h"
+#include "cxarray/backend/metal/scatter.h"
+#include "cxarray/backend/metal/sort.h"
 
 namespace cx::metal {
 namespace {
 
 /// Metal takes long to compile a larger kernel, and it would run out of registers.
 constexpr int64_t kMostInstructions = 512;
+
+using Family = Kernel::Family;
 
 class MetalBackend final : public Backend {
  public:
@@ -23,22 +28,38 @@ class MetalBackend final : public Backend {
   }
 
   std::string lacks(const Kernel& kernel) const override {
-    if (kernel.family == Kernel::Family::fused) return {};
-    return format("there is no Metal kernel for this {}", kernel.label());
+    switch (kernel.family) {
+      case Family::matmul:
+        return "there is no Metal kernel for a matmul this large";
+      case Family::scatter:
+        return scatter_lacks(kernel);
+      case Family::scan:
+        return scan_lacks(kernel);
+      default:
+        return {};
+    }
   }
 
   std::shared_ptr<const Executable> compile(const Kernel& kernel) override {
-    return compile_fused(kernel);
+    switch (kernel.family) {
+      case Family::scatter:
+        return compile_scatter(kernel);
+      case Family::scan:
+        return compile_scan(kernel);
+      case Family::sort:
+      case Family::argsort:
+        return compile_sort(kernel);
+      case Family::custom:
+        return compile_custom(kernel);
+      default:
+        return compile_fused(kernel);
+    }
   }
 
   void map(const Buffer& buffer) override {
     Gpu& gpu = *Gpu::discover().gpu;
     if (buffer.block()) return void(gpu.map(buffer));
     gpu.check_size(buffer.size());  // A copy will stand in for it.
-  }
-
-  std::string source(const Kernel& kernel) const override {
-    return write_source(kernel.program, Geometry(kernel).layout_class());
   }
 
   void clear_cache() override { forget_variants(); }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "cxarray/core/cache.h"
-#include "cxarray/core/counters.h"
 
 namespace cx::metal {
 namespace {
@@ -19,16 +18,16 @@ Cache<std::shared_ptr<Variant>>& cache() {
 
 }  // namespace
 
-void Variant::settle(Gpu& gpu) {
+bool Variant::settle(Gpu& gpu) {
   const std::lock_guard lock(mutex_);
-  if (settled_) return;
+  if (settled_) return false;
   try {
     pipeline_ = gpu.compile(source_(), entry_);
   } catch (const CompileError& error) {
     refusal_ = error.what();
   }
-  source_ = nullptr;
   settled_ = true;
+  return true;
 }
 
 std::shared_ptr<Variant> find_variant(std::string_view entry, std::string key,
@@ -36,7 +35,6 @@ std::shared_ptr<Variant> find_variant(std::string_view entry, std::string key,
                                       const std::function<std::string()>& source) {
   key.append(" ").append(entry);
   if (const auto* known = cache().find(key)) return *known;
-  ++counters.compiles;
   return cache().insert(key, std::make_shared<Variant>(source, entry),
                         kPipelineWeight + instructions);
 }
@@ -47,8 +45,10 @@ bool GpuExecutable::is_prepared() const {
   return std::ranges::all_of(variants_, &Variant::is_settled);
 }
 
-void GpuExecutable::prepare() const {
-  for (const auto& variant : variants_) variant->settle(gpu_);
+int GpuExecutable::prepare() const {
+  int compiled = 0;
+  for (const auto& variant : variants_) compiled += variant->settle(gpu_);
+  return compiled;
 }
 
 std::string_view GpuExecutable::refusal() const {

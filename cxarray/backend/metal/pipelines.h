@@ -15,11 +15,13 @@ namespace cx::metal {
 /// A pipeline, which is compiled when it is first needed.
 class Variant {
  public:
-  /// `source` is called at most once, without the graph lock.
+  /// `source` may be called without the graph lock.
   Variant(std::function<std::string()> source, std::string_view entry)
       : source_(std::move(source)), entry_(entry) {}
 
-  void settle(Gpu& gpu);
+  [[nodiscard]] std::string source() const { return source_(); }
+  /// Returns whether this call compiled it.
+  bool settle(Gpu& gpu);
   [[nodiscard]] bool is_settled() const { return settled_; }
   /// Once it is settled, there is either a pipeline or a refusal.
   [[nodiscard]] const std::shared_ptr<const Pipeline>& pipeline() const {
@@ -36,7 +38,7 @@ class Variant {
   std::string refusal_;
 };
 
-/// The variant of an entry function that has a key. A new one counts as a compile.
+/// The variant of an entry function that has a key.
 /// `instructions` is about how many operations it has.
 std::shared_ptr<Variant> find_variant(std::string_view entry, std::string key,
                                       int64_t instructions,
@@ -48,8 +50,9 @@ void forget_variants();
 class GpuExecutable : public Executable {
  public:
   bool is_prepared() const final;
-  void prepare() const final;
+  int prepare() const final;
   std::string_view refusal() const override;
+  std::string source() const override { return variants_[0]->source(); }
 
  protected:
   Gpu& gpu_ = *Gpu::discover().gpu;

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "cxarray/backend/backend.h"
+
+namespace cx::metal {
+
+std::shared_ptr<const Executable> compile_sort(const Kernel& kernel);
+
+}  // namespace cx::metal
