@@ -111,6 +111,12 @@ def _dtype_if_array(x: Any) -> Any:
     return x.dtype if isinstance(x, ndarray | np.ndarray) else x
 
 
+def compute_dtype(dtype: Any) -> np.dtype[Any]:
+    """Give the machine dtype in which a dtype computes, such as float32 for float16."""
+    dtype = np.dtype(dtype)
+    return np.dtype(float32) if dtype == float16 else dtype
+
+
 def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:
     """Give the dtype that arrays, dtypes and Python numbers promote to.
 
