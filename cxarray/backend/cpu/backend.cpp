@@ -4,7 +4,9 @@
 
 #include "cxarray/backend/cpu/fused.h"
 #include "cxarray/backend/cpu/matmul.h"
+#include "cxarray/backend/cpu/scan.h"
 #include "cxarray/backend/cpu/scatter.h"
+#include "cxarray/backend/cpu/sort.h"
 #include "cxarray/core/cache.h"
 #include "cxarray/core/counters.h"
 #include "cxarray/core/error.h"
@@ -37,6 +39,11 @@ class CpuBackend final : public Backend {
         return compile_matmul(kernel);
       case Kernel::Family::scatter:
         return compile_scatter(kernel, bytecode_for(kernel.program));
+      case Kernel::Family::scan:
+        return compile_scan(kernel);
+      case Kernel::Family::sort:
+      case Kernel::Family::argsort:
+        return compile_sort(kernel);
       default:
         fail<RuntimeError>("{}: the CPU has no kernel for this.", kernel.label());
     }
