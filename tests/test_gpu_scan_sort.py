@@ -169,6 +169,18 @@ def test_other_ops(name, dtype):
         np.testing.assert_array_equal(keyed, accumulate(name, host, 0, keys))
 
 
+@pytest.mark.parametrize("dtype", ["float64", "complex64"])
+def test_a_running_product_leaves_the_range_only_where_numpys_does(dtype):
+    large = 2.0 ** (np.finfo(dtype).maxexp - 8)
+    host = np.ones((3, 600), dtype)
+    host[0] = np.arange(600)
+    host[1, [0, 300, 301]] = large, 1 / large, 1 / large
+    host[2, [0, 300, 301]] = 1 / large, large, large
+    with only_gpu():
+        got = _core.scan("multiply", cx.asarray(host), 1)
+        np.testing.assert_array_equal(got, host.cumprod(1))
+
+
 @pytest.mark.parametrize("name", ["maximum", "fmin"])
 def test_running_extremes_of_float64_are_exact(name):
     host = 1 + np.random.default_rng(0).integers(0, 2**20, 900) * 2.0**-52

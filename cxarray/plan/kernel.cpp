@@ -109,6 +109,12 @@ int64_t Kernel::work() const {
 }
 
 bool Kernel::is_ordered() const {
+  if (family == Family::scan) {
+    // The product of a later stretch can overflow or underflow where no running product
+    // does. Keys come from a scatter, whose updates may take any order.
+    const bool is_cumprod = op == "multiply"_op && inputs.size() == 1;
+    return !info(op).reorderable || (is_cumprod && is_inexact(type));
+  }
   return std::ranges::any_of(program.outputs, [](const Output& output) {
     return output.reduces && !info(output.op).reorderable;
   });

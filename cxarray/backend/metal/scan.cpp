@@ -90,7 +90,7 @@ std::string write_scan(Op op, Type type, const std::string& declarations) {
 /// How the lines are cut into runs.
 struct Schedule {
   Schedule(const Kernel& kernel, const LineGeometry& geometry)
-      : is_ordered(!info(kernel.op).reorderable),
+      : is_ordered(kernel.is_ordered()),
         element_work(std::max<int64_t>(reduction_of(kernel.op, kernel.type).work(), 1) *
                      (is_double(kernel.type) ? kDoubleWork : 1)) {
     msl::ScanPass pass{};
