@@ -20,8 +20,10 @@ class MetalBackend final : public Backend {
   Device device() const override { return Device::gpu; }
 
   Limits limits() const override {
-    // Two slots take the constants and the scratch, and each axis has its extent.
-    constexpr int64_t kOwnBytes = sizeof(msl::Grid) + kMaxAxes * sizeof(int64_t);
+    // Two slots take the constants and the scratch, and each axis has its extent. A
+    // scatter adds two scalars of its own.
+    constexpr int64_t kOwnBytes =
+        sizeof(msl::Grid) + kMaxAxes * sizeof(int64_t) + 2 * sizeof(Scalar);
     return {.buffers = std::min(tuning.kernel_buffers, kBufferSlots - 2),
             .instructions = std::min(tuning.kernel_instructions, kMostInstructions),
             .argument_bytes = kConstantBytes - kOwnBytes};

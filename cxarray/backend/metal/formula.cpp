@@ -383,4 +383,12 @@ Formula write_formula(const Program& program) {
   return formula;
 }
 
+void append_formula(Formula& formula, const Program& program, std::string_view space) {
+  const Formula other = write_formula(program);
+  formula.headers.insert(formula.headers.end(), other.headers.begin(),
+                         other.headers.end());
+  formula.text +=
+      format("\nnamespace {} {\n\n{}\n}  // namespace {}\n", space, other.text, space);
+}
+
 }  // namespace cx::metal

@@ -36,4 +36,7 @@ struct Formula {
 /// The input of a gather is a `Table`.
 Formula write_formula(const Program& program);
 
+/// Adds the definitions of another program, in a namespace of their own.
+void append_formula(Formula& formula, const Program& program, std::string_view space);
+
 }  // namespace cx::metal

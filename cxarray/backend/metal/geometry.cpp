@@ -22,14 +22,6 @@ constexpr int64_t kMostThreads = int64_t{1} << 31;
 /// How many times dearer an operation is on float64, which the GPU has to emulate.
 constexpr int64_t kDoubleWork = 32;
 
-int64_t element_work(const Program& program) {
-  const bool emulates = std::ranges::any_of(
-      program.instructions,
-      [](const Instruction& each) { return real_of(each.type) == Type::float64; });
-  return std::max<int64_t>(program.work(), 1) *
-         (emulates && !program.only_copies() ? kDoubleWork : 1);
-}
-
 Form form_of(const Kernel& kernel) {
   if (kernel.reduced == 0) return Form::map;
   if (kernel.is_ordered()) return Form::ordered;
@@ -38,9 +30,17 @@ Form form_of(const Kernel& kernel) {
 
 }  // namespace
 
-Geometry::Geometry(const Kernel& kernel)
+int64_t element_work(const Program& program) {
+  const bool emulates = std::ranges::any_of(
+      program.instructions,
+      [](const Instruction& each) { return real_of(each.type) == Type::float64; });
+  return std::max<int64_t>(program.work(), 1) *
+         (emulates && !program.only_copies() ? kDoubleWork : 1);
+}
+
+Geometry::Geometry(const Kernel& kernel, int64_t own_work)
     : traversal_(kernel, /*reduced_first=*/false),
-      element_work_(element_work(kernel.program)),
+      element_work_(element_work(kernel.program) + own_work),
       batch_work_(tuning.gpu_batch_work),
       least_run_(std::min<int64_t>(tuning.gpu_thread_elements, msl::kLongestRun)) {
   traversal_.merge_axes();
@@ -55,8 +55,9 @@ Geometry::Geometry(const Kernel& kernel)
     extents_[i] = extent_of(traversal_.inputs[i], domain, size_of(instruction.type));
   }
   for (size_t i = 0; i < kernel.outputs.size(); ++i) {
-    const Type type =
-        kernel.family == Kernel::Family::scatter ? kernel.type : program.output_type(i);
+    const bool scatters = kernel.family == Kernel::Family::scatter;
+    const Type type = scatters ? kernel.type : program.output_type(i);
+    tables_ |= uint64_t{scatters} << extents_.size();
     extents_.push_back(extent_of(traversal_.outputs[i], domain, size_of(type)));
   }
 

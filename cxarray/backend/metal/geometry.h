@@ -22,18 +22,22 @@ struct LayoutClass {
   bool aligned;
 };
 
+/// For one element on the GPU, in fused additions.
+int64_t element_work(const Program& program);
+
 /// The order in which a reduction combines follows from its shape alone, so that a sum
 /// has the same bits whatever is fused into it.
 class Geometry {
  public:
-  explicit Geometry(const Kernel& kernel);
+  /// `own_work` is what each element costs beside the program, in fused additions.
+  explicit Geometry(const Kernel& kernel, int64_t own_work = 0);
 
   [[nodiscard]] LayoutClass layout_class() const { return class_; }
   [[nodiscard]] const Traversal& traversal() const { return traversal_; }
   /// For each input, and then for each output.
   [[nodiscard]] const std::vector<Extent>& extents() const { return extents_; }
-  /// Whether one of those is the table of a gather, and so may be read beyond its
-  /// extent.
+  /// Whether one of those is the table of a gather or a scatter, and so may be used
+  /// beyond its extent.
   [[nodiscard]] bool is_table(size_t array) const { return tables_ >> array & 1; }
   /// The end of the constants: the axes, as kernels/access.h reads them.
   [[nodiscard]] const std::vector<int64_t>& axes() const { return axes_; }

@@ -39,6 +39,19 @@ void for_each_run(const Extent& extent, bool elements_alone, auto copy) {
   runs.for_each_offset([&](int64_t offset) { copy(offset, nbytes); });
 }
 
+/// Another thread may have written the other bytes meanwhile.
+void copy_changes(std::byte* to, const std::byte* before, const std::byte* after,
+                  int64_t nbytes) {
+  constexpr int64_t kRun = 256;
+  for (int64_t begin = 0; begin < nbytes; begin += kRun) {
+    const int64_t end = std::min(begin + kRun, nbytes);
+    if (std::memcmp(before + begin, after + begin, end - begin) == 0) continue;
+    for (int64_t i = begin; i < end; ++i) {
+      if (after[i] != before[i]) to[i] = after[i];
+    }
+  }
+}
+
 }  // namespace
 
 Extent extent_of(const Access& access, const Shape& domain, int64_t itemsize) {
@@ -81,6 +94,8 @@ GpuTask::Bound GpuTask::bind(const Binding& binding, const Extent& extent, Use u
     buffer = Buffer::allocate(shift + extent.end);
     copies_.push_back(
         {binding.buffer->host() + binding.offset, buffer->host(), shift, extent, use});
+    if (use == Use::update && !extent.elements)
+      copies_.back().before = Buffer::allocate(extent.end - extent.begin);
     counters.bytes_copied += extent.elements ? extent.elements->size() * extent.itemsize
                                              : extent.end - extent.begin;
     start = 0;
@@ -126,6 +141,10 @@ void GpuTask::copy_in() {
     for_each_run(extent, sparse, [&](int64_t offset, int64_t nbytes) {
       std::memcpy(copy.bytes + (copy.shift + offset), copy.original + offset, nbytes);
     });
+    if (copy.before) {
+      std::memcpy(copy.before->host(), copy.bytes + (copy.shift + extent.begin),
+                  extent.end - extent.begin);
+    }
   }
 }
 
@@ -137,7 +156,12 @@ void GpuTask::copy_out() {
     if (std::string failure = fence->failure(); !failure.empty())
       throw RuntimeError(std::move(failure));
     for_each_run(copy.extent, true, [&](int64_t offset, int64_t nbytes) {
-      std::memcpy(copy.original + offset, copy.bytes + (copy.shift + offset), nbytes);
+      const std::byte* after = copy.bytes + (copy.shift + offset);
+      if (copy.before) {
+        copy_changes(copy.original + offset, copy.before->host(), after, nbytes);
+      } else {
+        std::memcpy(copy.original + offset, after, nbytes);
+      }
     });
   }
 }

@@ -60,6 +60,8 @@ class GpuTask : public Task {
     int64_t shift;
     Extent extent;
     Use use;
+    /// As it was copied in, for an update of elements that are not known beforehand.
+    Ref<Buffer> before{};
   };
 
   void copy_in();
