@@ -12,8 +12,15 @@
 namespace cx {
 namespace {
 
+/// Whether a codec's dtype has an op that its compute type lacks.
+bool has_loop_anyway(Op op, DType dtype) {
+  return dtype.codec() &&
+         (op == "float_power"_op || dtype.codec()->own_ops.contains(op));
+}
+
 /// The dtype of the op's loop, once the operands are known to fit it.
-DType checked_loop(const OpInfo& row, std::span<const Value> operands) {
+DType checked_loop(Op op, std::span<const Value> operands) {
+  const OpInfo& row = info(op);
   if (operands.size() != row.arity) {
     fail<TypeError>("{}: takes {} operands, but got {}.", row.name, int{row.arity},
                     operands.size());
@@ -21,7 +28,7 @@ DType checked_loop(const OpInfo& row, std::span<const Value> operands) {
   size_t leader = 0;
   while (row.operands[leader] != Role::same) ++leader;
   const DType loop = operands[leader].dtype;
-  bool fits = contains(row.types, loop.compute());
+  bool fits = contains(row.types, loop.compute()) || has_loop_anyway(op, loop);
   for (size_t i = 0; i < operands.size(); ++i) {
     const Role role = row.operands[i];
     fits &= operands[i].dtype ==
@@ -42,18 +49,36 @@ Value map_through_codec(Op op, DType loop, std::span<const Value> operands) {
     inner.push_back(operand.bitcast(operand.dtype.storage()));
   }
   if (op == "copy"_op || op == "where"_op) return map(op, inner).bitcast(loop);
-  if (const auto& own_op = loop.codec()->own_op) {
-    if (const auto result = own_op(op, inner)) return result->bitcast(loop);
+
+  const Codec& codec = *loop.codec();
+  const OpInfo& row = info(op);
+  const bool gives_part = row.result == Role::real && is_complex(loop.compute());
+  const bool gives_loop =
+      row.result == Role::same || (row.result == Role::real && !gives_part);
+  if (const auto own = codec.own_ops.find(op); own != codec.own_ops.end()) {
+    const Value result = own->second(inner);
+    return gives_loop ? result.bitcast(loop) : result;
   }
-  for (size_t i = 0; i < operands.size(); ++i) inner[i] = decoded(operands[i]);
+  require_computable(loop, row.name);
+  if (op == "nextafter"_op || op == "spacing"_op) {
+    fail<TypeError>(
+        "{}: the steps of {} are not those of {}. Give register_dtype this op in "
+        "`overrides`.",
+        row.name, loop, DType(loop.compute()));
+  }
+
+  const Type wide = is_complex(loop.compute()) ? Type::complex128 : Type::float64;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    inner[i] = op == "float_power"_op ? cast(operands[i], wide) : decoded(operands[i]);
+  }
   const Value result = map(op, inner);
-  const bool same_dtype = result.dtype == loop.compute();
-  return same_dtype ? encoded(result, loop) : result;
+  if (gives_part && codec.part) return cast(result, *codec.part);
+  return gives_loop ? encoded(result, loop) : result;
 }
 
 Value map_unrecorded(Op op, std::span<const Value> operands) {
   const OpInfo& row = info(op);
-  const DType loop = checked_loop(row, operands);
+  const DType loop = checked_loop(op, operands);
   if (loop.codec()) return map_through_codec(op, loop, operands);
   if (auto result = rewrite(op, operands)) return *std::move(result);
   const Type type = loop.storage();
@@ -71,11 +96,7 @@ Value cast_unrecorded(const Value& value, DType dtype) {
     const Value real = real_part(value);
     return dtype == real.dtype ? map("copy"_op, real) : cast(real, dtype);
   }
-  if (dtype.codec()) {
-    // Going by way of a narrow compute type would round twice.
-    const bool wide = to == Type::float32 && from != to && size_of(from) >= 4;
-    return encoded(cast(value, wide ? Type::float64 : to), dtype);
-  }
+  if (dtype.codec()) return encoded(value, dtype);
   return build({Op{}, from, to, true}, {&value, 1});
 }
 
@@ -120,7 +141,9 @@ Value fresh_copy(const Value& value) {
 }
 
 Value real_part(const Value& value) {
-  return value.bitcast(real_of(value.dtype.storage()));
+  if (const auto part = stored_part(value.dtype)) return value.bitcast(*part);
+  const Type type = value.dtype.compute();
+  return is_complex(type) ? real_part(cast(value, type)) : value;
 }
 
 Value imag_part(const Value& value) {

@@ -2,16 +2,27 @@
 #include "cxarray/graph/elementwise.h"
 
 namespace cx {
+namespace {
+
+Value encode(const Value& number) {
+  const Type from = number.dtype.storage();
+  const bool wide = from != Type::float32 && size_of(from) >= 4;
+  return map("encode_float16"_op, cast(number, wide ? Type::float64 : Type::float32));
+}
+
+template <Op op>
+Value on_bits(std::span<const Value> bits) {
+  return map(op, bits);
+}
+
+}  // namespace
 
 DType float16() {
   static const auto* codec = new Codec{
       .decode = [](const Value& bits) { return map("decode_float16"_op, bits); },
-      .encode = [](const Value& number) { return map("encode_float16"_op, number); },
-      .own_op = [](Op op, std::span<const Value> bits) -> std::optional<Value> {
-        if (op == "nextafter"_op) return map("nextafter_float16"_op, bits);
-        if (op == "spacing"_op) return map("spacing_float16"_op, bits);
-        return std::nullopt;
-      },
+      .encode = encode,
+      .own_ops = {{"nextafter"_op, on_bits<"nextafter_float16"_op>},
+                  {"spacing"_op, on_bits<"spacing_float16"_op>}},
   };
   static const DType dtype =
       DType::define("float16", Type::uint16, Type::float32, *codec);

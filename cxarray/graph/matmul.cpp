@@ -151,6 +151,7 @@ Value matmul(const Value& a, const Value& b) {
     fail<TypeError>("matmul: {} and {} differ. Convert one with .astype().", a.dtype,
                     b.dtype);
   }
+  require_computable(a.dtype, "matmul");
   const Value left = a.ndim() == 1 ? with_axis(a, 0) : a;
   const Value right = b.ndim() == 1 ? with_axis(b, 1) : b;
   const int64_t inner = right.shape()[right.ndim() - 2];

@@ -42,12 +42,39 @@ Value reduce_machine_type(Op op, const Value& value, AxisSet axes) {
   return whole(Node::attach(std::move(draft)), type, kept, order, value.device);
 }
 
+Value slice(Value value, size_t axis, int64_t start, int64_t length) {
+  value.layout.shape[axis] = length;
+  if (value.size() != 0) value.layout.offset += start * value.layout.strides[axis];
+  return value;
+}
+
+/// The same by a dtype's own op, which no kernel can fold: it joins halves, pairwise.
+Value reduce_by_halves(Op op, Value value, AxisSet axes) {
+  for (size_t axis = 0; axis < value.ndim(); ++axis) {
+    if (!has_axis(axes, axis)) continue;
+    std::optional<Value> odd_ones;
+    for (int64_t length = value.shape()[axis]; length > 1; length /= 2) {
+      if (length % 2 != 0) {
+        const Value last = slice(value, axis, length - 1, 1);
+        odd_ones = odd_ones ? map(op, last, *odd_ones) : last;
+      }
+      const int64_t half = length / 2;
+      value = map(op, slice(value, axis, 0, half), slice(value, axis, half, half));
+    }
+    if (odd_ones) value = map(op, value, *odd_ones);
+  }
+  return map("copy"_op, value);
+}
+
 }  // namespace
 
 Value reduce(Op op, const Value& value, AxisSet axes, bool keepdims) {
   const OpInfo& row = info(op);
   const Type type = value.dtype.compute();
-  if (!folds(row, type)) {
+  const Codec* codec = value.dtype.codec();
+  const bool is_own = codec && codec->own_ops.contains(op);
+  if (!is_own) require_computable(value.dtype, row.name);
+  if (is_own ? !row.reorderable : !folds(row, type)) {
     fail<TypeError>("{}.reduce: not supported for {}. Pass another dtype.", row.name,
                     value.dtype);
   }
@@ -60,7 +87,9 @@ Value reduce(Op op, const Value& value, AxisSet axes, bool keepdims) {
   }
 
   const Recording recording;
-  Value result = encoded(reduce_machine_type(op, decoded(value), axes), value.dtype);
+  Value result =
+      is_own ? reduce_by_halves(op, value, axes)
+             : encoded(reduce_machine_type(op, decoded(value), axes), value.dtype);
   for (size_t axis = value.ndim(); !keepdims && axis-- > 0;) {
     if (!has_axis(axes, axis)) continue;
     result.layout.shape.erase(axis);

@@ -9,7 +9,10 @@ Examples:
 
 # ruff: noqa: F403
 
+import typing as _typing
+
 from cxarray import _methods as _methods
+from cxarray import _narrow
 from cxarray import linalg as linalg
 from cxarray._assembly import *
 from cxarray._constants import *
@@ -27,7 +30,6 @@ from cxarray._evaluation import *
 from cxarray._manipulation import *
 from cxarray._matrices import *
 from cxarray._metal_kernel import *
-from cxarray._narrow import *
 from cxarray._options import *
 from cxarray._products import *
 from cxarray._profiling import *
@@ -39,6 +41,21 @@ from cxarray._selection import *
 from cxarray._sorting import *
 from cxarray._statistics import *
 from cxarray._ufuncs import *
+
+if _typing.TYPE_CHECKING:
+    from ml_dtypes import bfloat16 as bfloat16
+    from ml_dtypes import complex32 as complex32
+    from ml_dtypes import float8_e3m4 as float8_e3m4
+    from ml_dtypes import float8_e4m3 as float8_e4m3
+    from ml_dtypes import float8_e4m3b11fnuz as float8_e4m3b11fnuz
+    from ml_dtypes import float8_e4m3fn as float8_e4m3fn
+    from ml_dtypes import float8_e4m3fnuz as float8_e4m3fnuz
+    from ml_dtypes import float8_e5m2 as float8_e5m2
+    from ml_dtypes import float8_e5m2fnuz as float8_e5m2fnuz
+    from ml_dtypes import float8_e5m3fnu as float8_e5m3fnu
+    from ml_dtypes import float8_e8m0fnu as float8_e8m0fnu
+else:
+    __getattr__ = _narrow.scalar_type
 
 __version__ = "0.1.0"
 

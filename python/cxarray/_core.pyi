@@ -448,6 +448,30 @@ def store(
 def shares_storage(a: ndarray, b: ndarray, /) -> bool:
     """Tell whether both are views of one array, whether or not their elements meet."""
 
+# Dtypes.
+
+_Traced: TypeAlias = Callable[[tuple[ndarray, ...]], Any]
+
+def define_dtype(
+    dtype: DTypeLike,
+    storage: DTypeLike,
+    compute: DTypeLike,
+    decode: _Traced,
+    encoders: dict[np.dtype[Any], _Traced],
+    ops: dict[str, _Traced],
+    only_own_ops: bool,
+    part: DTypeLike | None,
+    rules: object,
+) -> bool:
+    """Trace the functions, and add the dtype unless it is there. Tell whether it was new.
+
+    `encoders` goes by the dtype that each takes, and `ops` by row. `part` is the dtype of
+    a complex element's halves. `rules` answer in place of NumPy, unless they are None.
+    """
+
+def describe_dtype(dtype: object) -> tuple[np.dtype[Any], Any] | None:
+    """Give a dtype's compute dtype and its rules, or None if arrays cannot have it."""
+
 # Evaluation and accounting.
 
 @type_check_only

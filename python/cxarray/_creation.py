@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from cxarray import _core
 from cxarray._conventions import Integers, as_integers, is_weak, on_common_device
 from cxarray._core import asarray, ndarray
+from cxarray._dtypes import result_type
 
 __all__ = [
     "asanyarray",
@@ -328,7 +329,7 @@ def copyto(
     if not isinstance(dst, ndarray | np.ndarray):
         raise TypeError(f"copyto: dst must be an array, not {type(dst).__name__}.")
     number: Any = src
-    source = asarray(src, np.result_type(dst.dtype, number) if is_weak(src) else None)
+    source = asarray(src, result_type(dst.dtype, number) if is_weak(src) else None)
     while source.ndim > dst.ndim and source.shape[0] == 1:
         source = source[0, ...]
     _core.store(dst, source, casting=casting, where=where, caller="copyto")

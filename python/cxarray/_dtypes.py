@@ -50,6 +50,7 @@ from numpy import (
     ushort,
 )
 
+from cxarray import _core, _narrow, _promotion
 from cxarray._core import ndarray
 
 __all__ = [
@@ -108,13 +109,59 @@ __all__ = [
 
 def _dtype_if_array(x: Any) -> Any:
     """Stand an array's dtype in for it, so that NumPy never reads its values."""
+    if isinstance(x, str) and x in _narrow.NAMES:
+        return _core.supported_dtype(x)
     return x.dtype if isinstance(x, ndarray | np.ndarray) else x
 
 
-def compute_dtype(dtype: Any) -> np.dtype[Any]:
-    """Give the machine dtype in which a dtype computes, such as float32 for float16."""
-    dtype = np.dtype(dtype)
-    return np.dtype(float32) if dtype == float16 else dtype
+def as_dtype(dtype: Any) -> np.dtype[Any]:
+    """Read a `dtype` argument, even "bfloat16" before ml_dtypes is imported."""
+    return np.dtype(_dtype_if_array(dtype) if isinstance(dtype, str) else dtype)
+
+
+def machine_dtype(dtype: Any) -> np.dtype[Any]:
+    """Give the dtype through which a dtype casts, which may have fewer digits."""
+    own = as_dtype(dtype)
+    description = _core.describe_dtype(own)
+    return description[0] if description else own
+
+
+def kind_of(dtype: Any) -> str:
+    """Give the `kind` of a dtype's numbers. NumPy's is "V" for bfloat16."""
+    return machine_dtype(dtype).kind
+
+
+def has_own_arithmetic(dtype: np.dtype[Any]) -> builtins.bool:
+    """Tell whether a dtype was registered with `ops`, so that nothing stands in for it."""
+    rules = _promotion.rules_of(dtype)
+    return rules is not None and rules.only_own_ops
+
+
+def compute_dtype(dtype: Any, caller: str = "cxarray") -> np.dtype[Any]:
+    """Give the machine dtype in which a dtype computes, such as float32 for float16.
+
+    Raises:
+        TypeError: If the dtype has its own arithmetic, whose digits that would lose.
+    """
+    own = as_dtype(dtype)
+    rules = _promotion.rules_of(own)
+    if rules and rules.only_own_ops:
+        rules.refuse_operation(caller)
+    return machine_dtype(own)
+
+
+def part_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Give the dtype of `abs` of an array."""
+    if kind_of(dtype) != "c":
+        return dtype
+    return finfo(machine_dtype(dtype) if _promotion.rules_of(dtype) else dtype).dtype
+
+
+def _slot(x: Any) -> _promotion.Slot:
+    """Give what promotion goes by: a dtype, or the type of a Python number."""
+    if type(x) in (int, float, complex):
+        return type(x)
+    return np.result_type(x)
 
 
 def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:
@@ -124,7 +171,11 @@ def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:
         >>> cx.result_type(cx.zeros(3, dtype=cx.float32), 1j)
         dtype('complex64')
     """
-    return np.result_type(*map(_dtype_if_array, arrays_and_dtypes))
+    items = [_dtype_if_array(x) for x in arrays_and_dtypes]
+    for item in items:
+        if rules := _promotion.rules_of(item):
+            return rules.promote_types(*map(_slot, items), caller="result_type")
+    return np.result_type(*items)
 
 
 def promote_types(type1: Any, type2: Any, /) -> np.dtype[Any]:
@@ -134,7 +185,9 @@ def promote_types(type1: Any, type2: Any, /) -> np.dtype[Any]:
         >>> cx.promote_types(cx.int8, cx.uint8)
         dtype('int16')
     """
-    return np.promote_types(_dtype_if_array(type1), _dtype_if_array(type2))
+    first, second = (np.dtype(_dtype_if_array(x)) for x in (type1, type2))
+    rules = _promotion.rules_of(first) or _promotion.rules_of(second)
+    return (rules or np).promote_types(first, second)
 
 
 def can_cast(from_: Any, to: Any, casting: Any = "safe") -> builtins.bool:
@@ -144,7 +197,7 @@ def can_cast(from_: Any, to: Any, casting: Any = "safe") -> builtins.bool:
         >>> cx.can_cast(cx.arange(3), cx.float32)
         False
     """
-    return np.can_cast(_dtype_if_array(from_), _dtype_if_array(to), casting)
+    return _promotion.can_cast(_dtype_if_array(from_), _dtype_if_array(to), casting)
 
 
 def issubdtype(arg1: Any, arg2: Any) -> builtins.bool:
@@ -157,6 +210,19 @@ def issubdtype(arg1: Any, arg2: Any) -> builtins.bool:
     return np.issubdtype(_dtype_if_array(arg1), _dtype_if_array(arg2))
 
 
+def _is_foreign(dtype: Any) -> builtins.bool:
+    """Tell whether it is a narrow or registered dtype, of which NumPy knows no kind."""
+    if isinstance(dtype, type) and dtype.__module__ == "ml_dtypes":
+        dtype = np.dtype(dtype)
+    if not isinstance(dtype, np.dtype) or dtype.type is float16:
+        return False
+    return _core.describe_dtype(dtype) not in (None, (dtype.newbyteorder("="), None))
+
+
+def _as_tuple(x: Any) -> tuple[Any, ...]:
+    return x if isinstance(x, tuple) else (x,)
+
+
 def isdtype(dtype: Any, kind: Any) -> builtins.bool:
     """Tell whether a dtype is of a kind that the Array API names, or of any in a tuple.
 
@@ -164,7 +230,15 @@ def isdtype(dtype: Any, kind: Any) -> builtins.bool:
         >>> cx.isdtype(cx.float16, ("integral", "real floating"))
         True
     """
-    return np.isdtype(_dtype_if_array(dtype), kind)
+    dtype = _dtype_if_array(dtype)
+    if not _is_foreign(dtype) and not any(map(_is_foreign, _as_tuple(kind))):
+        return np.isdtype(dtype, kind)
+    return any(
+        np.isdtype(machine_dtype(dtype), each)
+        if isinstance(each, str)
+        else np.dtype(dtype) == each
+        for each in _as_tuple(kind)
+    )
 
 
 def finfo(dtype: Any) -> "np.finfo[Any]":
@@ -174,7 +248,12 @@ def finfo(dtype: Any) -> "np.finfo[Any]":
         >>> cx.finfo(cx.zeros(3, dtype=cx.complex64)).bits
         32
     """
-    return np.finfo(_dtype_if_array(dtype))
+    dtype = _dtype_if_array(dtype)
+    if not _is_foreign(dtype):
+        return np.finfo(dtype)
+    import ml_dtypes
+
+    return ml_dtypes.finfo(dtype)
 
 
 def iinfo(int_type: Any) -> "np.iinfo[Any]":

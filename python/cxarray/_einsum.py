@@ -9,6 +9,7 @@ from cxarray import _core
 from cxarray._contraction import Tensor, contract
 from cxarray._conventions import Out, deliver, on_common_device, out_dtype
 from cxarray._core import asarray, ndarray
+from cxarray._dtypes import can_cast, result_type
 from cxarray._statistics import widen_half
 from cxarray._subscripts import Labels, Plan, make_plan, spell_sublist
 
@@ -37,11 +38,11 @@ def _working_dtype(
     sources = [x.dtype for x in arrays]
     targets = [] if out is None else [out_dtype(out, "einsum")]
     if dtype is None:
-        dtype = np.result_type(*sources, *targets)
+        dtype = result_type(*sources, *targets)
     working = _core.supported_dtype(dtype, "einsum")
     casts = [(s, working) for s in sources] + [(working, t) for t in targets]
     for source, target in casts:
-        if not np.can_cast(source, target, casting):
+        if not can_cast(source, target, casting):
             raise TypeError(
                 f"einsum: cannot cast {source} to {target} under the rule {casting!r}. "
                 "Pass casting='unsafe' to allow it."

@@ -7,6 +7,7 @@ import numpy as np
 
 from cxarray import _core
 from cxarray._core import ndarray
+from cxarray._promotion import rules_of
 
 _PREFIX = "array("
 
@@ -43,6 +44,8 @@ def _edges(x: ndarray) -> np.ndarray[Any, Any]:
 
 def array_str(x: ndarray) -> str:
     """Format the values alone, as `print` shows them."""
+    if rules := rules_of(x.dtype):  # NumPy would show the stored fields.
+        x = x.astype(rules.compute)
     if not _is_summarized(x):
         return str(np.array(x))
     with _always_summarizing():
@@ -53,6 +56,10 @@ def array_repr(x: ndarray) -> str:
     """Format an array as NumPy does, and a lazy scalar as a plain number."""
     if isinstance(x, _core.scalar):
         return array_str(x)
+    if rules := rules_of(x.dtype):
+        text = array_repr(x.astype(rules.compute)).removesuffix(")")
+        text = text.removesuffix(f"dtype={rules.compute}").rstrip(", \n")
+        return f"{text}, dtype={x.dtype})"
     if not _is_summarized(x):
         return repr(np.array(x))
 

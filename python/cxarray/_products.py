@@ -18,7 +18,7 @@ from cxarray._conventions import (
     out_dtype,
 )
 from cxarray._core import asarray, ndarray
-from cxarray._dtypes import result_type
+from cxarray._dtypes import kind_of, result_type
 from cxarray._manipulation import diagonal
 from cxarray._statistics import widen_half
 
@@ -125,7 +125,7 @@ def vdot(a: ArrayLike, b: ArrayLike, /) -> ndarray:
         raise ValueError(
             f"vdot: shapes {x.shape} and {y.shape} must have the same size."
         )
-    if x.dtype.kind == "c":
+    if kind_of(x.dtype) == "c":
         x = x.conj()
     return x.reshape(-1) @ y.reshape(-1)
 

@@ -13,8 +13,9 @@ from cxarray import _core
 from cxarray import _ufuncs as ufuncs
 from cxarray._conventions import along, as_extent, is_weak, on_common_device
 from cxarray._core import asarray, iota, ndarray, where
-from cxarray._dtypes import result_type
+from cxarray._dtypes import as_dtype, kind_of, machine_dtype, part_dtype, result_type
 from cxarray._manipulation import broadcast_arrays, expand_dims, moveaxis
+from cxarray._promotion import rules_of
 
 __all__ = ["arange", "geomspace", "indices", "linspace", "logspace", "meshgrid"]
 
@@ -50,7 +51,7 @@ def _count_steps(start: Any, stop: Any, step: Any, dtype: np.dtype[Any]) -> int:
 
 def _progression(index: ndarray, head: list[Any], dtype: np.dtype[Any]) -> ndarray:
     """Continue the first two values of a range, with NumPy's roundings."""
-    working = np.dtype(np.float32) if dtype == np.float16 else dtype
+    working = machine_dtype(dtype)
     first, second = (working.type(value) for value in head)
     difference = second - first
     values = index.astype(working)
@@ -98,6 +99,10 @@ def arange(
     if dtype is None:
         dtype = np.result_type(np.intp, *map(np.asarray, (start, stop, step)))
     dtype = _core.supported_dtype(dtype, "arange")
+    if rules_of(dtype):  # It has no scalar type to count in.
+        count = _count_steps(start, stop, step, machine_dtype(dtype))
+        first, stride = (asarray(x, dtype, device=device) for x in (start, step))
+        return first + iota(count, device=device).astype(dtype) * stride
 
     with np.errstate(all="ignore"):
         count = _count_steps(start, stop, step, dtype)
@@ -135,7 +140,7 @@ def _interpolate(
         return position * span + first, math.nan
 
     if dtype.kind == "c":  # NumPy's complex division rounds this way.
-        step = span * (1 / np.finfo(dtype).dtype.type(intervals))
+        step = span * (1 / part_dtype(dtype).type(intervals))
     else:
         step = span / intervals
     # A step can underflow to zero although the span does not.
@@ -206,7 +211,7 @@ def linspace(
     if axis != 0:
         values = moveaxis(values, 0, axis)
     if dtype is not None:
-        if np.dtype(dtype).kind in "iu":
+        if kind_of(dtype) in "iu":
             values = ufuncs.floor(values)
         values = values.astype(dtype, copy=False)
     return (values, step) if retstep else values
@@ -261,7 +266,11 @@ def geomspace(
     ends = [asarray(end, device=device) for end in (start, stop)]
     if not all(end.all() for end in ends):
         raise ValueError("geomspace: a geometric sequence cannot include zero.")
-    working = result_type(*ends, np.dtype(dtype), 1.0)
+    working = result_type(
+        *ends,
+        machine_dtype(dtype) if rules_of(as_dtype(dtype)) else as_dtype(dtype),
+        1.0,
+    )
     first, last = (end.astype(working) for end in ends)
 
     # Starting on the positive real axis keeps the path clear of the branch cut.
@@ -295,7 +304,7 @@ def indices(
         [[[0, 0], [1, 1]], [[0, 1], [0, 1]]]
     """
     shape = tuple(as_extent(extent, "indices") for extent in dimensions)
-    dtype = _core.supported_dtype(np.dtype(dtype), "indices")
+    dtype = _core.supported_dtype(as_dtype(dtype), "indices")
     lines = tuple(
         along(arange(extent, dtype=dtype, device=device), axis, len(shape))
         for axis, extent in enumerate(shape)

@@ -6,7 +6,6 @@ from typing import SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cxarray import _ufuncs as ufuncs
 from cxarray._conventions import (
     Out,
     along,
@@ -16,6 +15,7 @@ from cxarray._conventions import (
     out_dtype,
 )
 from cxarray._core import asarray, iota, ndarray, where
+from cxarray._dtypes import kind_of
 
 __all__ = ["argmax", "argmin"]
 
@@ -49,8 +49,8 @@ def _locate(
         index = index.astype(np.int32)
 
     found = x == extreme(x, axis, keepdims=True)
-    if x.dtype.kind in "fc":
-        found = found | ufuncs.isnan(x)  # One NaN makes the extreme NaN.
+    if kind_of(x.dtype) in "fc":
+        found = found | ~(x == x)  # One NaN makes the extreme NaN.
     first = where(found, index, index.size).min(axis, keepdims=keepdims)
     return deliver(first.astype(np.intp, "C"), out, caller)
 

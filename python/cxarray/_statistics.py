@@ -18,40 +18,59 @@ from cxarray._conventions import (
     warn,
 )
 from cxarray._core import asarray, ndarray
+from cxarray._dtypes import (
+    has_own_arithmetic,
+    kind_of,
+    machine_dtype,
+    part_dtype,
+    promote_types,
+)
 
 __all__ = ["mean", "std", "var"]
 
 
 def squared_magnitude(x: ndarray) -> ndarray:
     """Compute `abs(x) ** 2` without the square root."""
-    return _core.apply_row("abs2", x) if x.dtype.kind == "c" else x * x
+    return _core.apply_row("abs2", x) if kind_of(x.dtype) == "c" else x * x
+
+
+def _widened(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return dtype if has_own_arithmetic(dtype) else machine_dtype(dtype)
 
 
 def widen_half(x: ndarray) -> ndarray:
-    """Convert float16, whose sums and squares soon overflow, to float32."""
-    return x.astype(np.float32) if x.dtype == np.float16 else x
+    """Convert a narrow dtype, whose sums soon overflow, to the one it computes in."""
+    return x.astype(_widened(x.dtype), copy=False)
 
 
 def _values(a: ArrayLike, dtype: DTypeLike | None, out: Out, caller: str) -> ndarray:
     """Convert the values. Without a dtype, a more precise `out` lends them its own."""
     x = asarray(a)
-    if dtype is None and out is not None and out_dtype(out, caller).kind in "fc":
-        precision = np.finfo(out.dtype).dtype
-        if x.dtype.kind in "fc":
-            return x.astype(np.promote_types(x.dtype, precision), copy=False)
+    if dtype is None and out is not None and kind_of(out_dtype(out, caller)) in "fc":
+        if kind_of(x.dtype) in "fc":
+            return x.astype(promote_types(x.dtype, part_dtype(out.dtype)), copy=False)
     return x
 
 
 def _accumulator(x: ndarray, dtype: DTypeLike | None) -> DTypeLike | None:
     """Choose the dtype to add in. None leaves it to the values."""
-    if dtype is None and x.dtype.kind in "biu":
+    if dtype is not None:
+        return dtype
+    wide = _widened(x.dtype)
+    if wide.kind in "biu":
         return np.float64
-    return np.float32 if dtype is None and x.dtype == np.float16 else dtype
+    return None if wide == x.dtype else wide
 
 
 def _narrow_half(result: ndarray, x: ndarray, dtype: DTypeLike | None) -> ndarray:
-    """Round once to float16 what was accumulated in float32 only for range."""
-    return result.astype(x.dtype) if dtype is None and x.dtype == np.float16 else result
+    """Round once to a narrow dtype what was accumulated in a wider one."""
+    if (
+        dtype is not None
+        or _widened(x.dtype) == x.dtype
+        or kind_of(x.dtype) not in "fc"
+    ):
+        return result
+    return result.astype(x.dtype if result.dtype.kind == "c" else part_dtype(x.dtype))
 
 
 def _count(
@@ -66,8 +85,10 @@ def _count(
 def _divide(total: ndarray, count: float | ndarray) -> ndarray:
     """Divide by a count and keep the dtype, so that float32 needs no doubles."""
     wide = widen_half(total)
-    if isinstance(count, ndarray) and wide.dtype.kind in "fc":
-        count = count.astype(np.finfo(wide.dtype).dtype)
+    if isinstance(count, ndarray) and has_own_arithmetic(wide.dtype):
+        count = count.astype(wide.dtype)
+    elif isinstance(count, ndarray) and wide.dtype.kind in "fc":
+        count = count.astype(part_dtype(wide.dtype))
     return (wide / count).astype(total.dtype, copy=False)
 
 
@@ -194,7 +215,7 @@ def std(
     """
     x = _values(a, dtype, out, "std")
     variance = _variance(x, axis, dtype, ddof, keepdims, where, mean, correction, "std")
-    if variance.ndim and variance.dtype.kind not in "fc":
+    if variance.ndim and kind_of(variance.dtype) not in "fc":
         raise TypeError(
             f"std: cannot store square roots as {variance.dtype}. Use a floating dtype."
         )

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from cxarray import _ufuncs as ufuncs
 from cxarray._conventions import Axes, normalize_axes
 from cxarray._core import asarray, ndarray, to_scalar
+from cxarray._dtypes import kind_of, part_dtype
 from cxarray._statistics import squared_magnitude, widen_half
 
 __all__ = ["norm", "vector_norm"]
@@ -58,9 +59,9 @@ def _matrix_norm(x: ndarray, order: Any, axes: tuple[int, ...]) -> ndarray:
 def _as_inexact(x: ArrayLike) -> tuple[ndarray, np.dtype[Any]]:
     """Give the values to compute with, and the real dtype of their norm."""
     x = asarray(x)
-    if x.dtype.kind not in "fc":
+    if kind_of(x.dtype) not in "fc":
         x = x.astype(np.float64)
-    return widen_half(x), np.finfo(x.dtype).dtype
+    return widen_half(x), part_dtype(x.dtype)
 
 
 def _finish(

@@ -1,5 +1,6 @@
 // The attributes of an array, and its `flags` object.
 
+#include "cxarray/graph/codec.h"
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/sources.h"
 #include "python/src/conversion.h"
@@ -29,22 +30,43 @@ nb::object device(ArrayObject& self) {
   return nb::str(name.data(), name.size());
 }
 
-bool has_parts(const Array& array) { return is_complex(array.dtype().storage()); }
+bool has_parts(const Array& array) { return stored_part(array.dtype()).has_value(); }
 
 /// The real parts of a complex array, or with `index` 1 the imaginary ones.
 Array part(const Array& array, int64_t index) {
-  const Type type = real_of(array.dtype().storage());
+  const DType dtype = *stored_part(array.dtype());
   Layout layout = array.layout();
-  if (layout.size() != 0) layout.offset += index * size_of(type);
-  return array.view(std::move(layout), type);
+  if (layout.size() != 0) layout.offset += index * dtype.itemsize();
+  return array.view(std::move(layout), dtype);
+}
+
+/// Whether it is complex, but with no bytes that are one part: a user's dtype.
+bool hides_parts(const Array& array) {
+  return is_complex(array.dtype().compute()) && !has_parts(array);
+}
+
+nb::object decoded_part(ArrayObject& self, int64_t index) {
+  const DType dtype = self.array.dtype();
+  require_computable(dtype, index == 0 ? "real" : "imag");
+  const Array parts = part(Array(cast(self.array.read(), dtype.compute())), index);
+  if (is_scalar(self)) return new_result(parts.read());
+  return wrap(Array(parts.read()), Access::frozen);
+}
+
+void refuse_hidden_parts(const Array& array, std::string_view caller) {
+  if (!hides_parts(array)) return;
+  fail<TypeError>("{}: the parts of {} cannot be set alone. Assign whole elements.",
+                  caller, array.dtype());
 }
 
 nb::object real(ArrayObject& self) {
+  if (hides_parts(self.array)) return decoded_part(self, 0);
   if (!has_parts(self.array)) return nb::borrow(self.handle());
   return new_view(self, part(self.array, 0));
 }
 
 nb::object imag(ArrayObject& self) {
+  if (hides_parts(self.array)) return decoded_part(self, 1);
   if (has_parts(self.array)) return new_view(self, part(self.array, 1));
   Value zeros = constant(self.array.dtype(), 0);
   zeros.layout = *zeros.layout.broadcast(self.array.shape());
@@ -56,11 +78,13 @@ nb::object imag(ArrayObject& self) {
 }
 
 void set_real(ArrayObject& self, nb::handle value) {
+  refuse_hidden_parts(self.array, "real");
   require_writeable(self, "real");
   assign(has_parts(self.array) ? part(self.array, 0) : self.array, value, "real");
 }
 
 void set_imag(ArrayObject& self, nb::handle value) {
+  refuse_hidden_parts(self.array, "imag");
   if (!has_parts(self.array)) {
     fail<TypeError>(
         "imag: a {} array has no imaginary part to set. Convert it with "

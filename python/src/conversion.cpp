@@ -101,7 +101,9 @@ std::optional<Value> direct_value(nb::handle object, std::optional<DType> hint,
   if (is_number(object)) {
     return number_value(object, hint ? *hint : natural_dtype(object, caller), caller);
   }
-  if (is_instance(object, numpy.generic) && (!hint || find_dtype(object.type()))) {
+  if (is_instance(object, numpy.generic) &&
+      (!hint || find_dtype(object.type()) ||
+       find_dtype(nb::getattr(object, "dtype")))) {
     return numpy_scalar_value(object, caller);
   }
   if (is_list(object) && holds_arrays(object, caller, 0)) {
@@ -115,6 +117,9 @@ nb::object through_numpy(nb::handle object, std::optional<DType> hint) {
   if (is_instance(object, numpy.ndarray) &&
       (!hint || find_dtype(nb::getattr(object, "dtype")))) {
     return nb::borrow(object);
+  }
+  if (hint && rules_of(*hint).is_valid()) {
+    return call(nb::getattr(rules_of(*hint), "parse"), {object});
   }
   return call(numpy.asarray, {object, hint ? dtype_object(*hint) : Py_None});
 }

@@ -17,17 +17,43 @@ std::vector<nb::handle> objects;
 /// By dtype object and by scalar type. The keys are never given back.
 std::unordered_map<PyObject*, DType> known;
 
+/// By id. They are never given back either.
+std::vector<nb::handle> all_rules;
+/// Those whose scalar type, such as numpy.void, does not tell them from others.
+std::vector<DType> parametric;
+
 void remember(nb::handle key, DType dtype) {
   if (known.emplace(key.ptr(), dtype).second) key.inc_ref();
 }
 
+/// Defines the dtype of ml_dtypes that has this name, if we support one that does.
+bool define_narrow(nb::handle name) {
+  return is_true(call(nb::module_::import_("cxarray._narrow").attr("define"), {name}));
+}
+
+/// `numpy.dtype`, which knows the names of ml_dtypes only once that is imported.
+nb::object parse_dtype(nb::handle argument) {
+  try {
+    return call(numpy.dtype, {argument});
+  } catch (const nb::python_error&) {
+    if (!PyUnicode_Check(argument.ptr()) || !define_narrow(argument)) throw;
+  }
+  return call(numpy.dtype, {argument});
+}
+
 }  // namespace
 
-void register_dtype(DType dtype, nb::handle object) {
+void register_dtype(DType dtype, nb::handle object, nb::handle rules) {
   objects.resize(std::max<size_t>(objects.size(), dtype.id() + 1));
+  all_rules.resize(objects.size());
   objects[dtype.id()] = object;
+  all_rules[dtype.id()] = rules.inc_ref();
   remember(object, dtype);
-  remember(nb::getattr(object, "type"), dtype);
+  if (rules.is_valid()) {
+    parametric.push_back(dtype);
+  } else {
+    remember(nb::getattr(object, "type"), dtype);
+  }
 }
 
 void register_builtin_dtypes() {
@@ -50,23 +76,49 @@ size_t dtype_id_limit() { return objects.size(); }
 
 nb::handle dtype_object(DType dtype) { return objects[dtype.id()]; }
 
-std::optional<DType> find_dtype(nb::handle object) {
-  auto found = known.find(object.ptr());
-  if (found == known.end() && is_instance(object, numpy.dtype)) {
-    found = known.find(nb::getattr(object, "type").ptr());
+nb::handle rules_of(DType dtype) { return all_rules[dtype.id()]; }
+
+nb::object ruling(const char* name, DType a, DType b) {
+  const nb::handle rules = rules_of(rules_of(a).is_valid() ? a : b);
+  return nb::getattr(rules.is_valid() ? rules : numpy.module, name);
+}
+
+std::optional<DType> find_known_dtype(nb::handle object) {
+  if (const auto found = known.find(object.ptr()); found != known.end()) {
+    return found->second;
   }
-  if (found == known.end()) return std::nullopt;
-  return found->second;
+  if (!is_instance(object, numpy.dtype)) return std::nullopt;
+  const nb::object type = nb::getattr(object, "type");
+  if (const auto found = known.find(type.ptr()); found != known.end()) {
+    return found->second;
+  }
+  // A comparison may run Python, and so add to the list.
+  for (size_t i = 0; i < parametric.size(); ++i) {
+    const nb::handle candidate = dtype_object(parametric[i]);
+    if (candidate.type().is(object.type()) && candidate.equal(object))
+      return parametric[i];
+  }
+  return std::nullopt;
+}
+
+std::optional<DType> find_dtype(nb::handle object) {
+  if (const auto dtype = find_known_dtype(object)) return dtype;
+  if (!is_instance(object, numpy.dtype)) return std::nullopt;
+  const nb::object type = nb::getattr(object, "type");
+  if (!nb::getattr(type, "__module__").equal(nb::str("ml_dtypes"))) return std::nullopt;
+  define_narrow(nb::getattr(type, "__name__"));
+  return find_known_dtype(object);
 }
 
 DType dtype_from(nb::handle argument, std::string_view caller) {
   if (!given(argument)) return Type::float64;
   if (const auto dtype = find_dtype(argument)) return *dtype;
-  const nb::object object = call(numpy.dtype, {argument});
+  const nb::object object = parse_dtype(argument);
   if (const auto dtype = find_dtype(object)) return *dtype;
   fail<TypeError>(
       "{}: cxarray has no dtype {}. Convert the data to a boolean, integer, floating "
-      "or complex dtype of at most double precision, or keep it in NumPy.",
+      "or complex dtype of at most double precision, keep it in NumPy, or see "
+      "cx.register_dtype.",
       caller, nb::str(object).c_str());
 }
 
@@ -108,16 +160,16 @@ bool can_cast(DType from, DType to, Casting casting) {
   if (const auto found = answers.find(key); found != answers.end())
     return found->second;
   const bool answer =
-      is_true(call(nb::getattr(numpy.module, "can_cast"),
+      is_true(call(ruling("can_cast", from, to),
                    {dtype_object(from), dtype_object(to), nb::str(name_of(casting))}));
   return answers[key] = answer;
 }
 
 DType promote(DType a, DType b) {
   if (a == b) return a;
-  return dtype_from(call(nb::getattr(numpy.module, "promote_types"),
-                         {dtype_object(a), dtype_object(b)}),
-                    "promote_types");
+  return dtype_from(
+      call(ruling("promote_types", a, b), {dtype_object(a), dtype_object(b)}),
+      "promote_types");
 }
 
 Value convert(Value value, DType dtype) {

@@ -10,7 +10,10 @@
 namespace cx::python {
 
 /// Lets arrays have `dtype`, which Python sees as the NumPy dtype `object`.
-void register_dtype(DType dtype, nb::handle object);
+///
+/// NumPy cannot promote, cast or parse a user's dtype, so that has `rules` which do: a
+/// `Rules` of cxarray/_promotion.py.
+void register_dtype(DType dtype, nb::handle object, nb::handle rules = {});
 void register_builtin_dtypes();
 
 /// One more than the largest id of a registered dtype.
@@ -18,8 +21,18 @@ size_t dtype_id_limit();
 
 nb::handle dtype_object(DType dtype);
 
+/// Null for a dtype that NumPy answers for.
+nb::handle rules_of(DType dtype);
+
+/// The function of that name which the rules of any of the dtypes have, or else
+/// NumPy's.
+nb::object ruling(const char* name, DType a, DType b);
+
 /// The dtype that a NumPy dtype object or scalar type stands for, byte order aside.
+/// It defines a dtype of ml_dtypes when it first meets it.
 std::optional<DType> find_dtype(nb::handle object);
+/// The same among the dtypes that are defined already.
+std::optional<DType> find_known_dtype(nb::handle object);
 
 /// Reads a `dtype` argument, byte order aside. Raises TypeError if it is unsupported.
 DType dtype_from(nb::handle argument, std::string_view caller);

@@ -19,6 +19,16 @@ nb::handle promotion_type(const Operand& operand) {
   return dtype_object(operand.array().dtype());
 }
 
+/// The rules of the first user's dtype in a tuple, or null.
+nb::handle rules_among(nb::handle dtypes) {
+  if (!PyTuple_Check(dtypes.ptr())) return {};
+  for (const nb::handle item : dtypes) {
+    const std::optional<DType> dtype = find_known_dtype(item);
+    if (dtype && rules_of(*dtype).is_valid()) return rules_of(*dtype);
+  }
+  return {};
+}
+
 }  // namespace
 
 Loops::Loops(std::string_view name, nb::handle ufunc)
@@ -78,10 +88,15 @@ const Loop& Loops::ask_numpy(nb::handle dtypes, nb::handle signature, Casting ca
                              bool reduction) {
   // NumPy 2.4 crashes on "equiv" with a Python number. In native byte order it is "no".
   if (casting == Casting::equiv) casting = Casting::no;
+  nb::handle rules = rules_among(dtypes);
+  if (!rules.is_valid()) rules = rules_among(signature);
+  const nb::str rule(name_of(casting));
   const nb::object answer =
-      call(nb::getattr(ufunc_, "resolve_dtypes"),
-           {dtypes, signature, nb::str(name_of(casting)), nb::bool_(reduction)},
-           nb::make_tuple("signature", "casting", "reduction"));
+      rules.is_valid() ? call(nb::getattr(rules, "resolve_dtypes"),
+                              {ufunc_, dtypes, signature, rule, nb::bool_(reduction)})
+                       : call(nb::getattr(ufunc_, "resolve_dtypes"),
+                              {dtypes, signature, rule, nb::bool_(reduction)},
+                              nb::make_tuple("signature", "casting", "reduction"));
   Loop loop;
   for (const nb::handle dtype : answer) loop.push_back(dtype_from(dtype, name_));
   const auto found = std::find(loops_.begin(), loops_.end(), loop);

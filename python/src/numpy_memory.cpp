@@ -104,7 +104,13 @@ nb::object to_numpy(ArrayObject& self, Arguments arguments) {
         "{}. Pass copy=None.",
         array.dtype(), is_scalar(self) ? "scalar" : "array", nb::str(wanted).c_str());
   }
-  return call(nb::getattr(numpy_view(array.read()), "astype"), {wanted});
+  // NumPy would convert the fields of a user's dtype, and not the numbers.
+  const std::optional<DType> target = find_dtype(wanted);
+  Value value = array.read();
+  if (rules_of(value.dtype).is_valid() || (target && rules_of(*target).is_valid())) {
+    value = convert(value, target.value_or(value.dtype.compute()));
+  }
+  return call(nb::getattr(numpy_view(std::move(value)), "astype"), {wanted});
 }
 
 nb::object tobytes(ArrayObject& self, Arguments arguments) {

@@ -175,9 +175,10 @@ nb::object join(Arguments arguments) {
   if (!dtype) {
     nb::set distinct;
     for (const Value& part : parts) distinct.add(dtype_object(part.dtype));
-    dtype = distinct.size() == 1
-                ? parts[0].dtype
-                : dtype_from(numpy.module.attr("result_type")(*distinct), caller);
+    dtype = distinct.size() == 1 ? parts[0].dtype
+                                 : dtype_from(nb::module_::import_("cxarray._dtypes")
+                                                  .attr("result_type")(*distinct),
+                                              caller);
   }
   const Casting casting = casting_from(casting_argument, Casting::same_kind, caller);
   for (Value& part : parts) {

@@ -4,6 +4,7 @@
 
 #include "cxarray/core/host.h"
 #include "cxarray/graph/assembly.h"
+#include "cxarray/graph/codec.h"
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/reduction.h"
 #include "cxarray/graph/sources.h"
@@ -92,7 +93,8 @@ Value reduce_ordered(const Reduction& job) {
 }
 
 /// One operation for each step, for what a single row cannot express: an ordered op
-/// under a mask, operands of two dtypes, or exponents that have to be checked.
+/// under a mask, operands of two dtypes, a dtype's own op, or exponents that have to be
+/// checked.
 Value reduce_stepwise(const Reduction& job) {
   Value elements = job.elements;
   if (job.mask && job.ufunc.rule == Ufunc::Rule::power) {
@@ -130,7 +132,9 @@ Value run(const Reduction& job) {
   if (is_reorderable(job.ufunc)) return reduce_unordered(job);
   const bool checks_exponents =
       job.ufunc.rule == Ufunc::Rule::power && is_signed(job.dtype.compute());
-  if (job.mask || job.length() == 1 || job.elements.dtype != job.dtype ||
+  const Codec* codec = job.dtype.codec();
+  const bool is_own = codec && codec->own_ops.contains(job.ufunc.ops[0]);
+  if (is_own || job.mask || job.length() == 1 || job.elements.dtype != job.dtype ||
       checks_exponents) {
     return reduce_stepwise(job);
   }
