@@ -149,7 +149,6 @@ Slot MetalDevice::map(const Buffer& buffer) {
 
 void MetalDevice::check_size(int64_t size) const {
   const AutoreleasePool pool;
-  const AutoreleasePool pool;
   const uint64_t limit = api().max_buffer_length(device_.get());
   if (static_cast<uint64_t>(size) > limit) {
     fail<MemoryError>(
