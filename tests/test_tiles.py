@@ -111,6 +111,7 @@ def test_sums_are_pairwise_along_every_axis(device, shape, axis):
     assert error <= math.log2(shape[axis]) / 4 * np.finfo(np.float32).eps
 
 
+@pytest.mark.devices("cpu")
 @pytest.mark.parametrize("axis", [None, 0, 1])
 def test_the_number_of_threads_changes_no_bit(machinery, axis):
     x = cx.asarray(sample((700, 900), "complex64"))
@@ -122,6 +123,9 @@ def test_the_number_of_threads_changes_no_bit(machinery, axis):
         np.testing.assert_array_equal(result, results[0])
 
 
+@pytest.mark.devices(
+    "cpu"
+)  # test_gpu_kernels.py has a case that the simulator can run.
 def test_indices_and_offsets_pass_32_bits(device):
     n = 2**33 + 5
     assert (cx.arange(n) * 2)[-3000::1000].tolist() == [

@@ -150,6 +150,7 @@ def test_a_strided_view_stays_inside_its_source():
             _core.strided_view(x, shape, strides, offset)
 
 
+@pytest.mark.devices("cpu", "mixed")
 def test_to_device_gives_a_view():
     x = cx.zeros(3)
     on_cpu = x.to_device("cpu")
