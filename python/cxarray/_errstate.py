@@ -36,6 +36,8 @@ def _operation_name(kind: str, op: str | None) -> str:
     """Name an operation as NumPy's messages do, and add the ufunc of a reduction."""
     if kind == "reduce":
         return f"reduce ({op})"
+    if kind == "scan":
+        return f"accumulate ({op})"
     return "square" if op == "abs2" else op or kind
 
 

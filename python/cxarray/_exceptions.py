@@ -144,6 +144,18 @@ def _cast(source: ndarray, result: ndarray, underflow: bool) -> Masks:
     return {"invalid": ~((whole >= lowest) & (whole < limit))}
 
 
+def _fold(op: str, result: ndarray, sources: Sources, underflow: bool) -> Masks:
+    """Judge the inexact results of a reduce or a scan."""
+    masks = _non_finite(result, sources)
+    if masks and op in _ZERO_IS_POLE:
+        has_zero = ~sources(lambda x: x != 0)
+        masks["divide"] = masks["over"] & has_zero
+        masks["over"] = masks["over"] & ~has_zero
+    if underflow and op in _SCALING:
+        masks["under"] = _is_tiny(result) & sources(_is_regular)
+    return masks
+
+
 def _reduce(op: str, elements: ndarray, result: ndarray, underflow: bool) -> Masks:
     # The bindings reduce with the axes kept, and drop them afterwards.
     axes = tuple(
@@ -159,14 +171,21 @@ def _reduce(op: str, elements: ndarray, result: ndarray, underflow: bool) -> Mas
         if op not in _INTEGER_DIVISOR or not axes:
             return {}
         return {"divide": elements.swapaxes(0, axes[0])[1:] == 0}
-    masks = _non_finite(result, sources)
-    if masks and op in _ZERO_IS_POLE:
-        has_zero = ~sources(lambda x: x != 0)
-        masks["divide"] = masks["over"] & has_zero
-        masks["over"] = masks["over"] & ~has_zero
-    if underflow and op in _SCALING:
-        masks["under"] = _is_tiny(result) & sources(_is_regular)
-    return masks
+    return _fold(op, result, sources, underflow)
+
+
+def _scan(
+    op: str, operands: tuple[ndarray, ...], result: ndarray, underflow: bool
+) -> Masks:
+    # A recorder is shown the arrays with the scanned axis first.
+    elements, *keys = operands
+
+    def sources(test: Test) -> ndarray:
+        return _core.scan("logical_and", test(elements), 0, *keys)
+
+    if result.dtype.kind in "fc":
+        return _fold(op, result, sources, underflow)
+    return {"divide": elements[1:] == 0} if op in _INTEGER_DIVISOR else {}
 
 
 def _matmul(a: ndarray, b: ndarray, result: ndarray, underflow: bool) -> Masks:
@@ -196,7 +215,7 @@ def exceptions_of(
 
     Args:
         kind: The kind of node, as a `Recorder` hears it.
-        op: The row of a map or a reduce.
+        op: The row of a map, a reduce or a scan.
         operands: What the operation read.
         result: What it made.
         wanted: The exceptions to look for.
@@ -207,6 +226,8 @@ def exceptions_of(
         masks = _map(op, operands, result, underflow)
     elif kind == "reduce" and op not in _QUIET:
         masks = _reduce(op, operands[0], result, underflow)
+    elif kind == "scan" and op not in _QUIET:
+        masks = _scan(op, operands, result, underflow)
     elif kind == "cast":
         masks = _cast(operands[0], result, underflow)
     elif kind == "matmul":

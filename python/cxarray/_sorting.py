@@ -1,3 +1,440 @@
-"""To be written."""
+"""Sorting, and what rests on it: binary search and distinct elements.
 
-__all__: list[str] = []
+Elements are compared through integer keys made of their bits. A GPU's own comparisons
+would take subnormal numbers for zero, and overlook the last bits of a float64.
+"""
+
+from typing import Any, Literal, NamedTuple, SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cxarray import _core
+from cxarray import _ufuncs as ufuncs
+from cxarray._conventions import along, normalize_axis, on_common_device
+from cxarray._core import asarray, iota, ndarray, where
+from cxarray._dtypes import compute_dtype
+from cxarray._manipulation import moveaxis
+
+__all__ = [
+    "argsort",
+    "searchsorted",
+    "sort",
+    "sort_complex",
+    "unique",
+    "unique_all",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
+]
+
+# The bits of infinity, by the size of a float.
+_INFINITY = {4: 0x7F80_0000, 8: 0x7FF0_0000_0000_0000}
+# Two ranks below this fit in one uint64.
+_MOST_ROWS = 2**32
+
+
+def _decoded(x: ndarray) -> ndarray:
+    return x.astype(compute_dtype(x.dtype), copy=False)
+
+
+def _float_key(x: ndarray) -> ndarray:
+    """Give integers in the order of floats. All zeros have one, and so have all NaN."""
+    bits = x.view(f"i{x.itemsize}")
+    magnitude = bits & (2 ** (8 * x.itemsize - 1) - 1)
+    nan = _INFINITY[x.itemsize] + 1
+    return where(magnitude >= nan, nan, where(bits < 0, -magnitude, magnitude))
+
+
+def _keys(x: ndarray) -> tuple[ndarray, ...]:
+    """Give one or two arrays of integers that compare, in turn, as `x` sorts."""
+    x = _decoded(x)
+    if x.dtype.kind == "f":
+        return (_float_key(x),)
+    if x.dtype.kind != "c":
+        return (x,)
+    real, imag = _float_key(x.real), _float_key(x.imag)
+    nan = _INFINITY[real.itemsize] + 1
+    first = where(real == nan, nan + 1, where(imag == nan, nan, real))
+    return first, where(first == nan, real, imag)
+
+
+def _precedes(a: tuple[ndarray, ...], b: tuple[ndarray, ...]) -> ndarray:
+    if len(a) == 1:
+        return a[0] < b[0]
+    return where(a[0] == b[0], a[1] < b[1], a[0] < b[0])
+
+
+def _pick(table: ndarray, positions: ndarray, axis: int = 0) -> ndarray:
+    """Take along an axis, at positions that are known to be in range."""
+    if axis == 0:
+        return _core.gather(table, [positions], [0], "sort", checked=False)
+    return _pick(table.swapaxes(0, axis), positions.swapaxes(0, axis)).swapaxes(0, axis)
+
+
+def _sorted(x: ndarray, axis: int) -> ndarray:
+    if compute_dtype(x.dtype) == x.dtype:
+        return _core.sort(x, axis)
+    # Encoding the sorted values again could change the bits of a NaN.
+    result = x.copy("K")
+    result[...] = _pick(x, _core.argsort(_decoded(x), axis), axis)
+    return result
+
+
+def _check_method(kind: object, order: object, stable: object, caller: str) -> None:
+    if order is not None:
+        raise ValueError(
+            f"{caller}: cannot specify order when the array has no fields."
+        )
+    if kind is None:
+        return
+    if not isinstance(kind, str):
+        raise TypeError(f"{caller}: sort kind must be str, not {type(kind).__name__}.")
+    if not kind.lower().startswith(("q", "h", "m", "s")):
+        raise ValueError(
+            f"{caller}: sort kind must be one of 'quick', 'heap' or 'stable', not "
+            f"{kind!r}."
+        )
+    if stable is not None:
+        raise ValueError(f"{caller}: got both kind and stable. Pass only one of them.")
+
+
+@on_common_device
+def sort(
+    a: ArrayLike,
+    axis: SupportsIndex | None = -1,
+    kind: str | None = None,
+    order: None = None,
+    *,
+    stable: bool | None = None,
+) -> ndarray:
+    """Give a sorted copy. NaN goes last, and equal elements keep their order.
+
+    Args:
+        a: The values. Complex ones are ordered by real part, then imaginary part.
+        axis: The axis to sort along. None sorts the flattened array.
+        kind: Any of NumPy's names. It has no effect, since every sort is stable.
+        order: Must be None, since no dtype has fields.
+        stable: Has no effect.
+
+    Examples:
+        >>> cx.sort([3.0, cx.nan, 1.0, 2.0])
+        array([ 1.,  2.,  3., nan])
+    """
+    _check_method(kind, order, stable, "sort")
+    x = asarray(a)
+    if axis is None:
+        x, axis = x.reshape(-1), 0
+    return _sorted(x, normalize_axis(axis, x.ndim, "sort"))
+
+
+def sort_method(
+    self: ndarray,
+    /,
+    axis: SupportsIndex = -1,
+    kind: str | None = None,
+    order: None = None,
+    *,
+    stable: bool | None = None,
+) -> None:
+    """Sort in place. The arguments are those of `sort`, but `axis` cannot be None.
+
+    Examples:
+        >>> a = cx.asarray([3, 1, 2])
+        >>> a.sort()
+        >>> a
+        array([1, 2, 3])
+    """
+    axis = normalize_axis(axis, self.ndim, "sort")
+    _core.store(self, sort(self, axis, kind, order, stable=stable), caller="sort")
+
+
+@on_common_device
+def argsort(
+    a: ArrayLike,
+    axis: SupportsIndex | None = -1,
+    kind: str | None = None,
+    order: None = None,
+    *,
+    stable: bool | None = None,
+) -> ndarray:
+    """Give the indices from which `sort` takes its elements, with the same arguments.
+
+    Examples:
+        >>> cx.argsort([30, 10, 20, 10])
+        array([1, 3, 2, 0])
+    """
+    _check_method(kind, order, stable, "argsort")
+    x = asarray(a)
+    if axis is None or x.ndim == 0:
+        x = x.reshape(-1)
+    axis = 0 if axis is None else normalize_axis(axis, x.ndim, "argsort")
+    return _core.argsort(_decoded(x), axis).astype(np.intp, "C", copy=False)
+
+
+def sort_complex(a: ArrayLike) -> ndarray:
+    """Sort along the last axis, and give the result a complex dtype.
+
+    Examples:
+        >>> cx.sort_complex([2 + 1j, 1 + 2j, 1 + 1j])
+        array([1.+1.j, 1.+2.j, 2.+1.j])
+    """
+    x = sort(a)
+    if compute_dtype(x.dtype).kind == "c":
+        return x
+    return x.astype(np.complex64 if x.dtype.char in "bhBH" else np.complex128)
+
+
+def _as_sorter(sorter: ArrayLike, length: int) -> ndarray:
+    indices = asarray(sorter)
+    if indices.ndim != 1 or indices.dtype.kind not in "iu":
+        raise TypeError(
+            "searchsorted: sorter must be a vector of integers, but it has shape "
+            f"{indices.shape} and dtype {indices.dtype}."
+        )
+    if indices.size != length:
+        raise ValueError(
+            f"searchsorted: sorter.size must equal a.size, but they are {indices.size} "
+            f"and {length}."
+        )
+    if ((indices < 0) | (indices >= length)).any():
+        raise ValueError(
+            f"searchsorted: a sorter index is out of range for {length} elements. Pass "
+            "the result of argsort(a)."
+        )
+    return indices
+
+
+@on_common_device
+def searchsorted(
+    a: ArrayLike,
+    v: ArrayLike,
+    side: Literal["left", "right"] = "left",
+    sorter: ArrayLike | None = None,
+) -> ndarray:
+    """Find where values would go in a sorted vector.
+
+    The search fuses with whatever computes `v` and whatever reads the result.
+
+    Args:
+        a: A vector in the order of `sort`, unless there is a `sorter`.
+        v: The values to place.
+        side: Whether a value goes to the "left" or the "right" of those equal to it.
+        sorter: The indices that sort `a`. They are evaluated and checked at the call.
+
+    Examples:
+        >>> cx.searchsorted([10, 20, 20, 30], [5, 20, 35])
+        array([0, 1, 4])
+    """
+    if not isinstance(side, str):
+        raise TypeError(f"searchsorted: side must be str, not {type(side).__name__}.")
+    if side not in ("left", "right"):
+        raise ValueError(f"searchsorted: side must be 'left' or 'right', not {side!r}.")
+    table, values = asarray(a), asarray(v)
+    if table.ndim != 1:
+        raise ValueError(
+            f"searchsorted: a must be a vector, but it has shape {table.shape}."
+        )
+    order = None if sorter is None else _as_sorter(sorter, table.size)
+    dtype = np.promote_types(compute_dtype(table.dtype), compute_dtype(values.dtype))
+    sought = _keys(values.astype(dtype, copy=False))
+
+    def goes_after(position: ndarray) -> ndarray:
+        element = _pick(table, position if order is None else _pick(order, position))
+        found = _keys(element.astype(dtype, copy=False))
+        return _precedes(found, sought) if side == "left" else ~_precedes(sought, found)
+
+    # Each answer is between `first` and `first + length`, both included.
+    first, length = _core.full(values.shape, 0, np.intp), table.size
+    while length > 1:
+        middle = first + length // 2
+        first = where(goes_after(middle), middle, first)
+        length -= length // 2
+    if length:
+        first = first + goes_after(first)
+    return _core.to_scalar(first.astype(np.intp, "C", copy=False))
+
+
+def _rises(ordered: ndarray) -> ndarray:
+    """Tell which elements sort after the one before them, along the last axis."""
+    before = _core.roll(ordered, [0] * (ordered.ndim - 1) + [1])
+    return _precedes(_keys(before), _keys(ordered))
+
+
+def _ranks(x: ndarray) -> ndarray:
+    """Count the distinct values below each element in its own row of a matrix."""
+    order = _core.argsort(_decoded(x), 1)
+    counts = _core.scan("add", _rises(_pick(x, order, 1)).astype(np.uint64), 1)
+    ranks = _core.empty(x.shape, np.uint64)
+    rows = along(iota(len(x)), 0, 2)
+    _core.scatter(ranks, [rows, order], [0, 1], counts, "unique", checked=False)
+    return ranks
+
+
+def _row_keys(rows: ndarray) -> ndarray:
+    """Give an integer for each row of a matrix, in lexicographic order.
+
+    Pairs of columns merge into one, so the number of passes is logarithmic.
+    """
+    if len(rows) > _MOST_ROWS:
+        raise ValueError(
+            f"unique: the axis has length {len(rows)}, and at most {_MOST_ROWS} is "
+            "supported. Find the distinct ones among each part first."
+        )
+    if rows.size == 0:
+        return _core.full(len(rows), 0)
+    columns = rows.T
+    while len(columns) > 1:
+        ranks = _ranks(columns)
+        if len(ranks) % 2:
+            ranks = _core.concatenate([ranks, ranks[-1:]])
+        columns = ranks[0::2] * len(rows) + ranks[1::2]
+    return columns[0]
+
+
+def _runs(starts: ndarray) -> tuple[ndarray, ndarray]:
+    """Number the runs that begin where a mask is true, and at its first element.
+
+    Returns:
+        Each element's run, and the bounds of the runs, of which there is one more.
+    """
+    position = iota(starts.size)
+    run = _core.scan("add", (starts & (position > 0)).astype(np.intp), 0)
+    bounds = _core.full(int(run[-1]) + 2 if run.size else 1, 0, np.intp)
+    # The last write to an element is the one that stays.
+    _core.scatter(bounds, [run + 1], [0], position + 1, "unique", checked=False)
+    return run, bounds
+
+
+@on_common_device
+def unique(
+    ar: ArrayLike,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: SupportsIndex | None = None,
+    *,
+    equal_nan: bool = True,
+    sorted: bool = True,
+) -> Any:
+    """Give the distinct elements in order. It waits once, to learn how many there are.
+
+    Args:
+        ar: The values.
+        return_index: Whether to add the index at which each first occurs.
+        return_inverse: Whether to add the indices into the result that rebuild `ar`.
+        return_counts: Whether to add how often each occurs.
+        axis: Compare whole slices along this axis. The default flattens the array.
+        equal_nan: Whether all NaN count as one. Slices with a NaN are never equal.
+        sorted: Has no effect, since the result is always sorted.
+
+    Returns:
+        The distinct elements, or a tuple of them and whatever else was asked for.
+
+    Examples:
+        >>> cx.unique([3, 1, 3, 2], return_counts=True)
+        (array([1, 2, 3]), array([1, 1, 2]))
+    """
+    x = asarray(ar)
+    inverse_shape = x.shape if axis is None else (-1,)
+    if axis is None:
+        x = x.reshape(-1)
+    axis = 0 if axis is None else normalize_axis(axis, x.ndim, "unique")
+    x = moveaxis(x, axis, 0)
+    has_slices = x.ndim > 1
+    keys = _row_keys(x.reshape(len(x), x[:1].size)) if has_slices else x
+
+    if has_slices or return_index or return_inverse:
+        order = _core.argsort(_decoded(keys), 0)
+        ordered = _pick(keys, order)
+    else:
+        ordered = _sorted(keys, 0)
+    starts = _rises(ordered)
+    if compute_dtype(x.dtype).kind in "fc":
+        if has_slices:
+            has_nan = ufuncs.isnan(x).any(tuple(range(1, x.ndim)))
+            starts = starts | _pick(has_nan, order)
+        elif equal_nan:
+            starts = starts & ~ufuncs.isnan(_core.roll(ordered, [1]))
+        else:
+            starts = starts | ufuncs.isnan(ordered)
+    run, bounds = _runs(starts)
+
+    if has_slices:
+        slices = _pick(x, along(_pick(order, bounds[:-1]), 0, x.ndim))
+        results = [moveaxis(slices, 0, axis)]
+    else:
+        results = [_pick(ordered, bounds[:-1])]
+    if return_index:
+        results.append(_pick(order, bounds[:-1]))
+    if return_inverse:
+        inverse = _core.empty(len(x), np.intp)
+        _core.scatter(inverse, [order], [0], run, "unique", checked=False)
+        results.append(inverse.reshape(inverse_shape))
+    if return_counts:
+        results.append(bounds[1:] - bounds[:-1])
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+class UniqueAllResult(NamedTuple):
+    """What `unique_all` gives."""
+
+    values: ndarray
+    indices: ndarray
+    inverse_indices: ndarray
+    counts: ndarray
+
+
+class UniqueCountsResult(NamedTuple):
+    """What `unique_counts` gives."""
+
+    values: ndarray
+    counts: ndarray
+
+
+class UniqueInverseResult(NamedTuple):
+    """What `unique_inverse` gives."""
+
+    values: ndarray
+    inverse_indices: ndarray
+
+
+def unique_all(x: ArrayLike, /) -> UniqueAllResult:
+    """Give everything that `unique` can, by name. Each NaN is distinct.
+
+    Examples:
+        >>> cx.unique_all([5, 3, 5]).indices
+        array([1, 0])
+    """
+    return UniqueAllResult(*unique(x, True, True, True, equal_nan=False))
+
+
+def unique_counts(x: ArrayLike, /) -> UniqueCountsResult:
+    """Give the distinct elements and how often each occurs. Each NaN is distinct.
+
+    Examples:
+        >>> cx.unique_counts([5, 3, 5])
+        UniqueCountsResult(values=array([3, 5]), counts=array([1, 2]))
+    """
+    return UniqueCountsResult(*unique(x, return_counts=True, equal_nan=False))
+
+
+def unique_inverse(x: ArrayLike, /) -> UniqueInverseResult:
+    """Give the distinct elements and indices that rebuild `x`. Each NaN is distinct.
+
+    Examples:
+        >>> cx.unique_inverse([5, 3, 5]).inverse_indices
+        array([1, 0, 1])
+    """
+    return UniqueInverseResult(*unique(x, return_inverse=True, equal_nan=False))
+
+
+def unique_values(x: ArrayLike, /) -> ndarray:
+    """Give the distinct elements in order. Each NaN is distinct.
+
+    Examples:
+        >>> cx.unique_values([5, 3, 5])
+        array([3, 5])
+    """
+    values: ndarray = unique(x, equal_nan=False)
+    return values

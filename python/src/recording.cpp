@@ -1,5 +1,6 @@
 // The recording hook, for Python: a Recorder that calls back, and the Tape.
 
+#include <bit>
 #include <thread>
 
 #include "cxarray/ops/op.h"
@@ -26,9 +27,15 @@ class CallbackRecorder final : public Recorder {
   explicit CallbackRecorder(nb::object callback) : callback(std::move(callback)) {}
 
   void record(const Record& record) override {
-    const auto show = [](const Value& value) {
+    const auto show = [&](Value value) {
       const Recording unheard;
-      return wrap(Array(value), Access::frozen);
+      if (record.kind == Kind::scan) {
+        // The callback is told no axis, so it sees the scanned one first.
+        Order order = c_order(value.ndim());
+        std::swap(order[0], order[std::countr_zero(record.axes)]);
+        value.layout = value.layout.permuted(order);
+      }
+      return wrap(Array(std::move(value)), Access::frozen);
     };
     // Nothing may read an update before it has run, so it shows only what it writes.
     const bool writes = record.kind == Kind::update;
