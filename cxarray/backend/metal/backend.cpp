@@ -35,8 +35,6 @@ class MetalBackend final : public Backend {
         return "there is no Metal kernel for a matmul this large";
       case Family::scatter:
         return scatter_lacks(kernel);
-      case Family::scan:
-        return scan_lacks(kernel);
       default:
         return {};
     }

@@ -206,8 +206,6 @@ class Scan final : public GpuExecutable {
 
 }  // namespace
 
-std::string scan_lacks(const Kernel&) { return {}; }
-
 std::shared_ptr<const Executable> compile_scan(const Kernel& kernel) {
   return std::make_shared<Scan>(kernel);
 }

@@ -4,8 +4,6 @@
 
 namespace cx::metal {
 
-/// As `Backend::lacks`.
-std::string scan_lacks(const Kernel& kernel);
 std::shared_ptr<const Executable> compile_scan(const Kernel& kernel);
 
 }  // namespace cx::metal
