@@ -33,6 +33,26 @@ def _transcendental(xp: Any, x: Any) -> tuple[Any, ...]:
     return xp.exp(x / 4), xp.log(x), xp.sin(x), xp.sqrt(x), xp.exp(2j * x) / x
 
 
+def _repeated_indices(xp: Any) -> Any:
+    """Give one index for each column, of both signs, so that updates race."""
+    return xp.asarray(np.random.default_rng(1).integers(-9, 9, _SHAPE[1]))
+
+
+def _assign_at(xp: Any, x: Any) -> tuple[Any, ...]:
+    x[0, _repeated_indices(xp)] = x[1]
+    return (x,)
+
+
+def _add_at(xp: Any, x: Any) -> tuple[Any, ...]:
+    xp.add.at(x[0], _repeated_indices(xp), x[1])
+    return (x,)
+
+
+def _sorts(xp: Any, x: Any) -> tuple[Any, ...]:
+    # The long line takes merges after its blocks are sorted.
+    return xp.sort(x[:, :9], 0), xp.argsort(x[:15].ravel(), kind="stable")
+
+
 # Each takes a namespace and an array, and gives arrays.
 _FAMILIES: dict[str, Callable[[Any, Any], tuple[Any, ...]]] = {
     "elementwise": lambda xp, x: (x * x + 2, xp.where(x.real > 2, x, -x)),
@@ -50,6 +70,11 @@ _FAMILIES: dict[str, Callable[[Any, Any], tuple[Any, ...]]] = {
     "column reductions": lambda xp, x: ((x * x).sum(0), (x.real > 4).any(0)),
     "ordered reductions": lambda xp, x: (xp.subtract.reduce(x, 0),),
     "arg-reductions": lambda xp, x: (x.argmax(), x.argmin(0), x.argmax(1)),
+    "gathers": lambda xp, x: (x[:9, _repeated_indices(xp)],),
+    "scattered writes": _assign_at,
+    "scattered sums": _add_at,
+    "scans": lambda xp, x: (x.cumsum(0, x.dtype), x.cumsum(1, x.dtype)),
+    "sorts": _sorts,
     "matmul": lambda xp, x: (x[:9, :40] @ x[:30, :40].T,),
 }
 
