@@ -1,6 +1,7 @@
 """Single expressions that each stress one part of an array library."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,10 @@ RESONANCES = [  # coupling, mass, width
     (-0.5 + 0.2j, 1.275, 0.187),
 ]
 TINY_STEPS = 10_000
+INDICES = 2**22
+TABLE = 2**20
+SMALL_TARGET = 2**16
+LARGE_TARGET = 2**22
 
 
 class Kernel(NamedTuple):
@@ -34,6 +39,16 @@ def real_inputs(*shapes: tuple[int, ...]) -> Callable[[str], list[Array]]:
         return [rng.uniform(0.3, 3, shape).astype(REAL[dtype]) for shape in shapes]
 
     return inputs
+
+
+def gather_inputs(dtype: str) -> list[Array]:
+    rng = np.random.default_rng(0)
+    return [noise(rng, TABLE).astype(dtype), rng.integers(0, TABLE, INDICES)]
+
+
+def scatter_inputs(size: int, dtype: str) -> list[Array]:
+    rng = np.random.default_rng(0)
+    return [rng.integers(0, size, INDICES), noise(rng, INDICES).astype(dtype)]
 
 
 def multiply_add(xp: Namespace, a: Array, b: Array, c: Array) -> Array:
@@ -59,6 +74,20 @@ def structure_factor(xp: Namespace, f: Array, q: Array, r: Array) -> Array:
     return xp.sum(f * xp.exp(1j * (q @ r.T)), axis=1)
 
 
+def gather(xp: Namespace, table: Array, index: Array) -> Array:
+    return table[index]
+
+
+def scatter(size: int, xp: Namespace, index: Array, values: Array) -> Array:
+    totals = xp.zeros(size, values.dtype)
+    xp.add.at(totals, index, values)
+    return totals
+
+
+def cumsum(xp: Namespace, a: Array) -> Array:
+    return xp.cumsum(a, axis=0)
+
+
 def matmul(xp: Namespace, a: Array, b: Array) -> Array:
     return a @ b
 
@@ -77,6 +106,14 @@ KERNELS = {
     "structure_factor": Kernel(
         real_inputs((4096,), (4096, 3), (4096, 3)), structure_factor
     ),
+    "gather": Kernel(gather_inputs, gather),
+    "scatter_small": Kernel(
+        partial(scatter_inputs, SMALL_TARGET), partial(scatter, SMALL_TARGET)
+    ),
+    "scatter_large": Kernel(
+        partial(scatter_inputs, LARGE_TARGET), partial(scatter, LARGE_TARGET)
+    ),
+    "cumsum": Kernel(complex_inputs(1, 4096, 1024), cumsum),
     "matmul": Kernel(complex_inputs(2, 1024, 1024), matmul),
     "small_matmul": Kernel(complex_inputs(2, 500_000, 3, 3), matmul),
     "tiny_ops": Kernel(complex_inputs(2, 16), tiny_ops),

@@ -1,6 +1,6 @@
 """Time cxarray against NumPy on whole programs and, optionally, on single kernels.
 
-The two take turns, the best round of each counts, and every result is checked. Times
+They take turns, the best round of each counts, and every result is checked. Times
 move a good deal between runs, so quote the ratios of one run.
 """
 
@@ -11,7 +11,7 @@ import platform
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import cxarray as cx
+import peers
 from cxarray import _core
 from kernels import KERNELS
 from programs import PROGRAMS
@@ -32,6 +33,7 @@ class Contest(NamedTuple):
     with_numpy: Callable[[], Any]
     with_cxarray: Callable[[], Any]
     check: Callable[[Any], None]
+    with_peers: tuple[Callable[[], Any], ...] = ()
 
 
 def program_contest(name: str, dtype: str) -> Contest:
@@ -49,7 +51,7 @@ def program_contest(name: str, dtype: str) -> Contest:
     )
 
 
-def kernel_contest(name: str, dtype: str) -> Contest:
+def kernel_contest(name: str, dtype: str, rivals: Sequence[str] = ()) -> Contest:
     """Record and evaluate an expression whose inputs are in each library's arrays."""
     kernel = KERNELS[name]
     inputs = kernel.inputs(dtype)
@@ -64,15 +66,17 @@ def kernel_contest(name: str, dtype: str) -> Contest:
         return result
 
     def check(got: Array) -> None:
+        got = np.asarray(got)
         assert (got.shape, got.dtype) == (want.shape, want.dtype), name
-        assert_close(name, np.asarray(got), want, tolerance(dtype, 1e-4, 1e-12))
+        assert_close(name, got, want, tolerance(dtype, 1e-4, 1e-12))
 
-    return Contest(with_numpy, with_cxarray, check)
+    with_peers = tuple(peers.INSTALLED[rival](name, inputs) for rival in rivals)
+    return Contest(with_numpy, with_cxarray, check, with_peers)
 
 
 def best_times(contest: Contest, rounds: int) -> list[float]:
-    """Give NumPy's seconds, then cxarray's. A first, untimed round fills the caches."""
-    runs = (contest.with_numpy, contest.with_cxarray)
+    """Give the seconds of NumPy, the peers and cxarray, after one untimed round."""
+    runs = (contest.with_numpy, *contest.with_peers, contest.with_cxarray)
     for run in runs:
         run()
     best = [math.inf] * len(runs)
@@ -89,20 +93,28 @@ def best_times(contest: Contest, rounds: int) -> list[float]:
 
 
 def print_table(
-    title: str, names: list[str], prepare: Callable[[str, str], Contest], rounds: int
+    title: str,
+    names: list[str],
+    prepare: Callable[[str, str], Contest],
+    rounds: int,
+    rivals: Sequence[str] = (),
 ) -> None:
+    """Print the times, and the speed-up over the fastest of the other libraries."""
     if not names:
         return
-    print(f"\n| {title:<18} | dtype      | NumPy, ms | cxarray, ms | Speed-up |")
-    print(f"|{'-' * 20}|------------|----------:|------------:|---------:|")
+    columns = [f"{library}, ms" for library in ("NumPy", *rivals, "cxarray")]
+    print(f"\n| {title:<18} | dtype      | {' | '.join(columns)} | Speed-up |")
+    rules = "".join(f"{'-' * (len(column) + 1)}:|" for column in columns)
+    print(f"|{'-' * 20}|------------|{rules}---------:|")
     for name in names:
         for dtype in REAL:
-            theirs, ours = best_times(prepare(name, dtype), rounds)
-            print(
-                f"| {name:<18} | {dtype:<10} | {theirs * 1e3:9.2f} "
-                f"| {ours * 1e3:11.2f} | {theirs / ours:7.2f}x |",
-                flush=True,
+            times = best_times(prepare(name, dtype), rounds)
+            cells = " | ".join(
+                f"{seconds * 1e3:{len(column)}.2f}"
+                for seconds, column in zip(times, columns, strict=True)
             )
+            gain = min(times[:-1]) / times[-1]
+            print(f"| {name:<18} | {dtype:<10} | {cells} | {gain:7.2f}x |", flush=True)
 
 
 def processor() -> str:
@@ -119,11 +131,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="run only these cases")
     parser.add_argument("--kernels", action="store_true", help="time the kernels too")
+    parser.add_argument(
+        "--peers",
+        action="store_true",
+        help="time only the kernels that JAX and PyTorch can join, beside them",
+    )
     parser.add_argument("--rounds", type=int, default=5, help="default: %(default)s")
     arguments = parser.parse_args()
 
     kernels = KERNELS if arguments.kernels else {}
-    known = PROGRAMS.keys() | kernels.keys()
+    known = set(peers.CASES) if arguments.peers else PROGRAMS.keys() | kernels.keys()
     chosen = set(arguments.names) or known
     if unknown := chosen - known:
         parser.error(f"no case {min(unknown)}; choose from {', '.join(sorted(known))}")
@@ -135,6 +152,14 @@ def main() -> None:
         f"Python {platform.python_version()}, NumPy {np.__version__}, "
         f"cxarray {cx.__version__}; best of {arguments.rounds} rounds"
     )
+    if arguments.peers:
+        if peers.ABSENT:
+            print(f"Not installed, and left out: {', '.join(peers.ABSENT)}")
+        rivals = list(peers.INSTALLED)
+        names = [name for name in peers.CASES if name in chosen]
+        contest = partial(kernel_contest, rivals=rivals)
+        print_table("Kernel", names, contest, arguments.rounds, rivals)
+        return
     for title, cases, prepare in (
         ("Program", PROGRAMS, program_contest),
         ("Kernel", kernels, kernel_contest),

@@ -1,4 +1,4 @@
-"""Draw random programs of views, writes, ops and reads, as lines of Python.
+"""Draw random programs of views, writes, indexing, ops and reads, as lines of Python.
 
 Each line runs on NumPy as it is drawn, so the next can suit the shapes and values at
 hand. An op whose rounding may differ from NumPy's is drawn only for operands on which
@@ -83,6 +83,9 @@ class Program:
             self.reduce: 3,
             self.product: 1,
             self.write: 7,
+            self.gather: 2,
+            self.scatter: 3,
+            self.scan_or_sort: 1.5,
             self.observe: 2,
             self.forget: 6,
             self.lend: 0.5,
@@ -299,6 +302,56 @@ class Program:
             if not self.rounds(self.value(other)):
                 choices += [f"{target} = xp.add({other}, 1)"] * 2
         self.run(self.random.choice(choices))
+
+    def advanced_index(self, name, array):
+        """Give a key with a mask, or with index arrays that are known or pending."""
+        axis, roll = self.random.randrange(array.ndim), self.random.random()
+        if roll < 0.3:
+            mask = f"xp.broadcast_to({self.operand(array.shape)}, {array.shape}) != 1"
+            return self.random.choice([mask, f"..., ({mask})[{'0, ' * axis}...]"])
+        count, items = self.random.choice(self.lengths), [":"] * axis
+        for length in array.shape[axis : axis + self.random.randint(1, 2)]:
+            known = f"data({self.random.randrange(1000)}, ({count},), 'i2') % {length}"
+            pending = f"xp.arange({count}) * 5 % {length} - {length}"
+            found = f"({name} != 1).argmax({axis}).ravel()[:1] % {length}"
+            items.append(self.random.choice([known, pending, found]))
+        return ", ".join(items)
+
+    def gather(self):
+        name, array = self.pick()
+        if array.ndim and array.size:
+            # NumPy promises no memory order, and that decides what a reshape aliases.
+            self.define(f"{name}[{self.advanced_index(name, array)}].copy()")
+
+    def scatter(self):
+        name, array = self.pick()
+        if not (array.ndim and array.size and array.flags.writeable):
+            return
+        key = self.advanced_index(name, array)
+        target = f"{name}[{key}]"
+        other = self.operand(self.value(target).shape)
+        updates = np.asarray(self.value(other))
+        if not np.can_cast(updates.dtype, array.dtype, "same_kind"):
+            return
+        choices = [f"{target} = first({other})"]
+        if is_small_whole(array, updates):
+            choices += [f"{target} -= {other}"]
+            if array.dtype != "f2":
+                choices += [f"xp.add.at({name}, np.s_[{key}], {other})"] * 2
+        self.run(self.random.choice(choices))
+
+    def scan_or_sort(self):
+        name, array = self.pick()
+        if not array.ndim:
+            return
+        axis = self.random.randrange(array.ndim)
+        choices = [
+            f"xp.sort({name}, {axis}, stable=True)",
+            f"{name}.argsort({axis}, stable=True)",
+        ]
+        if is_small_whole(array) and array.dtype != "f2":
+            choices += [f"{name}.cumsum({axis})"] * 2
+        self.define(f"{self.random.choice(choices)}.copy()")
 
     def observe(self):
         (name, array), (other, _) = self.pick(), self.pick()

@@ -133,17 +133,6 @@ def test_iteration(device):
     assert_matches_numpy(lambda xp: len(xp.array(1)))
 
 
-@pytest.mark.parametrize(
-    "key", [[0, 1], (0, [1]), np.array([1]), True, np.True_, np.ones(2, bool), range(2)]
-)
-def test_advanced_indices_say_that_they_are_missing(key):
-    x = cx.zeros((2, 2))
-    with pytest.raises(NotImplementedError, match="integer arrays"):
-        x[key]
-    with pytest.raises(NotImplementedError, match="integer arrays"):
-        x[key] = 1
-
-
 def test_items_and_lists(device):
     def program(xp, x):
         picks = x.item(4), x.item(-1), x.T.item(1), x.item(1, -2), x.item((0, 1))

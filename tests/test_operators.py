@@ -125,10 +125,10 @@ def test_ufuncs_and_methods_that_we_lack_run_in_numpy(device, machinery):
         before, host = x * 2, np.zeros(3)
         results = [
             *(special.erf(x), special.jv(0, x[1]), special.sici(x + 1)),
-            *(np.add.accumulate(x), np.add.reduceat(x, i), np.add.at(x, (i,), x[0])),
+            *(np.add.reduceat(x, i), special.erf.at(x, (i,))),
             special.erf(x, out=x) is x,
             special.erf(x[:3], out=host[::-1]).base is host,
-            np.add.at(host, [0, 0], x[2]),
+            special.jv.at(host, [0, 0], x[2]),
             np.frompyfunc(abs, 1, 1)(x).tolist(),
             np.frompyfunc(abs, 1, 1)(x, out=x, where=x < -0.5, casting="unsafe") is x,
         ]
@@ -140,7 +140,7 @@ def test_ufuncs_and_methods_that_we_lack_run_in_numpy(device, machinery):
 
 def test_numpy_writes_to_no_read_only_array_or_scalar():
     with pytest.raises(ValueError, match="read-only"):
-        np.add.at(cx.broadcast_to(1.0, 3), [0], 1)
+        special.erf.at(cx.broadcast_to(1.0, 3), [0])
     with pytest.raises(TypeError, match="scalar cannot be changed"):
         special.erf(1.0, out=cx.ones(1)[0])
 

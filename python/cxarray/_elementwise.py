@@ -2,7 +2,7 @@
 
 import math
 import operator
-from typing import Any, SupportsIndex, cast
+from typing import Any, SupportsIndex, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,7 @@ from cxarray._conventions import MISSING, Out, deliver, is_weak, on_common_devic
 from cxarray._core import asarray, ndarray
 from cxarray._dtypes import result_type
 from cxarray._errstate import errstate
+from cxarray._selection import nonzero
 
 __all__ = [
     "allclose",
@@ -31,14 +32,28 @@ __all__ = [
 _DECIMALS_LIMIT = 309
 
 
-def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> ndarray:
+@overload
+def where(condition: ArrayLike, /) -> tuple[ndarray, ...]: ...
+@overload
+def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> ndarray: ...
+def where(
+    condition: ArrayLike, x: ArrayLike = MISSING, y: ArrayLike = MISSING, /
+) -> ndarray | tuple[ndarray, ...]:
     """Take `x` where `condition` is true, and `y` elsewhere. All three broadcast.
+
+    Given only the condition, it is `nonzero`.
 
     Examples:
         >>> a = cx.arange(4)
         >>> cx.where(a < 2, a, -1)
         array([ 0,  1, -1, -1])
+        >>> cx.where(a > 1)
+        (array([2, 3]),)
     """
+    if x is MISSING:
+        return nonzero(condition)
+    if y is MISSING:
+        raise ValueError("where: give both x and y, or neither.")
     return _core.where(condition, x, y)
 
 

@@ -5,7 +5,10 @@ from cxarray._elementwise import clip_method, round
 from cxarray._manipulation import diagonal
 from cxarray._printing import array_repr, array_str
 from cxarray._products import dot, trace
+from cxarray._scans import cumprod, cumsum
 from cxarray._searching import argmax, argmin
+from cxarray._selection import compress_method, nonzero, put_method, repeat, take
+from cxarray._sorting import argsort, searchsorted, sort_method
 from cxarray._statistics import mean, std, var
 
 
@@ -17,12 +20,22 @@ def _copy(x: ndarray, memo: object = None, /) -> ndarray:
 _METHODS = {
     "argmax": argmax,
     "argmin": argmin,
+    "argsort": argsort,
     "clip": clip_method,
+    "compress": compress_method,
+    "cumprod": cumprod,
+    "cumsum": cumsum,
     "diagonal": diagonal,
     "dot": dot,
     "mean": mean,
+    "nonzero": nonzero,
+    "put": put_method,
+    "repeat": repeat,
     "round": round,
+    "searchsorted": searchsorted,
+    "sort": sort_method,
     "std": std,
+    "take": take,
     "trace": trace,
     "var": var,
     "__copy__": _copy,

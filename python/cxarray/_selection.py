@@ -1,3 +1,451 @@
-"""To be written."""
+"""Taking and putting elements by position, and finding the nonzero ones."""
 
-__all__: list[str] = []
+import operator
+from collections.abc import Sequence
+from typing import SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cxarray import _core
+from cxarray import _ufuncs as ufuncs
+from cxarray._at import combine_at
+from cxarray._conventions import (
+    Axes,
+    Out,
+    along,
+    deliver,
+    normalize_axis,
+    on_common_device,
+)
+from cxarray._core import asarray, iota, ndarray
+from cxarray._indexing import Places, in_range, true_positions, unravel, writing_to
+
+__all__ = [
+    "argwhere",
+    "bincount",
+    "compress",
+    "count_nonzero",
+    "flatnonzero",
+    "ix_",
+    "nonzero",
+    "put",
+    "put_along_axis",
+    "repeat",
+    "take",
+    "take_along_axis",
+]
+
+
+def _integers(values: ArrayLike, what: str, caller: str) -> ndarray:
+    """Convert to integers. As in NumPy, only what has no dtype may be truncated."""
+    array = asarray(values, None if hasattr(values, "dtype") else np.intp)
+    if array.dtype.kind not in "biu":
+        raise TypeError(
+            f"{caller}: {what} must be integers, not {array.dtype}. Convert with "
+            ".astype(int)."
+        )
+    return array.astype(np.intp) if array.dtype.kind == "b" else array
+
+
+def _under_mode(index: ndarray, extent: int, mode: str | None, caller: str) -> ndarray:
+    """Wrap or clip an index. With no element to reach, it is left to raise."""
+    if mode not in ("raise", "wrap", "clip", None):
+        raise ValueError(
+            f"{caller}: mode must be 'raise', 'wrap' or 'clip', not {mode!r}."
+        )
+    if mode in ("raise", None) or extent == 0:
+        return index
+    index = index.astype(np.intp)
+    return index % extent if mode == "wrap" else _core.clip(index, 0, extent - 1)
+
+
+def _with_axis(
+    a: ArrayLike, axis: SupportsIndex | None, caller: str
+) -> tuple[ndarray, int]:
+    """Give an array and an axis of it. None stands for the only one, once flattened."""
+    x = asarray(a)
+    if axis is None or x.ndim == 0:
+        x = x.reshape(-1)
+    return x, normalize_axis(0 if axis is None else axis, x.ndim, caller)
+
+
+def _along(x: ndarray, index: ndarray, axis: int, trusted: bool = False) -> Places:
+    """Give the places of `x[:, ..., :, index]`."""
+    table = x.transpose(axis, *(other for other in range(x.ndim) if other != axis))
+    return Places(table, [index], [axis], index.shape, axis, checked=not trusted)
+
+
+@on_common_device
+def take(
+    a: ArrayLike,
+    indices: ArrayLike,
+    axis: SupportsIndex | None = None,
+    out: Out = None,
+    mode: str | None = "raise",
+) -> ndarray:
+    """Pick elements along an axis. The result fuses into whatever reads it.
+
+    Args:
+        a: The source.
+        indices: The positions, whose axes take the place of `axis`.
+        axis: The default picks from the flattened array.
+        out: Where to store the result.
+        mode: What an index that is out of range does: "raise", "wrap" or "clip". With
+            "clip", a negative one stands for the first element.
+
+    Examples:
+        >>> cx.take([[1, 2, 3], [4, 5, 6]], [2, 0], axis=1)
+        array([[3, 1],
+               [6, 4]])
+    """
+    x, axis = _with_axis(a, axis, "take")
+    index = _integers(indices, "indices", "take")
+    index = _under_mode(index, x.shape[axis], mode, "take")
+    trusted = mode in ("wrap", "clip") or 0 in x.shape[:axis]
+    result = _along(x, index, axis, trusted).gather("take")
+    return deliver(result, out, "take", "same_kind")
+
+
+def _put_flat(x: ndarray, index: ndarray, values: ndarray, caller: str) -> None:
+    if x.ndim == 1 or x.flags.c_contiguous:
+        _core.scatter(x.reshape(-1), [index], [0], values, caller)
+    else:
+        indices = unravel(in_range(index, 0, x.size, caller), x.shape)
+        _core.scatter(x, indices, range(x.ndim), values, caller, None, False)
+
+
+@on_common_device
+def put(a: ndarray, ind: ArrayLike, v: ArrayLike, mode: str | None = "raise") -> None:
+    """Assign to elements by their flat positions. The last value for each one wins.
+
+    Args:
+        a: The destination.
+        ind: The positions, counted in C order.
+        v: The values, which repeat if there are too few.
+        mode: As for `take`.
+
+    Examples:
+        >>> x = cx.zeros(5, dtype=int)
+        >>> cx.put(x, [0, 2, -1], [7, 8])
+        >>> x
+        array([7, 0, 8, 0, 7])
+    """
+    with writing_to(a, "put") as x:
+        index = _integers(ind, "indices", "put").reshape(-1)
+        index = _under_mode(index, x.size, mode, "put")
+        if x.size == 0 and index.size:
+            raise IndexError("put: cannot replace elements of an empty array.")
+        values = asarray(v, x.dtype).reshape(-1)
+        if 1 < values.size < index.size:
+            cycle = iota(index.size) % values.size
+            values = _core.gather(values, [cycle], [0], "put", False)
+        if values.size and index.size:
+            _put_flat(x, index, values[: index.size], "put")
+
+
+def _index_like(indices: ArrayLike, ndim: int, caller: str) -> ndarray:
+    index = asarray(indices)
+    if index.dtype.kind not in "iu":
+        raise IndexError(
+            f"{caller}: indices must be integers, not {index.dtype}. Convert with "
+            ".astype(int)."
+        )
+    if index.ndim != ndim:
+        raise ValueError(
+            f"{caller}: indices must have {ndim} dimensions, as the array does (or one "
+            f"if axis is None), not {index.ndim}."
+        )
+    return index
+
+
+def _lines(x: ndarray, axis: int) -> ndarray:
+    """Move an axis to the front, and leave one of length 1 in its place."""
+    return x[None].swapaxes(0, axis + 1)
+
+
+@on_common_device
+def take_along_axis(
+    arr: ArrayLike, indices: ArrayLike, axis: SupportsIndex | None = -1
+) -> ndarray:
+    """Pick from each line along an axis by the matching line of `indices`.
+
+    Args:
+        arr: The source.
+        indices: As many axes as `arr`, and broadcasting with it in all but `axis`.
+        axis: None picks from the flattened array.
+
+    Examples:
+        >>> cx.take_along_axis([[10, 30], [60, 40]], [[1], [0]], axis=1)
+        array([[30],
+               [60]])
+    """
+    caller = "take_along_axis"
+    x = asarray(arr).reshape(-1) if axis is None else asarray(arr)
+    axis = normalize_axis(0 if axis is None else axis, x.ndim, caller)
+    index = _index_like(indices, x.ndim, caller)
+    return _core.gather(_lines(x, axis), [index], [axis], caller)
+
+
+@on_common_device
+def put_along_axis(
+    arr: ndarray, indices: ArrayLike, values: ArrayLike, axis: SupportsIndex | None
+) -> None:
+    """Assign `values`, broadcast, to the elements that `take_along_axis` would pick.
+
+    Examples:
+        >>> x = cx.zeros((2, 2), dtype=int)
+        >>> cx.put_along_axis(x, [[1], [0]], 9, axis=1)
+        >>> x
+        array([[0, 9],
+               [9, 0]])
+    """
+    caller = "put_along_axis"
+    with writing_to(arr, caller) as x:
+        source = asarray(values, x.dtype)
+        if axis is None:
+            _put_flat(x, _index_like(indices, 1, caller), source, caller)
+        else:
+            axis = normalize_axis(axis, x.ndim, caller)
+            index = _index_like(indices, x.ndim, caller)
+            _core.scatter(_lines(x, axis), [index], [axis], source, caller)
+
+
+def _truth(a: ArrayLike) -> ndarray:
+    return asarray(a).astype(bool, copy=False)
+
+
+@on_common_device
+def flatnonzero(a: ArrayLike) -> ndarray:
+    """Give the flat positions of the nonzero elements. It waits for their number.
+
+    Examples:
+        >>> cx.flatnonzero([[0, 3], [4, 0]])
+        array([1, 2])
+    """
+    return true_positions(_truth(a))
+
+
+@on_common_device
+def nonzero(a: ArrayLike) -> tuple[ndarray, ...]:
+    """Give, for each axis, the indices of the nonzero elements in C order.
+
+    It waits for their number, which is the shape of the results.
+
+    Examples:
+        >>> cx.nonzero([[0, 3], [4, 0]])
+        (array([0, 1]), array([1, 0]))
+    """
+    mask = _truth(a)
+    if mask.ndim == 0:
+        raise ValueError("nonzero: a 0-d array has no indices. Use .reshape(1) first.")
+    return tuple(unravel(true_positions(mask), mask.shape))
+
+
+@on_common_device
+def argwhere(a: ArrayLike) -> ndarray:
+    """Give a row of indices for each nonzero element. It waits for their number.
+
+    Examples:
+        >>> cx.argwhere([[0, 3], [4, 0]])
+        array([[0, 1],
+               [1, 0]])
+    """
+    mask = _truth(a)
+    if mask.ndim == 0:
+        return _core.empty((int(mask), 0), np.intp)
+    return _core.concatenate([index[None] for index in nonzero(mask)]).T
+
+
+@on_common_device
+def count_nonzero(
+    a: ArrayLike, axis: Axes = None, *, keepdims: bool = False
+) -> ndarray:
+    """Count the nonzero elements along the given axes, or all of them. It is lazy.
+
+    Examples:
+        >>> cx.count_nonzero([[0, 3, 1], [4, 0, 0]], axis=1)
+        array([2, 1])
+    """
+    return _truth(a).sum(axis, np.intp, keepdims=keepdims)
+
+
+@on_common_device
+def compress(
+    condition: ArrayLike,
+    a: ArrayLike,
+    axis: SupportsIndex | None = None,
+    out: Out = None,
+) -> ndarray:
+    """Keep the slices along an axis for which a vector is true. It waits for that.
+
+    Args:
+        condition: If it is shorter than the axis, the rest counts as false.
+        a: The source.
+        axis: The default selects from the flattened array.
+        out: Where to store the result.
+
+    Examples:
+        >>> cx.compress([False, True], [[1, 2], [3, 4]], axis=0)
+        array([[3, 4]])
+    """
+    mask = _truth(condition)
+    if mask.ndim != 1:
+        raise ValueError(
+            f"compress: condition must be a 1-d array, not of shape {mask.shape}."
+        )
+    x, axis = _with_axis(a, axis, "compress")
+    index, fits = true_positions(mask), mask.size <= x.shape[axis]
+    if not fits:
+        _core.eval(index)  # So that a bad one raises here.
+    result = _along(x, index, axis, fits).gather("compress")
+    return deliver(result, out, "compress", "same_kind")
+
+
+def compress_method(
+    a: ndarray,
+    /,
+    condition: ArrayLike,
+    axis: SupportsIndex | None = None,
+    out: Out = None,
+) -> ndarray:
+    """Keep the slices along an axis for which a vector is true. See `cx.compress`."""
+    return compress(condition, a, axis, out)
+
+
+def put_method(
+    a: ndarray, /, indices: ArrayLike, values: ArrayLike, mode: str | None = "raise"
+) -> None:
+    """Assign to elements by their flat positions. See `cx.put`."""
+    put(a, indices, values, mode)
+
+
+@on_common_device
+def ix_(*args: ArrayLike) -> tuple[ndarray, ...]:
+    """Shape vectors of indices or booleans so that they index their cross product.
+
+    Examples:
+        >>> cx.arange(9).reshape(3, 3)[cx.ix_([0, 2], [True, True, False])]
+        array([[0, 1],
+               [6, 7]])
+    """
+    mesh = []
+    for axis, given in enumerate(args):
+        vector = asarray(given)
+        if vector.ndim != 1:
+            raise ValueError(
+                f"ix_: each index must be 1-dimensional, but number {axis} has shape "
+                f"{vector.shape}."
+            )
+        if vector.size == 0 and not hasattr(given, "dtype"):
+            vector = vector.astype(np.intp)
+        if vector.dtype.kind == "b":
+            vector = true_positions(vector)
+        mesh.append(along(vector, axis, len(args)))
+    return tuple(mesh)
+
+
+def _require_counts(least: int, caller: str, what: str) -> None:
+    if least < 0:
+        raise ValueError(f"{caller}: {what} must not be negative, but one is {least}.")
+
+
+def _repeated_positions(counts: ndarray) -> ndarray:
+    """Give each position of a vector as many times as it says. It waits for the sum."""
+    ends = _core.scan("add", counts, 0)
+    least, least_end, total = asarray([counts.min(), ends.min(), ends[-1]]).tolist()
+    _require_counts(least, "repeat", "repeats")
+    if least_end < 0:
+        raise ValueError("repeat: the repeats add up to more than an array can hold.")
+    if total == 0:
+        return iota(0)
+    # Each run starts where the last ends, and of empty runs the later overwrites.
+    starts = _core.full(total + 1, 0, np.intp)
+    _core.scatter(starts, [ends], [0], iota(counts.size) + 1, "repeat", None, False)
+    return _core.scan("maximum", starts[:total], 0)
+
+
+@on_common_device
+def repeat(
+    a: ArrayLike, repeats: ArrayLike, axis: SupportsIndex | None = None
+) -> ndarray:
+    """Repeat each slice along an axis.
+
+    Args:
+        a: The source.
+        repeats: One count for all slices, or one for each. It waits for them.
+        axis: The default repeats the elements of the flattened array.
+
+    Examples:
+        >>> cx.repeat([1, 2], 2)
+        array([1, 1, 2, 2])
+        >>> cx.repeat([1, 2, 3], [2, 0, 1])
+        array([1, 1, 3])
+    """
+    x, axis = _with_axis(a, axis, "repeat")
+    counts, extent = _integers(repeats, "repeats", "repeat"), x.shape[axis]
+    if counts.shape not in ((), (1,), (extent,)):
+        raise ValueError(
+            f"repeat: repeats has shape {counts.shape}. Give one count, or {extent} "
+            "for the slices along the axis."
+        )
+    if counts.size > 1:
+        index = _repeated_positions(counts.astype(np.intp))
+        return _along(x, index, axis, trusted=True).gather("repeat")
+
+    count = counts.item() if extent else 0
+    _require_counts(count, "repeat", "repeats")
+    before, after = x.shape[:axis], x.shape[axis + 1 :]
+    spread = _core.broadcast_to(
+        x.reshape(*before, extent, 1, *after), (*before, extent, count, *after)
+    )
+    return spread.copy().reshape(*before, extent * count, *after)
+
+
+@on_common_device
+def bincount(
+    x: ArrayLike, /, weights: ArrayLike | None = None, minlength: SupportsIndex = 0
+) -> ndarray:
+    """Count how often each whole number occurs. It waits for the largest.
+
+    Args:
+        x: A vector of integers, none of them negative.
+        weights: What each adds to its bin, in float64, instead of 1.
+        minlength: The least number of bins.
+
+    Examples:
+        >>> cx.bincount([0, 3, 3])
+        array([1, 0, 0, 2])
+        >>> cx.bincount([0, 1, 1], weights=[0.5, 1, 2])
+        array([0.5, 3. ])
+    """
+    bins, length = asarray(x), operator.index(minlength)
+    if bins.ndim != 1:
+        raise ValueError(f"bincount: x must be a 1-d array, not of shape {bins.shape}.")
+    if length < 0:
+        raise ValueError(f"bincount: minlength must not be negative, got {length}.")
+    if bins.size == 0 and isinstance(x, Sequence):
+        bins = bins.astype(np.intp)
+    bins = _integers(bins, "x", "bincount")
+
+    amounts = asarray(1 if weights is None else weights)
+    if weights is not None:
+        if not np.can_cast(amounts.dtype, np.float64):
+            raise TypeError(
+                f"bincount: weights of {amounts.dtype} do not fit in float64. Use "
+                "cx.add.at instead."
+            )
+        if amounts.shape != bins.shape:
+            raise ValueError(
+                f"bincount: weights has shape {amounts.shape}, but x has {bins.shape}."
+            )
+        amounts = amounts.astype(np.float64, copy=False)
+    if bins.size == 0:
+        return _core.full(length, 0, np.intp)
+
+    least, most = bins.min(), bins.max()
+    _core.eval(bins, least, most)
+    _require_counts(int(least), "bincount", "the elements of x")
+    totals = _core.full(max(length, int(most) + 1), 0, amounts.dtype)
+    combine_at(ufuncs.add, "bincount", totals, amounts, bins)
+    return totals

@@ -1,4 +1,4 @@
-// Basic indexing, assignment and iteration.
+// Basic indexing, assignment and iteration. Any other key goes to _indexing.py.
 
 #include "cxarray/graph/sources.h"
 #include "python/src/conversion.h"
@@ -15,44 +15,27 @@ struct Selection {
   bool copies = false;      ///< A 0-d array is among the indices, so NumPy copies.
 };
 
-[[noreturn]] void refuse_advanced(nb::handle index) {
-  fail_as(
-      PyExc_NotImplementedError,
-      "cxarray cannot yet index with integer arrays, lists or boolean masks, and got "
-      "a {}. Use slices or cx.where, or index numpy.asarray(x).",
-      class_name(index));
-}
-
-[[noreturn]] void refuse_index(nb::handle index) {
-  fail<IndexError>(
-      "only integers, slices (`:`), ellipsis (`...`), newaxis (`None`) and integer or "
-      "boolean arrays are valid indices, not {}.",
-      class_name(index));
-}
-
-/// Raises unless `index`, which is not a Python int, stands for one integer. Returns
-/// whether it is a 0-d array, as opposed to a scalar.
-bool check_integer(nb::handle index) {
+/// Whether an index that is not a Python int stands for one integer.
+bool is_one_integer(nb::handle index) {
   if (PyBool_Check(index.ptr()) || find_dtype(index.type()) == DType(Type::boolean)) {
-    refuse_advanced(index);
+    return false;
   }
   if (is_array(index) || is_instance(index, numpy.ndarray)) {
     const auto dtype = find_dtype(nb::getattr(index, "dtype"));
-    if (dtype != DType(Type::boolean) && !(dtype && is_integer(dtype->compute()))) {
-      fail<IndexError>(
-          "arrays used as indices must be of integer (or boolean) type, not {}. "
-          "Convert with .astype(int).",
-          nb::str(nb::getattr(index, "dtype")).c_str());
-    }
-    if (dtype == DType(Type::boolean) || is_true(nb::getattr(index, "ndim"))) {
-      refuse_advanced(index);
-    }
-    return !is_array(index) || !is_scalar(array_object(index));
+    return dtype && !dtype->codec() && is_integer(dtype->storage()) &&
+           !is_true(nb::getattr(index, "ndim"));
   }
-  if (PyIndex_Check(index.ptr())) return false;
-  const bool is_text = PyUnicode_Check(index.ptr()) || PyBytes_Check(index.ptr());
-  if (PySequence_Check(index.ptr()) && !is_text) refuse_advanced(index);
-  refuse_index(index);
+  // Other libraries' arrays have `__index__` whatever their shape.
+  return PyIndex_Check(index.ptr()) && !PySequence_Check(index.ptr());
+}
+
+bool is_array_but_no_scalar(nb::handle index) {
+  return is_array(index) ? !is_scalar(array_object(index))
+                         : is_instance(index, numpy.ndarray);
+}
+
+nb::object advanced(const char* function) {
+  return nb::module_::import_("cxarray._indexing").attr(function);
 }
 
 int64_t wrap_index(int64_t index, size_t axis, int64_t extent) {
@@ -87,7 +70,8 @@ std::span<PyObject* const> indices_of(PyObject*& key) {
   return {PySequence_Fast_ITEMS(key), size_t(PyTuple_GET_SIZE(key))};
 }
 
-Selection select(const Layout& source, PyObject* key) {
+/// Gives nothing unless the key is a basic one.
+std::optional<Selection> select(const Layout& source, PyObject* key) {
   const auto indices = indices_of(key);
   Selection selection;
   selection.layout.offset = source.offset;
@@ -101,7 +85,8 @@ Selection select(const Layout& source, PyObject* key) {
     } else if (index != Py_None) {
       ++consumed;
       if (!PyLong_CheckExact(index) && !PySlice_Check(index)) {
-        selection.copies |= check_integer(index);
+        if (!is_one_integer(index)) return std::nullopt;
+        selection.copies |= is_array_but_no_scalar(index);
       }
     }
   }
@@ -177,10 +162,11 @@ nb::object get_item(ArrayObject& self, PyObject* key) {
   if (const auto offset = plain_offset(self.array.layout(), key)) {
     return get_element(self.array, *offset);
   }
-  Selection selection = select(self.array.layout(), key);
-  if (selection.is_element) return get_element(self.array, selection.layout.offset);
-  Array view = self.array.view(std::move(selection.layout));
-  if (selection.copies || is_scalar(self)) return new_array(view.read());
+  std::optional<Selection> selection = select(self.array.layout(), key);
+  if (!selection) return call(advanced("get_item"), {self.handle(), key});
+  if (selection->is_element) return get_element(self.array, selection->layout.offset);
+  Array view = self.array.view(std::move(selection->layout));
+  if (selection->copies || is_scalar(self)) return new_array(view.read());
   return new_view(self, std::move(view));
 }
 
@@ -198,9 +184,13 @@ int assign_subscript(PyObject* object, PyObject* key, PyObject* source) {
       assign_element(self.array.view({{}, {}, *offset}), source, caller);
       return 0;
     }
-    Selection selection = select(self.array.layout(), key);
-    const Array target = self.array.view(std::move(selection.layout));
-    if (selection.is_element) {
+    std::optional<Selection> selection = select(self.array.layout(), key);
+    if (!selection) {
+      call(advanced("set_item"), {object, key, source});
+      return 0;
+    }
+    const Array target = self.array.view(std::move(selection->layout));
+    if (selection->is_element) {
       assign_element(target, source, caller);
     } else {
       assign(target, source, caller);
@@ -225,26 +215,32 @@ PyObject* sequence_item(PyObject* self, Py_ssize_t index) {
   });
 }
 
-/// Python's own iterator for sequences would end silently at a deferred IndexError.
+/// Python's own iterators for sequences would end silently at a deferred IndexError.
 struct Iterator {
   PyObject header;
   PyObject* array;
   int64_t position;
+  int64_t step;
 };
 
 PyTypeObject* iterator_type = nullptr;
 
+template <int64_t step>
 nb::object iterate(ArrayObject& self) {
   if (self.array.shape().empty()) fail<TypeError>("iteration over a 0-d array");
   const auto [object, iterator] = instantiate<Iterator>(iterator_type);
   iterator->array = self.handle().inc_ref().ptr();
+  iterator->position = step > 0 ? 0 : self.array.shape()[0] - 1;
+  iterator->step = step;
   return object;
 }
 
 PyObject* advance(PyObject* object) {
   auto& self = *reinterpret_cast<Iterator*>(object);
-  if (self.position >= array_of(self.array).shape()[0]) return nullptr;
-  return sequence_item(self.array, self.position++);
+  if (self.position < 0 || self.position >= array_of(self.array).shape()[0])
+    return nullptr;
+  return sequence_item(self.array,
+                       std::exchange(self.position, self.position + self.step));
 }
 
 void deallocate_iterator(PyObject* object) {
@@ -266,7 +262,9 @@ void add_indexing(ArrayType& type) {
   type.slot(Py_mp_length, length);
   type.slot(Py_sq_length, length);
   type.slot(Py_sq_item, sequence_item);
-  type.unary_slot<iterate>(Py_tp_iter);
+  type.unary_slot<iterate<1>>(Py_tp_iter);
+  type.method<iterate<-1>>("__reversed__",
+                           "Iterate over the first axis, from its end.");
 }
 
 }  // namespace cx::python

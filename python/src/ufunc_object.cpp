@@ -21,8 +21,8 @@ struct UfuncObject {
   Ufunc* ufunc;
 };
 
-/// Ours, by NumPy's.
-std::unordered_map<PyObject*, Ufunc*> counterparts;
+/// Ours, by NumPy's. The references are never given back.
+std::unordered_map<PyObject*, UfuncObject*> counterparts;
 /// A dict, from NumPy's ufuncs to the functions that the package composes for them.
 nb::handle composed;
 
@@ -158,6 +158,26 @@ nb::object outer_method(Ufunc& ufunc, Arguments arguments) {
   return apply(ufunc, operands, options_from(ufunc, arguments));
 }
 
+/// Calls a function of the package, with the ufunc before the other arguments.
+nb::object call_composed(const char* module, const char* name, UfuncObject& self,
+                         Arguments arguments) {
+  const nb::object function = nb::module_::import_(module).attr(name);
+  return forward(checked(PyMethod_New(function.ptr(), &self.header)), arguments);
+}
+
+nb::object accumulate_method(UfuncObject& self, Arguments arguments) {
+  return call_composed("cxarray._scans", "accumulate", self, arguments);
+}
+
+nb::object at_method(UfuncObject& self, Arguments arguments) {
+  // No array of ours can stand for a NumPy array of objects, say.
+  if (arguments.count > 0 && is_instance(arguments.values[0], numpy.ndarray) &&
+      !find_dtype(nb::getattr(arguments.values[0], "dtype"))) {
+    return run_in_numpy(self.ufunc->peer, "at", arguments);
+  }
+  return call_composed("cxarray._at", "at", self, arguments);
+}
+
 // Where another library claims an operation, NumPy's dispatch finds it.
 
 PyObject* call_entry(PyObject* self, PyObject* const* values, size_t flags,
@@ -180,6 +200,16 @@ nb::object outer_entry(UfuncObject& self, Arguments arguments) {
   return forward(nb::getattr(self.ufunc->peer, "outer"), arguments);
 }
 
+nb::object accumulate_entry(UfuncObject& self, Arguments arguments) {
+  if (!is_overridden(arguments)) return accumulate_method(self, arguments);
+  return forward(nb::getattr(self.ufunc->peer, "accumulate"), arguments);
+}
+
+nb::object at_entry(UfuncObject& self, Arguments arguments) {
+  if (!is_overridden(arguments)) return at_method(self, arguments);
+  return forward(nb::getattr(self.ufunc->peer, "at"), arguments);
+}
+
 nb::object array_ufunc(ArrayObject&, Arguments arguments) {
   if (arguments.count < 2) {
     fail<TypeError>("__array_ufunc__() takes a ufunc and the name of its method");
@@ -191,9 +221,12 @@ nb::object array_ufunc(ArrayObject&, Arguments arguments) {
   if (is_overridden(rest)) return not_implemented();
 
   if (const auto found = counterparts.find(peer); found != counterparts.end()) {
-    if (method == "__call__") return call_method(*found->second, rest);
-    if (method == "reduce") return reduce_method(*found->second, rest);
-    if (method == "outer") return outer_method(*found->second, rest);
+    UfuncObject& ours = *found->second;
+    if (method == "__call__") return call_method(*ours.ufunc, rest);
+    if (method == "reduce") return reduce_method(*ours.ufunc, rest);
+    if (method == "outer") return outer_method(*ours.ufunc, rest);
+    if (method == "accumulate") return accumulate_method(ours, rest);
+    if (method == "at") return at_method(ours, rest);
   } else if (PyObject* function = PyDict_GetItem(composed.ptr(), peer)) {
     if (method == "__call__") return forward(nb::borrow(function), rest);
   }
@@ -272,6 +305,14 @@ PyTypeObject* create_ufunc_type() {
       "outer",
       "outer($self, a, b, /, **kwargs)\n--\n\n"
       "Apply the ufunc to every pair of an element of each operand.");
+  type.method<accumulate_entry>(
+      "accumulate",
+      "accumulate($self, array, axis=0, dtype=None, out=None)\n--\n\n"
+      "Combine each element with all that precede it along an axis.");
+  type.method<at_entry>("at",
+                        "at($self, a, indices, b=None, /)\n--\n\n"
+                        "Apply the ufunc in place to ``a[indices]``, once for each "
+                        "time that an element is named.");
   return type.create("cxarray.ufunc", Py_TPFLAGS_HAVE_VECTORCALL | kSealedType);
 }
 
@@ -335,7 +376,8 @@ void define_ufuncs(nb::module_& module) {
     self->entry = call_entry;
     self->ufunc = ufunc;
     by_name[text(name)] = object;
-    counterparts[peer.ptr()] = ufunc;
+    object.inc_ref();
+    counterparts[peer.ptr()] = self;
     return ufunc;
   };
 
