@@ -33,7 +33,9 @@ CompiledCall compile(const Kernel& kernel, Backend& backend) {
   }
   return {
       .executable = backend.compile(kernel),
-      .work = kernel.work(),
+      // Only its launch knows the grid of a user's kernel, which may be of any size.
+      .work = kernel.family == Kernel::Family::custom ? Backlog::kMaxNodeWork
+                                                      : kernel.work(),
       .bytes_copied = kernel.family == Kernel::Family::fused && program.only_copies()
                           ? total_work(count(kernel.domain), bytes_out)
                           : 0};
@@ -42,7 +44,10 @@ CompiledCall compile(const Kernel& kernel, Backend& backend) {
 CompiledStep compile(const Step& step, std::optional<Obstacle> fallback) {
   CompiledStep compiled{{}, fallback ? Device::cpu : step.device, std::move(fallback)};
   for (const Call& call : step.calls) {
-    compiled.calls.push_back(compile(call.kernel, backend_for(compiled.device)));
+    // The CPU cannot take a user's kernel, so `run` fails one that would fall back.
+    const Device device =
+        call.kernel.family == Kernel::Family::custom ? Device::gpu : compiled.device;
+    compiled.calls.push_back(compile(call.kernel, backend_for(device)));
   }
   return compiled;
 }

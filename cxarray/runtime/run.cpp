@@ -19,9 +19,18 @@ void note_fused_work(const Subgraph& graph, const Plan& plan) {
   }
 }
 
+/// A user's kernel has no fallback. Left pending, it would stop every later flush.
+template <typename Exception>
+void fail_custom(Node& node, std::string_view reason) {
+  Ref<Node>(&node)->set_failed(std::make_exception_ptr(
+      Exception(format("metal_kernel: the GPU could not run the kernel: {}.{}", reason,
+                       ran_later(node.details->origin)))));
+}
+
 /// Gives the GPU a step's inputs and results while the graph can still do without it.
 /// If Metal refuses one, `plan` becomes a copy that has the step on the CPU, unless the
 /// user asked for the GPU. An update has to run even then, or its array would be lost.
+/// Returns null if it has failed the step instead.
 std::shared_ptr<Launch> bind(const Subgraph& graph, std::shared_ptr<CompiledPlan>& plan,
                              size_t step) {
   auto launch = std::make_shared<Launch>(graph, plan, step);
@@ -29,7 +38,12 @@ std::shared_ptr<Launch> bind(const Subgraph& graph, std::shared_ptr<CompiledPlan
     launch->map_buffers();
     return launch;
   } catch (const MemoryError&) {
-    const Node& result = graph.node(plan->plan.steps[step].results[0].vertex);
+    Node& result = graph.node(plan->plan.steps[step].results[0].vertex);
+    if (result.kind == Kind::custom) {
+      fail_custom<MemoryError>(
+          result, "Metal refused one of its buffers. Free memory and call it again");
+      return nullptr;
+    }
     if (result.device == Device::gpu &&
         graph.vertices().back().node->kind != Kind::update)
       throw;
@@ -40,6 +54,10 @@ std::shared_ptr<Launch> bind(const Subgraph& graph, std::shared_ptr<CompiledPlan
 
 /// Returns whether a step that falls back may run. If not, it has changed the graph.
 bool clear_fallback(const Subgraph& graph, const Step& step, const Obstacle& obstacle) {
+  if (Node& node = graph.node(step.results[0].vertex); node.kind == Kind::custom) {
+    fail_custom<RuntimeError>(node, obstacle.reason);
+    return false;
+  }
   std::vector<Ref<Node>> nodes;
   for (const Step::Result& result : step.results) {
     if (graph.node(result.vertex).strict)
@@ -78,6 +96,7 @@ void run(const Subgraph& graph, std::shared_ptr<CompiledPlan> plan) {
   std::vector<Ref<Node>> results;
   for (size_t step = 0; step < plan->plan.steps.size(); ++step) {
     const std::shared_ptr<Launch> launch = bind(graph, plan, step);
+    if (!launch) return;
     const std::optional<Obstacle>& obstacle = plan->steps[step].fallback;
     if (obstacle && !clear_fallback(graph, plan->plan.steps[step], *obstacle)) return;
     results.clear();

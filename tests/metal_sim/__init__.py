@@ -88,7 +88,7 @@ def inject(**faults: bool | int) -> Iterator[None]:
     Other kinds of Mac:
         max_buffer_length: In bytes.
         max_threads: In a group, for new pipelines. Otherwise each gets 1024, 832 or
-            384, by a hash of its source.
+            384, by a hash of its source, and a user's kernel 1024.
         simd_width: What pipelines report.
         old_macos: The selectors of macOS 15 are missing.
         finish_at_commit: Work runs when it is committed, not when it is waited for.

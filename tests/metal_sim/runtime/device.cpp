@@ -17,6 +17,8 @@ constexpr int64_t kMathModeFast = 2;
 constexpr int64_t kMathFunctionsFast = 0;
 constexpr int64_t kMathFunctionsPrecise = 1;
 constexpr std::string_view kContractOff = "#pragma METAL fp contract(off)\n";
+/// `cx.metal_kernel` writes this line. Mistakes after it are not the backend's.
+constexpr std::string_view kUsersPart = "\n// The user's header and body follow.\n";
 
 /// A kernel that needs many registers gets fewer threads, so the host must ask.
 constexpr uint64_t kThreadLimits[] = {kMaxThreadsPerGroup, kMaxThreadsPerGroup, 832,
@@ -64,7 +66,7 @@ struct KernelFunction : Instance<KernelFunction> {
   }
 
   std::shared_ptr<const Function> function;
-  size_t source_hash = 0;
+  uint64_t thread_limit = 0;
 };
 
 struct KernelLibrary : Instance<KernelLibrary> {
@@ -77,12 +79,12 @@ struct KernelLibrary : Instance<KernelLibrary> {
   Id new_function(Id name) {
     const auto result = std::make_shared<KernelFunction>();
     result->function = library->find(lookup_as<String>(name, "the name")->text);
-    result->source_hash = source_hash;
+    result->thread_limit = thread_limit;
     return result->function ? owned(result) : nullptr;
   }
 
   std::shared_ptr<const Library> library;
-  size_t source_hash = 0;
+  uint64_t thread_limit = 0;
 };
 
 std::string setting(const char* variable) {
@@ -164,7 +166,10 @@ struct Device : Instance<Device> {
   Id new_library(Id source_id, Id options, Id* error) {
     const std::string source = lookup_as<String>(source_id, "the source")->text;
     require(options != nullptr, "fast math is on: the options are nil");
-    require_exact_math(source, *lookup_as<CompileOptions>(options, "the options"));
+    const size_t users_part = source.find(kUsersPart);
+    const bool is_ours = users_part == source.npos;
+    require_exact_math(source.substr(0, users_part),
+                       *lookup_as<CompileOptions>(options, "the options"));
     in_self_test = source.find(kSelfTest) != source.npos;
     ++counts.compiles;
     if (strikes(faults.compile_error)) {
@@ -179,12 +184,15 @@ struct Device : Instance<Device> {
     }
     if (!outcome.library) {
       // The host would fall back to the CPU, and a test of values would pass.
-      report("a source does not compile: " + outcome.error);
+      if (is_ours) report("a source does not compile: " + outcome.error);
       return refuse(error, outcome.error);
     }
     const auto library = std::make_shared<KernelLibrary>();
     library->library = outcome.library;
-    library->source_hash = std::hash<std::string>{}(source);
+    // A user chooses the threadgroup, and should not be refused by the luck of a hash.
+    const size_t hash = std::hash<std::string>{}(source);
+    library->thread_limit =
+        kThreadLimits[is_ours ? hash % std::size(kThreadLimits) : 0];
     return owned(library);
   }
 
@@ -193,9 +201,7 @@ struct Device : Instance<Device> {
     const auto pipeline = std::make_shared<Pipeline>();
     pipeline->function = function->function;
     pipeline->thread_limit =
-        faults.max_threads > 0
-            ? faults.max_threads
-            : kThreadLimits[function->source_hash % std::size(kThreadLimits)];
+        faults.max_threads > 0 ? faults.max_threads : function->thread_limit;
     return owned(pipeline);
   }
 };
