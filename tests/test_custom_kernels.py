@@ -359,6 +359,7 @@ def test_a_header_can_hold_templates_over_our_types():
     [
         ("", "\nout[0] = 1;\n  out[1] = oops;\n", "Line 3 of source", "out[1] = oops;"),
         ("// a\r\nint f() { return g; }", "", "Line 2 of header", "int f() { return g"),
+        ("", "if (true) {", "At the brace that opens source", "{"),
         (
             "#define TWO 2\n",
             "out[0] = TWO;\ndouble x;",

@@ -186,6 +186,8 @@ def _find_line(
     header, source = passages
     if number < header.first:
         return "", ""
+    if number < source.first and lines[number - 1].endswith(") {"):
+        return "At the brace that opens source", "{"
     if number < source.first:
         return "After header, where the arguments are declared", lines[number - 1]
     return "At the end of source", "\n".join(source.lines).rstrip().rpartition("\n")[2]
