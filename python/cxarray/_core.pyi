@@ -23,7 +23,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 _Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 _Axes: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | None
-_Index: TypeAlias = SupportsIndex | slice | EllipsisType | None
+_Index: TypeAlias = SupportsIndex | slice | EllipsisType | ArrayLike | None
 _Out: TypeAlias = ndarray | np.ndarray[Any, Any] | None
 
 @type_check_only
@@ -171,6 +171,16 @@ class ndarray:
     def clip(self, *args: Any, **kwargs: Any) -> ndarray: ...
     def round(self, *args: Any, **kwargs: Any) -> ndarray: ...
     def dot(self, *args: Any, **kwargs: Any) -> ndarray: ...
+    def take(self, *args: Any, **kwargs: Any) -> ndarray: ...
+    def put(self, *args: Any, **kwargs: Any) -> None: ...
+    def repeat(self, *args: Any, **kwargs: Any) -> ndarray: ...
+    def compress(self, *args: Any, **kwargs: Any) -> ndarray: ...
+    def cumsum(self, *args: Any, **kwargs: Any) -> ndarray: ...
+    def cumprod(self, *args: Any, **kwargs: Any) -> ndarray: ...
+    def sort(self, *args: Any, **kwargs: Any) -> None: ...
+    def argsort(self, *args: Any, **kwargs: Any) -> ndarray: ...
+    def searchsorted(self, *args: Any, **kwargs: Any) -> ndarray: ...
+    def nonzero(self) -> tuple[ndarray, ...]: ...
     def __array__(
         self, dtype: DTypeLike | None = None, /, *, copy: bool | None = None
     ) -> np.ndarray[Any, Any]: ...
@@ -182,6 +192,7 @@ class ndarray:
         self, key: _Index | tuple[_Index, ...], value: ArrayLike, /
     ) -> None: ...
     def __iter__(self) -> Iterator[ndarray]: ...
+    def __reversed__(self) -> Iterator[ndarray]: ...
     def __len__(self) -> int: ...
     def __contains__(self, value: object, /) -> bool: ...
     def __bool__(self) -> bool: ...
@@ -296,6 +307,20 @@ class ufunc:
         where: ArrayLike | None = True,
     ) -> Any: ...
     def outer(self, a: ArrayLike, b: ArrayLike, /, **kwargs: Any) -> Any: ...
+    def accumulate(
+        self,
+        array: ArrayLike,
+        axis: _Axes = 0,
+        dtype: DTypeLike | None = None,
+        out: _Out | tuple[_Out] | EllipsisType = None,
+    ) -> Any: ...
+    def at(
+        self,
+        a: ndarray | np.ndarray[Any, Any],
+        indices: _Index | tuple[_Index, ...],
+        b: ArrayLike = ...,
+        /,
+    ) -> None: ...
 
 # By name: the table's ufunc rows, divmod, modf, frexp and matmul.
 ufuncs: dict[str, ufunc]
@@ -371,9 +396,10 @@ def gather(
 ) -> ndarray:
     """Give `table[indices[0][p], ..., indices[-1][p], p]` for each position `p`.
 
-    The indices and the table's remaining axes broadcast together. `axes` are the numbers
-    that an error gives the indexed axes. An index that is out of range raises IndexError,
-    at the call if it is known and else at a read, or if not `checked` picks some element.
+    The indices and the table's remaining axes broadcast together. `axes` are the
+    numbers that an error gives the indexed axes. An index that is out of range raises
+    IndexError, at the call if it is known and else at a read, or if not `checked` picks
+    some element.
     """
 
 def scatter(
@@ -393,7 +419,7 @@ def combiner(
     update: DTypeLike,
     reorderable: bool,
 ) -> Combiner | None:
-    """Trace a function, or give None if it is not elementwise ops that end in `element`."""
+    """Trace a function, or give None unless it is elementwise and gives `element`."""
 
 def scan(op: str, x: ArrayLike, axis: int, keys: ArrayLike | None = None) -> ndarray:
     """Accumulate a row of the op table, starting afresh wherever the key changes."""
@@ -463,14 +489,41 @@ def define_dtype(
     part: DTypeLike | None,
     rules: object,
 ) -> bool:
-    """Trace the functions, and add the dtype unless it is there. Tell whether it was new.
+    """Trace the functions, and add the dtype unless it is there. Tell if it was new.
 
-    `encoders` goes by the dtype that each takes, and `ops` by row. `part` is the dtype of
-    a complex element's halves. `rules` answer in place of NumPy, unless they are None.
+    `encoders` goes by the dtype that each takes, and `ops` by row. `part` is the dtype
+    of a complex element's halves. `rules`, unless None, answer in place of NumPy.
     """
 
 def describe_dtype(dtype: object) -> tuple[np.dtype[Any], Any] | None:
     """Give a dtype's compute dtype and its rules, or None if arrays cannot have it."""
+
+# User kernels.
+
+@final
+class MetalProgram:
+    """A user's kernel, compiled. Plans are cached under its identity."""
+
+def metal_prelude() -> str:
+    """Give the text that the source of a user's kernel starts with."""
+
+def require_metal(caller: str, /, *inputs: ndarray) -> None:
+    """Raise unless a user's kernel can run on these arrays now."""
+
+def compile_metal(source: str, entry: str) -> MetalProgram:
+    """Compile a kernel function, or raise RuntimeError with the compiler's words."""
+
+def run_metal(
+    caller: str,
+    program: MetalProgram,
+    inputs: Sequence[ndarray],
+    shapes: Sequence[_Shape],
+    dtypes: Sequence[DTypeLike],
+    fills: Sequence[bytes] | None,
+    grid: _Shape,
+    threadgroup: _Shape | None,
+) -> list[ndarray]:
+    """Record a launch. `fills` has one element for each output to start from."""
 
 # Evaluation and accounting.
 
