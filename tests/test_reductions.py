@@ -228,3 +228,16 @@ def test_norms_that_need_singular_values_say_so(order):
 def test_a_bad_axis_names_the_call(name):
     with pytest.raises(np.exceptions.AxisError, match=f"{name}: axis 2 "):
         getattr(cx, name)(cx.zeros((2, 3)), axis=2)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex128"])
+def test_a_product_overflows_only_if_a_running_product_does(dtype, machinery):
+    huge = 2.0 ** (np.finfo(dtype).maxexp - 9)
+    for x in (
+        np.arange(1000, dtype=dtype),
+        np.tile([huge, 1 / huge], 500).astype(dtype),
+    ):
+        columns = np.stack([x, x], 1)
+        assert_matches_numpy(
+            lambda xp, x, c: (x.prod(), c.prod(0), c.T.prod(1)), x, columns
+        )

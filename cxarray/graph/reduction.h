@@ -6,9 +6,10 @@ namespace cx {
 
 /// Combines elements along `axes` with a binary op whose result has the value's dtype.
 ///
-/// A reorderable op combines pairwise, and any other in C order from the first
-/// element. A dtype with a codec accumulates in its compute type and rounds once.
-/// Raises ValueError if a reduced axis is empty: identities are the caller's.
+/// A reorderable op combines pairwise. Any other, and a floating product, goes in C
+/// order from the first element. A dtype with a codec accumulates in its compute type
+/// and rounds once. Raises ValueError if a reduced axis is empty: identities are the
+/// caller's.
 Value reduce(Op op, const Value& value, AxisSet axes, bool keepdims);
 
 /// NumPy's matmul on operands of one dtype: batches broadcast, and a 1-D operand is a

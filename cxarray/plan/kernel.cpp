@@ -24,6 +24,10 @@ int64_t traffic(Type type) { return (size_of(type) + 1) / 2; }
 
 }  // namespace
 
+bool is_reorderable(Op op, Type type) {
+  return info(op).reorderable && !(op == "multiply"_op && is_inexact(type));
+}
+
 size_t Instruction::arity() const {
   if (code == Code::map) return info(op).arity;
   return code == Code::load || code == Code::scalar || code == Code::index ? 0 : 1;
@@ -110,13 +114,12 @@ int64_t Kernel::work() const {
 
 bool Kernel::is_ordered() const {
   if (family == Family::scan) {
-    // The product of a later stretch can overflow or underflow where no running product
-    // does. Keys come from a scatter, whose updates may take any order.
-    const bool is_cumprod = op == "multiply"_op && inputs.size() == 1;
-    return !info(op).reorderable || (is_cumprod && is_inexact(type));
+    // Keys come from a scatter, whose updates may take any order.
+    return inputs.size() == 1 ? !is_reorderable(op, type) : !info(op).reorderable;
   }
-  return std::ranges::any_of(program.outputs, [](const Output& output) {
-    return output.reduces && !info(output.op).reorderable;
+  return std::ranges::any_of(program.outputs, [&](const Output& output) {
+    return output.reduces &&
+           !is_reorderable(output.op, program.instructions[output.value].type);
   });
 }
 

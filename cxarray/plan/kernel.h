@@ -53,7 +53,11 @@ struct Instruction {
   [[nodiscard]] size_t arity() const;
 };
 
-/// A floating sum starts from +0. An op that is not reorderable goes in C order.
+/// Whether a reduction or a scan may combine in any order. A floating product may not:
+/// that of some elements can overflow or underflow where no running product does.
+bool is_reorderable(Op op, Type type);
+
+/// A floating sum starts from +0. What is not reorderable goes in C order.
 struct Output {
   uint32_t value;
   bool reduces = false;  ///< Combine with `op` along the kernel's reduced axes.

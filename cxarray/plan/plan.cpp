@@ -124,7 +124,7 @@ class Scheduler {
     }
     const Kernel& kernel = step.emitters[0].kernel();
     if (node.kind != Kind::reduce) return !kernel.is_ordered();
-    return info(node.op).reorderable && !kernel.is_ordered() &&
+    return is_reorderable(node.op, node.type) && !kernel.is_ordered() &&
            (kernel.reduced == 0 || kernel.reduced == node.reduced);
   }
 

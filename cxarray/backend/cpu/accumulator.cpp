@@ -14,6 +14,36 @@ const uint16_t* slots_for(Type type) {
   return is_complex(type) ? kComplex : kReal;
 }
 
+/// With fewer elements than this in a row, a call for each row costs more than scalars
+/// do.
+constexpr int64_t kNarrowRow = 12;
+
+/// Multiplies each total by the elements of its column, in order.
+template <typename R>
+void multiply_rows(Parts totals, Parts values, int64_t rows, int64_t columns,
+                   bool complex) {
+  const auto at = [](const std::byte* plane, int64_t index) {
+    R part;
+    std::memcpy(&part, plane + index * sizeof part, sizeof part);
+    return part;
+  };
+  for (int64_t column = 0; column < columns; ++column) {
+    R re = at(totals.real, column);
+    R im = at(totals.imag, column);
+    for (int64_t i = column; i < rows * columns; i += columns) {
+      const R x = at(values.real, i);
+      if (complex) {
+        const R y = at(values.imag, i);
+        im = std::exchange(re, re * x - im * y) * y + im * x;
+      } else {
+        re *= x;
+      }
+    }
+    std::memcpy(totals.imag + column * sizeof im, &im, sizeof im);
+    std::memcpy(totals.real + column * sizeof re, &re, sizeof re);
+  }
+}
+
 }  // namespace
 
 Accumulator::Accumulator(const Bytecode::Result& result, const Tiling& tiling)
@@ -37,7 +67,14 @@ Accumulator::Accumulator(const Bytecode::Result& result, const Tiling& tiling)
 void Accumulator::add_tile(Parts values, const Tile& tile) {
   const int64_t kept = tile.kept_elements;
   const int64_t reduced = tile.elements / kept;
-  if (!result_.fold) {
+  if (result_.is_product && kept < kNarrowRow) {
+    const int64_t first = rows_ == 0;
+    if (first) add_row(values, kept);
+    const auto multiply =
+        element_bytes_ == sizeof(float) ? multiply_rows<float> : multiply_rows<double>;
+    multiply(run_, values + first * kept * element_bytes_, reduced - first, kept,
+             is_complex(result_.type));
+  } else if (!result_.fold) {
     for (int64_t row = 0; row < reduced; ++row) {
       add_row(values + row * kept * element_bytes_, kept);
     }

@@ -135,7 +135,8 @@ class Lowering {
         is_complex(type) ? varying(result.slots.imag) : result.slots.real;
     if (output.reduces) {
       result.combine = loops_.map(output.op, type);
-      if (info(output.op).reorderable) result.fold = loops_.fold(output.op, type);
+      if (is_reorderable(output.op, type)) result.fold = loops_.fold(output.op, type);
+      result.is_product = output.op == "multiply"_op && is_inexact(type);
       result.starts_from_zero = output.op == "add"_op && is_inexact(type);
     } else if (!is_complex(type)) {
       const uint16_t plane = result.slots.real;

@@ -51,6 +51,7 @@ struct Bytecode {
     MapLoop combine = nullptr;  ///< Set if it reduces.
     FoldLoop fold = nullptr;    ///< Set if it may do so in any order.
     bool starts_from_zero = false;
+    bool is_product = false;  ///< Of floating numbers.
   };
 
   /// The uniform plane of zero bits.
