@@ -116,7 +116,10 @@ def _dtype_if_array(x: Any) -> Any:
 
 def as_dtype(dtype: Any) -> np.dtype[Any]:
     """Read a `dtype` argument, even "bfloat16" before ml_dtypes is imported."""
-    return np.dtype(_dtype_if_array(dtype) if isinstance(dtype, str) else dtype)
+    read: np.dtype[Any] = np.dtype(
+        _dtype_if_array(dtype) if isinstance(dtype, str) else dtype
+    )
+    return read
 
 
 def machine_dtype(dtype: Any) -> np.dtype[Any]:
@@ -132,7 +135,7 @@ def kind_of(dtype: Any) -> str:
 
 
 def has_own_arithmetic(dtype: np.dtype[Any]) -> builtins.bool:
-    """Tell whether a dtype was registered with `ops`, so that nothing stands in for it."""
+    """Tell whether a dtype was registered with `ops`, so that no other stands in."""
     rules = _promotion.rules_of(dtype)
     return rules is not None and rules.only_own_ops
 
@@ -249,11 +252,11 @@ def finfo(dtype: Any) -> "np.finfo[Any]":
         32
     """
     dtype = _dtype_if_array(dtype)
-    if not _is_foreign(dtype):
+    if not _is_foreign(dtype) or np.dtype(dtype).type.__module__ != "ml_dtypes":
         return np.finfo(dtype)
     import ml_dtypes
 
-    return ml_dtypes.finfo(dtype)
+    return ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
 
 
 def iinfo(int_type: Any) -> "np.iinfo[Any]":

@@ -41,6 +41,14 @@ def _operation_name(kind: str, op: str | None) -> str:
     return "square" if op == "abs2" else op or kind
 
 
+def _as_numbers(x: ndarray) -> ndarray:
+    """Decode a dtype that has no kind in NumPy, or may lack the ops of a check."""
+    description = _core.describe_dtype(x.dtype)
+    if description and (x.dtype.kind == "V" or description[1]):
+        return x.astype(description[0])
+    return x
+
+
 class _Watch(threading.local):
     """The open `errstate` blocks of a thread, and the recorder that serves them."""
 
@@ -70,6 +78,7 @@ class _Watch(threading.local):
         self, kind: str, op: str | None, operands: tuple[ndarray, ...], result: ndarray
     ) -> None:
         with _FUSED:
+            operands, result = tuple(map(_as_numbers, operands)), _as_numbers(result)
             met = exceptions_of(kind, op or "", operands, result, self._modes)
         flags = sum(_EXCEPTIONS[name].flag for name in met)
         self._hearing = True

@@ -3,15 +3,14 @@
 Importing ml_dtypes can take a second, so each dtype is defined when it is first met.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cxarray import _core
 from cxarray import _ufuncs as ufuncs
+from cxarray._codecs import define_codec
 from cxarray._core import ndarray, where
-from cxarray._custom_dtypes import define_codec
 
 # The layout of a float32.
 _FRACTION_BITS = 23
@@ -23,11 +22,10 @@ _SIZE = 0x7FFFFFFF
 
 def _round_off(bits: ndarray, places: int) -> ndarray:
     """Shift right, rounding to nearest and ties to even."""
-    return (bits + (2 ** (places - 1) - 1) + ((bits >> places) & 1)) >> places
+    return (bits + ((1 << (places - 1)) - 1) + ((bits >> places) & 1)) >> places
 
 
-@dataclass(frozen=True)
-class _Format:
+class _Format(NamedTuple):
     """A sign bit, unless `signed` is false, then an exponent and a fraction."""
 
     fraction_bits: int
@@ -96,7 +94,7 @@ class _Format:
         return negated.astype(np.uint8)
 
     def _rank(self, bits: ndarray) -> ndarray:
-        """Give integers that order as the numbers do, and differ by one at each step."""
+        """Give consecutive integers that order as the numbers do."""
         code = bits.astype(np.int32)
         return where(code == self.size(code), code, -self.size(code))
 

@@ -90,7 +90,8 @@ def dot(a: ArrayLike, b: ArrayLike, out: Out = None) -> ndarray:
     if x.ndim == 0 or y.ndim == 0:
         result = x * y
     elif x.ndim <= 2 and y.ndim <= 2 and x.shape[-1] == y.shape[0]:
-        result = x @ y
+        # Unlike `dot`, the `@` of ml_dtypes widens.
+        result = (x @ y).astype(result_type(x, y), copy=False)
     else:
         result = _sum_products(x, y, -1, max(y.ndim - 2, 0), "dot")
     if out is not None and out_dtype(out, "dot") != result.dtype:
@@ -127,7 +128,7 @@ def vdot(a: ArrayLike, b: ArrayLike, /) -> ndarray:
         )
     if kind_of(x.dtype) == "c":
         x = x.conj()
-    return x.reshape(-1) @ y.reshape(-1)
+    return (x.reshape(-1) @ y.reshape(-1)).astype(result_type(x, y), copy=False)
 
 
 @on_common_device

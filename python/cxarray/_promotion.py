@@ -1,7 +1,6 @@
 """What NumPy cannot say of a registered dtype: how it promotes, casts and is parsed."""
 
-from dataclasses import dataclass
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -12,8 +11,7 @@ DType: TypeAlias = np.dtype[Any]
 Slot: TypeAlias = DType | type | None
 
 
-@dataclass(frozen=True, eq=False)
-class Rules:
+class Rules(NamedTuple):
     """The rules of one registered dtype, which the bindings ask in place of NumPy.
 
     The dtype combines with itself, with bool, and with the Python numbers that its

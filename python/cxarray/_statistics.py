@@ -46,9 +46,11 @@ def widen_half(x: ndarray) -> ndarray:
 def _values(a: ArrayLike, dtype: DTypeLike | None, out: Out, caller: str) -> ndarray:
     """Convert the values. Without a dtype, a more precise `out` lends them its own."""
     x = asarray(a)
-    if dtype is None and out is not None and kind_of(out_dtype(out, caller)) in "fc":
-        if kind_of(x.dtype) in "fc":
-            return x.astype(promote_types(x.dtype, part_dtype(out.dtype)), copy=False)
+    if dtype is not None or out is None:
+        return x
+    stored = out_dtype(out, caller)
+    if kind_of(stored) in "fc" and kind_of(x.dtype) in "fc":
+        return x.astype(promote_types(x.dtype, part_dtype(stored)), copy=False)
     return x
 
 
@@ -155,7 +157,9 @@ def _variance(
         total = x.sum(axis, accumulator, keepdims=True, where=where)
         centre = _divide(total, _count(x, axis, True, where, caller))
     squares = squared_magnitude(widen_half(x) - centre)
-    total = squares.sum(axis, accumulator, keepdims=keepdims, where=where)
+    total = squares.sum(
+        axis, _accumulator(squares, dtype), keepdims=keepdims, where=where
+    )
     return _divide(total, freedom)
 
 
