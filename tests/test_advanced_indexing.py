@@ -196,6 +196,24 @@ def test_results_alias_nothing_and_writes_go_through_views():
         cx.broadcast_to(1.0, 3)[[0]] = 2
 
 
+def test_another_librarys_array_is_an_index():
+    class Tensor:
+        def __init__(self, values):
+            self.values = np.array(values)
+
+        def __array__(self, dtype=None, copy=None):
+            return self.values
+
+        def __getitem__(self, key):
+            return Tensor(self.values[key])
+
+        def __index__(self):
+            return self.values.__index__()
+
+    for key in (Tensor(1), Tensor([2, 0]), (0, Tensor([True, False]))):
+        assert_matches_numpy(read_and_write, sample((3, 2), "int32"), key)
+
+
 def test_basic_indexing_runs_no_python():
     x, calls = cx.zeros((3, 4)), []
     keys = [1, (1, 2), (..., None), np.int8(1), np.array(1), (cx.array(1), ALL)]

@@ -113,14 +113,26 @@ def test_where_takes_both_choices_or_neither():
         cx.where([True], 1)
 
 
+@pytest.mark.parametrize("shape", [(2**15,), (181, 183)], ids=str)
+def test_nonzero_of_a_long_mask(shape):
+    chance = np.random.default_rng(0).random(shape)
+    for share in (0, 0.01, 0.5, 1):
+        assert_matches_numpy(lambda xp, x: x.T.nonzero(), chance < share)
+
+
 @pytest.mark.devices("cpu")
-def test_nonzero_of_a_long_mask_is_a_scan_and_a_scatter():
-    host = sample(1_000_000)
-    x = cx.asarray(host)
-    with cx.profile() as cost:
-        found = np.array(cx.flatnonzero(x > 1))
-    np.testing.assert_array_equal(found, np.flatnonzero(host > 1), strict=True)
-    assert cost.kernels <= 4
+def test_any_byte_but_zero_is_one_true_element():
+    for size in (1000, 2**16):
+        assert_matches_numpy(lambda xp, x: x.view(bool).nonzero(), sample(size, "u1"))
+
+
+def test_put_takes_its_indices_in_c_order_and_checks_them_as_they_are():
+    indices = sample((60, 50), "uint8").T
+    assert_matches_numpy(
+        lambda xp, x: (x.put(indices, xp.arange(3000)), x), np.arange(11)
+    )
+    with pytest.raises(IndexError, match="index 10"):
+        cx.zeros(10).put(indices, 1)
 
 
 def test_compress():

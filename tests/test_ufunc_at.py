@@ -196,6 +196,31 @@ def test_narrow_dtypes(name, device):
             assert program(cx) == np.array([4.0, 5, 7, 5]).astype(dtype).tobytes()
 
 
+@pytest.fixture(scope="module")
+def parallel():
+    """Give a dtype of resistances, whose sum is that of resistors side by side."""
+    return cx.register_dtype(
+        [("parallel_ohms", "float64")],
+        storage=cx.float64,
+        compute=cx.float64,
+        decode=lambda bits: bits,
+        encode=lambda x: x,
+        ops={"add": lambda a, b: a * b / (a + b)},
+    )
+
+
+def test_a_registered_dtype_keeps_its_own_arithmetic(parallel):
+    x = cx.asarray([12.0, 6.0, 2.0]).astype(parallel)
+    cx.add.at(x, [0, 1, 0, 0, 0, 0], x[[0, 1, 0, 0, 0, 0]])
+    cx.add.at(x, [2, 2, 2], 2.0)
+    np.testing.assert_allclose(np.array(x.astype(float)), [2, 3, 0.5], rtol=1e-12)
+    x[[0, 0]] = x[1:]
+    x[cx.asarray([False, True, False])] = 8
+    np.testing.assert_allclose(np.array(x.astype(float)), [0.5, 8, 0.5], rtol=1e-12)
+    with pytest.raises(TypeError, match="own arithmetic"):
+        cx.multiply.at(x, [0], x[0])
+
+
 @pytest.mark.parametrize("key", [INDEX, (slice(None), INDEX % 3)], ids=["0", "1"])
 def test_a_ufunc_that_cannot_be_traced_is_applied_in_rounds(key, monkeypatch):
     monkeypatch.setattr(_at, "_combiner_for", lambda rule, reorderable: None)

@@ -12,18 +12,12 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from cxarray import _core
-from cxarray._conventions import MISSING
+from cxarray._conventions import MISSING, is_weak
 from cxarray._core import asarray, ndarray, ufunc
-from cxarray._dtypes import compute_dtype
-from cxarray._indexing import (
-    Key,
-    Places,
-    in_range,
-    items_of,
-    narrowest_index,
-    true_positions,
-    writing_to,
-)
+from cxarray._dtypes import kind_of, machine_dtype, result_type
+from cxarray._indexing import Key, Places, items_of, writing_to
+from cxarray._positions import in_range, narrowest_index, true_positions
+from cxarray._promotion import rules_of
 
 _DType: TypeAlias = np.dtype[Any]
 
@@ -86,8 +80,8 @@ class _Rule(NamedTuple):
 def _rule_for(function: ufunc, element: _DType, update: _DType) -> _Rule:
     operands = [_core.empty(0, dtype) for dtype in (element, update)[: function.nin]]
     name, result = function.__name__, function(*operands).dtype
-    kind = compute_dtype(element).kind
-    drops = compute_dtype(result).kind == "c" and kind not in "bc"
+    kind = kind_of(element)
+    drops = kind_of(result) == "c" and kind not in "bc"
     if name in _MODULAR and element.kind in "iu" and result.kind in "iu":
         result = element
     # Casting each result to an integer does more than round it.
@@ -138,10 +132,11 @@ class _Queue(NamedTuple):
     def accumulated(self, function: ufunc) -> "_Queue":
         """Combine each update with those before it in its run of equal keys."""
         totals, keys = self.updates, self._per_row(self.keys)
-        if totals.dtype.isbuiltin == 1 and totals.dtype != np.float16:
+        if rules_of(totals.dtype) is None:
+            totals = totals.astype(machine_dtype(totals.dtype), copy=False)
             keys = _core.broadcast_to(keys, totals.shape)
             return self._replace(updates=_core.scan(function.__name__, totals, 0, keys))
-        # Only its ufuncs know the arithmetic of a dtype that has a codec.
+        # Only its ufuncs know the arithmetic of a registered dtype.
         for level in range((len(totals) - 1).bit_length()):
             reach = 2**level
             joined = function(totals[:-reach], totals[reach:])
@@ -226,8 +221,10 @@ def _scatter(rule: _Rule, places: Places, updates: ndarray, caller: str) -> None
 
 def combine_at(function: ufunc, caller: str, x: ndarray, b: Any, *items: Any) -> None:
     """Do `function.at(x, items, b)`, on a device that the caller has chosen."""
-    # NumPy gives a Python number its default dtype here, unlike in a call.
-    updates = asarray(b)
+    # NumPy gives a Python number its default dtype here, unlike in a call. A registered
+    # dtype would not promote with that.
+    adopts = is_weak(b) and rules_of(x.dtype) is not None
+    updates = asarray(b, result_type(x, b) if adopts else None)
     rule = _rule_for(function, x.dtype, updates.dtype)
     key = Key(x, items)
     places = key.places(caller) if key.arrays else None

@@ -8,48 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cxarray import _core
-from cxarray._core import asarray, iota, ndarray
+from cxarray._core import asarray, ndarray
+from cxarray._positions import true_positions, unravel
 
 _MOST_AXES = 64
 _ALL = slice(None)
-
-
-def narrowest_index(limit: int) -> type[np.signedinteger[Any]]:
-    """Give the dtype for scanning or sorting whole numbers up to `limit`."""
-    return np.int32 if limit < 2**31 else np.int64
-
-
-def true_positions(mask: ndarray) -> ndarray:
-    """Give the flat positions at which a mask is true. It waits for their number."""
-    if mask.size == 0:
-        return iota(0, device=mask.device)
-    ranks = _core.scan("add", mask.astype(narrowest_index(mask.size)).ravel(), 0)
-    _core.eval(ranks)
-    count = int(ranks[-1])
-    if count in (0, mask.size):
-        return iota(count, device=mask.device)
-    # The last element to have a rank of j comes just before true element number j.
-    positions = _core.full(count + 1, 0, np.intp, device=mask.device)
-    following = iota(mask.size, device=mask.device) + 1
-    _core.scatter(positions, [ranks], [0], following, "nonzero", None, False)
-    return positions[:count]
-
-
-def unravel(positions: ndarray, shape: Sequence[int]) -> list[ndarray]:
-    """Give the index along each axis, for flat positions that are in range."""
-    indices = []
-    for extent in reversed(shape[1:]):
-        quotient = positions // max(extent, 1)
-        indices.append(positions - quotient * extent)
-        positions = quotient
-    return [positions, *reversed(indices)]
-
-
-def in_range(index: ndarray, axis: int, extent: int, caller: str) -> ndarray:
-    """Count an index from the front, and have a bad one raise as in a gather."""
-    zeros = _core.broadcast_to(np.int64(0), extent)
-    position = index.astype(np.int64) + _core.gather(zeros, [index], [axis], caller)
-    return _core.where(position < 0, position + extent, position)
 
 
 @contextlib.contextmanager
@@ -221,8 +184,8 @@ class Key:
                     _check_mask(item, x.shape, axis)
                     width = item.ndim
                 self.arrays.append(item if width else item[None])
-                for offset, part in enumerate([_ALL] * width or [None]):
-                    basic.append(part)
+                for offset in range(max(width, 1)):
+                    basic.append(_ALL if width else None)
                     indexed.append(kept + len(indexed))
                     self.axes.append(axis + offset)
                 axis += width

@@ -19,7 +19,8 @@ from cxarray._conventions import (
     on_common_device,
 )
 from cxarray._core import asarray, iota, ndarray
-from cxarray._indexing import Places, in_range, true_positions, unravel, writing_to
+from cxarray._indexing import Places, writing_to
+from cxarray._positions import in_range, spread, true_positions, unravel
 
 __all__ = [
     "argwhere",
@@ -132,7 +133,7 @@ def put(a: ndarray, ind: ArrayLike, v: ArrayLike, mode: str | None = "raise") ->
         array([7, 0, 8, 0, 7])
     """
     with writing_to(a, "put") as x:
-        index = _integers(ind, "indices", "put").reshape(-1)
+        index = _integers(ind, "indices", "put")
         index = _under_mode(index, x.size, mode, "put")
         if x.size == 0 and index.size:
             raise IndexError("put: cannot replace elements of an empty array.")
@@ -140,8 +141,10 @@ def put(a: ndarray, ind: ArrayLike, v: ArrayLike, mode: str | None = "raise") ->
         if 1 < values.size < index.size:
             cycle = iota(index.size) % values.size
             values = _core.gather(values, [cycle], [0], "put", False)
+        if values.size > 1:
+            values = values[: index.size].reshape(index.shape)
         if values.size and index.size:
-            _put_flat(x, index, values[: index.size], "put")
+            _put_flat(x, index, values, "put")
 
 
 def _index_like(indices: ArrayLike, ndim: int, caller: str) -> ndarray:
@@ -357,12 +360,7 @@ def _repeated_positions(counts: ndarray) -> ndarray:
     _require_counts(least, "repeat", "repeats")
     if least_end < 0:
         raise ValueError("repeat: the repeats add up to more than an array can hold.")
-    if total == 0:
-        return iota(0)
-    # Each run starts where the last ends, and of empty runs the later overwrites.
-    starts = _core.full(total + 1, 0, np.intp)
-    _core.scatter(starts, [ends], [0], iota(counts.size) + 1, "repeat", None, False)
-    return _core.scan("maximum", starts[:total], 0)
+    return spread(iota(counts.size), ends - counts, total, "repeat")
 
 
 @on_common_device

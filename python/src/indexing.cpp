@@ -26,7 +26,8 @@ bool is_one_integer(nb::handle index) {
            !is_true(nb::getattr(index, "ndim"));
   }
   // Other libraries' arrays have `__index__` whatever their shape.
-  return PyIndex_Check(index.ptr()) && !PySequence_Check(index.ptr());
+  return PyIndex_Check(index.ptr()) &&
+         (is_instance(index, numpy.generic) || !PyMapping_Check(index.ptr()));
 }
 
 bool is_array_but_no_scalar(nb::handle index) {
