@@ -128,6 +128,7 @@ def test_overrides_replace_some_ops_and_their_reductions():
     x = cx.asarray([4, 5, 6], saturating)
     assert (x + x).tolist() == [99 / 16] * 3
     assert x.sum().item() == 99 / 16
+    assert x.cumsum().tolist() == [4, 99 / 16, 99 / 16]
     assert (x * 2).tolist() == [8, 10, 12]
     with pytest.raises(TypeError, match=r"nextafter.*overrides"):
         cx.nextafter(x, x)

@@ -11,6 +11,7 @@ import pytest
 import cxarray as cx
 
 OUR_OWN_NAMES = {"devices", "eval", "explain", "options", "profile", "set_options"}
+OUR_OWN_NAMES |= {"metal_kernel", "register_dtype"}
 # Older versions of NumPy that cxarray supports lack these.
 RECENT_NAMES = {"matvec", "unstack", "vecmat"}
 

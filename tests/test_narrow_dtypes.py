@@ -261,3 +261,9 @@ def test_errstate_hears_an_overflow(name):
         assert (x / 2).dtype == name
         with pytest.raises(FloatingPointError, match="overflow encountered in add"):
             x + x
+
+
+def test_complex32_rounds_and_has_an_angle():
+    z = cx.asarray([1.25 + 2.75j, -2]).astype(cx.complex32)
+    assert (z.round().dtype, z.round().tolist()) == (z.dtype, [1 + 3j, -2])
+    assert cx.angle(z).tolist() == pytest.approx([np.angle(1.25 + 2.75j), np.pi], 1e-3)

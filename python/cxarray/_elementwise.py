@@ -11,7 +11,7 @@ from cxarray import _core
 from cxarray import _ufuncs as ufuncs
 from cxarray._conventions import MISSING, Out, deliver, is_weak, on_common_device
 from cxarray._core import asarray, ndarray
-from cxarray._dtypes import result_type
+from cxarray._dtypes import kind_of, result_type
 from cxarray._errstate import errstate
 from cxarray._selection import nonzero
 
@@ -161,7 +161,7 @@ def angle(z: ArrayLike, deg: bool = False) -> ndarray:
     """
     z = asarray(z)
     radians: ndarray
-    if z.dtype.kind == "c":
+    if kind_of(z.dtype) == "c":
         radians = _core.to_scalar(_core.apply_row("angle", z))
     else:
         radians = ufuncs.arctan2(0, z)
@@ -197,14 +197,14 @@ def round(a: ArrayLike, decimals: SupportsIndex = 0, out: Out = None) -> ndarray
         array([1200, 1200])
     """
     x, places = asarray(a), operator.index(decimals)
-    kind = x.dtype.kind
+    kind = kind_of(x.dtype)
     if kind == "b" and places:
         raise TypeError("round: cannot round bools to decimals. Convert them first.")
     if kind in "iu":
         result = x.copy("K") if places >= 0 else _round_real(x, places).astype(x.dtype)
     elif kind == "c":
         parts = _round_real(x.real, places), _round_real(x.imag, places)
-        result = _core.apply_row("make_complex", *parts)
+        result = _core.apply_row("make_complex", *parts).astype(x.dtype, copy=False)
     else:
         result = _round_real(x, places)
     return deliver(result, out, "round", "same_kind")

@@ -19,6 +19,7 @@ from cxarray._conventions import (
 )
 from cxarray._core import asarray, ndarray
 from cxarray._dtypes import compute_dtype
+from cxarray._promotion import rules_of
 
 __all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum"]
 
@@ -28,10 +29,10 @@ def _loop_dtype(
 ) -> np.dtype[Any]:
     """Give the dtype of the totals, by NumPy's rules for the machine dtypes."""
     asked = None if dtype is None else _core.supported_dtype(dtype, caller)
-    stored = None if out is None else compute_dtype(out_dtype(out, caller))
+    stored = None if out is None else compute_dtype(out_dtype(out, caller), caller)
     total, element, _ = getattr(np, ufunc.__name__).resolve_dtypes(
-        (stored, compute_dtype(x.dtype), None),
-        signature=(None if asked is None else compute_dtype(asked), None, None),
+        (stored, compute_dtype(x.dtype, caller), None),
+        signature=(None if asked is None else compute_dtype(asked, caller), None, None),
         casting="unsafe",
         reduction=True,
     )
@@ -68,8 +69,10 @@ def _scan(
     loop = _loop_dtype(ufunc, x, dtype, out, caller)
     name, compute = ufunc.__name__, compute_dtype(loop)
     x = x.astype(loop, copy=False)
-    if name == "nextafter" and compute != loop:
-        return _stepwise(ufunc, x, axis)  # A step of the wider dtype would round away.
+    # The compute dtype cannot stand in for these. Its `nextafter` would round away.
+    rules = rules_of(loop)
+    if (name == "nextafter" and compute != loop) or (rules and name in rules.own_ops):
+        return _stepwise(ufunc, x, axis)
     if name == "power" and compute.kind == "i" and (x.swapaxes(0, axis)[1:] < 0).any():
         raise ValueError(
             f"{caller}: Integers to negative integer powers are not allowed. Pass a "

@@ -35,7 +35,7 @@ _MOST_ROWS = 2**32
 
 
 def _decoded(x: ndarray) -> ndarray:
-    return x.astype(compute_dtype(x.dtype), copy=False)
+    return x.astype(compute_dtype(x.dtype, "sort"), copy=False)
 
 
 def _float_key(x: ndarray) -> ndarray:
