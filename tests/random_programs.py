@@ -238,6 +238,8 @@ class Program:
         name, array = self.pick()
         if self.random.random() < 0.1:
             mask, other = self.operand(array.shape), self.operand(array.shape)
+            if array.dtype.kind == "u" and other == "-1":
+                return  # NumPy wraps it around, and we raise as a ufunc would.
             return self.define(f"xp.where({mask} != 1, {name}, {other})")
         shape = array.shape
         if array.ndim and self.random.random() < 0.15:
