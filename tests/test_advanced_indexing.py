@@ -376,3 +376,13 @@ def test_an_array_past_two_to_the_31_elements():
     assert x[np.int32([-(2**16) + 5])].tolist() == [1]
     with pytest.raises(IndexError, match=str(host.size)):
         x[[host.size]]
+
+
+@pytest.mark.devices("cpu")
+def test_a_known_mask_of_rows_touches_only_those_rows():
+    x, mask = cx.asarray(np.ones((2000, 500))), np.arange(2000) == 7
+    with cx.profile() as cost:
+        x[mask] = 0
+        cx.eval(x)
+    assert max(elements for *_, elements, _ in cost._rows()) < x.size / 100
+    np.testing.assert_array_equal(x.sum(1), 500 * ~mask)

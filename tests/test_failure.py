@@ -158,6 +158,24 @@ def test_an_interrupted_result_can_be_read_through_another_or_dropped(device):
     assert _core.pool_usage()["live_bytes"] == live
 
 
+@pytest.mark.parametrize(
+    "statement", ["x[...] = values", "cx.add.at(x, index, values)"]
+)
+def test_an_interrupted_write_to_shared_memory_does_not_resume(statement, device):
+    size = rows_for(device) * 1000
+    x = cx.zeros(size, cx.float32)
+    host = np.asarray(x)
+    values = slow(cx, cx.asarray(np.ones(size, np.float32)))
+    names = {"cx": cx, "x": x, "values": values, "index": cx.asarray(np.arange(size))}
+    calls = iter([lambda: exec(statement, names), lambda: None])
+    with interrupts() as persist:
+        assert persist(lambda: next(calls)()) == 1
+    host[:] = 0
+    other = cx.zeros(5000)
+    other[3] = 1
+    assert (other.sum(), x.sum(), host.sum()) == (1, 0, 0)
+
+
 @pytest.mark.devices("cpu")
 def test_ctrl_c_stops_a_kernel_that_would_take_hours():
     run_python(

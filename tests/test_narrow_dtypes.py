@@ -267,3 +267,8 @@ def test_complex32_rounds_and_has_an_angle():
     z = cx.asarray([1.25 + 2.75j, -2]).astype(cx.complex32)
     assert (z.round().dtype, z.round().tolist()) == (z.dtype, [1 + 3j, -2])
     assert cx.angle(z).tolist() == pytest.approx([np.angle(1.25 + 2.75j), np.pi], 1e-3)
+
+
+def test_a_power_of_one_half_is_not_a_square_root():
+    x = np.array([-np.inf, -0.0, 4], cx.bfloat16)
+    assert np.array(cx.asarray(x) ** 0.5).tobytes() == (x**0.5).tobytes()

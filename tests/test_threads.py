@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -168,3 +169,24 @@ assert not blocks_interrupt(os.getpid())
 assert os.sched_getaffinity(0) == cores
 """,
     )
+
+
+@pytest.mark.parametrize("target", ["whole", "view", "shared"])
+def test_threads_write_through_masks_of_their_own(target, machinery):
+    size, threads, rounds = 3000, 3, 6
+    x = cx.zeros(size + (target == "view"), int)[:size]
+    loan = np.asarray(x) if target == "shared" else None
+    turns = np.arange(size) % (threads * rounds)
+    barrier = threading.Barrier(threads)
+
+    def fill(first):
+        for turn in range(first, threads * rounds, threads):
+            mask, other = cx.zeros(size, bool), cx.zeros(size, int)
+            barrier.wait(60)
+            mask[1:] = turns[1:] == turn  # Both writes are left pending.
+            other[1:] = 1
+            x[mask] = 1
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(fill, range(threads)))
+    assert np.array(x if loan is None else loan).sum() == size - 1

@@ -168,6 +168,20 @@ void Array::write(Value source) const {
   admit_update();
 }
 
+void Array::write_where(Value mask, Value source) const {
+  // Every wait comes first. A write by another thread after the old elements have been
+  // read would be undone.
+  for (Value* input : {&mask, &source}) {
+    const Node& node = *input->node;
+    const bool reads_shared = node.is_ready() ? node.is_shared() : node.reads_shared;
+    if (reads_shared && !storage_->node->is_shared()) *input = Array(*input).read();
+  }
+  make_way_for_update({mask.node.get(), source.node.get()});
+  Value chosen = map("where"_op, mask, source, read());
+  mask.node = source.node = nullptr;
+  write(std::move(chosen));
+}
+
 void Array::scatter(Indices indices, Value source,
                     std::shared_ptr<const Attachment> combiner) const {
   source.device = common_device(device_, source.device, indices.caller);
@@ -202,12 +216,23 @@ void Array::make_way_for_update(std::initializer_list<Node*> inputs) const {
 }
 
 void Array::admit_update() const {
-  const Ref<Node>& node = storage_->node;
-  if (node->reads_shared || options().eager) {
-    const Value written{node, dtype_, layout_};
+  Ref<Node>& node = storage_->node;
+  if (!node->reads_shared && !options().eager) return limit_checks(*node);
+  Node& base = *node->edges[1].source;
+  const Ref<Node> shared_base(base.is_shared() ? &base : nullptr);
+  Value written{node, dtype_, layout_};
+  try {
     evaluate({&written, 1});
-  } else {
-    limit_checks(*node);
+  } catch (...) {
+    // Resumed later, it would land on top of whatever the other library writes
+    // meanwhile.
+    if (shared_base && node == written.node && !node->is_ready() &&
+        node->state != State::failed) {
+      node = shared_base;
+      written.node = nullptr;
+      if (const auto& fence = shared_base->buffer->last_use()) fence->wait();
+    }
+    throw;
   }
 }
 

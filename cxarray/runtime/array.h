@@ -76,6 +76,9 @@ class Array {
   /// Move the value in, and hold no other Value of this array, or the write copies.
   void write(Value source) const;
 
+  /// The same, but only where a mask is true.
+  void write_where(Value mask, Value source) const;
+
   /// The same at the places that indices give, or with a Combiner an update of them.
   /// The value then has the dtype that that takes.
   void scatter(Indices indices, Value source,

@@ -14,6 +14,8 @@ from cxarray._positions import true_positions, unravel
 _MOST_AXES = 64
 _ALL = slice(None)
 
+_LONG_ROW = 16
+
 
 @contextlib.contextmanager
 def writing_to(a: object, caller: str) -> Iterator[ndarray]:
@@ -289,7 +291,10 @@ def _write(x: ndarray, value: Any, *items: Any) -> None:
         if values.size == 1:
             values = values.reshape(())
         # Values that are the same for every true element do not depend on their number.
-        if values.ndim <= others - key.before and mask.size:
+        is_uniform = values.ndim <= others - key.before and mask.size
+        # But a pass over the whole table is dear beside one over a known mask of rows.
+        picks_rows = table.size >= _LONG_ROW * mask.size and _core.is_at_hand(mask)
+        if is_uniform and not picks_rows:
             chosen = mask[(..., *[None] * others)]
             _core.store(table, values, where=chosen, caller="assignment")
             return

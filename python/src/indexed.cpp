@@ -7,6 +7,7 @@
 #include "cxarray/runtime/combiner.h"
 #include "python/src/common_device.h"
 #include "python/src/conversion.h"
+#include "python/src/numbers.h"
 #include "python/src/parts.h"
 
 namespace cx::python {
@@ -132,6 +133,11 @@ nb::object sort_along(Arguments arguments) {
       operation(value, wrap_axis(integer_from(axis, caller), value.ndim(), caller)));
 }
 
+nb::object at_hand(Arguments arguments) {
+  const auto [x] = arguments.match("is_at_hand", {"x"}, 1);
+  return nb::bool_(is_at_hand(array_argument(x, "is_at_hand").array.read()));
+}
+
 nb::object effective_device(Arguments arguments) {
   CommonDevice common("device");
   for (size_t i = 0; i < arguments.count; ++i) common.include(arguments.values[i]);
@@ -150,6 +156,8 @@ void define_indexed(nb::module_& module) {
   define<sort_along<sort>>(module, "sort", "Sort along an axis, stably.");
   define<sort_along<argsort>>(module, "argsort",
                               "Give the positions that `sort` takes.");
+  define<at_hand>(module, "is_at_hand",
+                  "Tell whether reading an array needs no kernel and no GPU.");
   define<effective_device>(module, "effective_device",
                            "Tell where an operation on the arrays runs.");
 }

@@ -1,5 +1,6 @@
 // Python's operators, as ufuncs.
 
+#include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/sources.h"
 #include "python/src/foreign.h"
 #include "python/src/numbers.h"
@@ -106,7 +107,8 @@ PyObject* multiply(PyObject* a, PyObject* b) {
 /// The ufunc that NumPy runs for `base ** exponent` in place of `power`, if any.
 Ufunc* power_shortcut(nb::handle base, nb::handle exponent) {
   if (!is_array(base) || is_scalar(array_object(base))) return nullptr;
-  const bool inexact = is_inexact(array_of(base).dtype().compute());
+  const DType dtype = array_of(base).dtype();
+  const bool inexact = dtype.codec() ? dtype == float16() : is_inexact(dtype.storage());
   if (PyLong_CheckExact(exponent.ptr())) {
     int overflow = 0;
     const long value = PyLong_AsLongAndOverflow(exponent.ptr(), &overflow);

@@ -304,11 +304,9 @@ void Destination::store(Value result, Casting casting, nb::handle mask) const {
 
   if (is_array(out_)) {
     const Array& target = array_of(out_);
-    if (mask.is_valid()) {
-      result = map("where"_op, array_of(mask).read(), result, target.read());
-    }
-    target.write(std::move(result));
-    return;
+    if (mask.is_valid())
+      return target.write_where(array_of(mask).read(), std::move(result));
+    return target.write(std::move(result));
   }
   // The result is complete before any of it is copied, so operands may overlap `out`.
   const nb::object chosen =
