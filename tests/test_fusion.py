@@ -40,7 +40,7 @@ def test_a_shared_sum_is_one_kernel_one_addition_and_one_store(device, dtype):
 
 
 @pytest.mark.parametrize(
-    ("first", "second"), itertools.product(DTYPES, DTYPES), ids=str
+    ("first", "second"), list(itertools.product(DTYPES, DTYPES)), ids=str
 )
 def test_every_pair_of_dtypes_fuses(device, first, second):
     def program(xp, x, y):

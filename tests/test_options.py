@@ -1,5 +1,6 @@
 """Options for a block, for the process and from the environment, and the devices."""
 
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,8 +9,6 @@ import pytest
 import cxarray as cx
 from cxarray import _core
 from interpreter import run_python
-
-needs_no_gpu = pytest.mark.skipif("gpu" in cx.devices(), reason="there is a GPU")
 
 
 @pytest.fixture(autouse=True)
@@ -114,11 +113,14 @@ def test_devices_are_their_names():
     assert (cx.zeros(1, device="cpu") + cx.zeros(1, device="auto")).device == "cpu"
 
 
-@needs_no_gpu
+@pytest.mark.skipif(sys.platform == "darwin", reason="a Mac has a GPU")
 def test_asking_for_a_missing_gpu_says_why():
-    for ask in (cx.options, cx.set_options, lambda **where: cx.arange(3, **where)):
-        with pytest.raises(RuntimeError, match="not available"):
-            ask(device="gpu")
+    run_python(
+        "import cxarray as cx, pytest",
+        "for ask in cx.options, cx.set_options, lambda **where: cx.arange(3, **where):",
+        "    with pytest.raises(RuntimeError, match='not available: .*macOS'):",
+        "        ask(device='gpu')",
+    )
 
 
 def test_the_environment_sets_the_defaults():
@@ -128,7 +130,7 @@ def test_the_environment_sets_the_defaults():
         "    CXARRAY_EAGER='1', CXARRAY_DETERMINISTIC='', CXARRAY_FALLBACK='error')",
         "from cxarray import _core",
         "assert _core.get_default_options() == dict(device='cpu', threads=3,",
-        "    eager=True, deterministic=False, forbid_fallback=True)",
+        "    eager=True, deterministic=False, forbid_fallback=True, cpu_only=False)",
     )
 
 

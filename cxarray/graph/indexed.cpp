@@ -1,5 +1,6 @@
 #include "cxarray/graph/indexed.h"
 
+#include <bit>
 #include <cstring>
 #include <limits>
 
@@ -60,6 +61,14 @@ Value whole_number(int64_t number, Type type = Type::int64) {
 Value wrapped(const Value& index, int64_t extent) {
   return map("where"_op, map("less"_op, index, whole_number(0)),
              map("add"_op, index, whole_number(extent)), index);
+}
+
+/// Few processors multiply vectors of int64.
+Value times(const Value& position, int64_t stride) {
+  const bool shifts = stride > 0 && std::has_single_bit<uint64_t>(stride);
+  return shifts ? map("left_shift"_op, position,
+                      whole_number(std::countr_zero<uint64_t>(stride)))
+                : map("multiply"_op, position, whole_number(stride));
 }
 
 /// An int64 from 0 to below the extent, whatever the index holds.
@@ -127,9 +136,8 @@ Places locate(const Layout& table, DType dtype, const Indices& indices) {
       continue;
     const Value position =
         position_of(arrays[i], {caller, axes[i], table.shape[i]}, checked);
-    const Value stride = whole_number(table.strides[i]);
-    offsets = offsets ? map("multiply_add"_op, position, stride, *offsets)
-                      : map("multiply"_op, position, stride);
+    const Value bytes = times(position, table.strides[i]);
+    offsets = offsets ? map("add"_op, *offsets, bytes) : bytes;
     aligned &= table.shape[i] == 1 ||
                table.strides[i] % size_of(real_of(dtype.storage())) == 0;
   }

@@ -187,8 +187,9 @@ void Interpreter::load(const Bytecode::Operation& operation, const auto& patch,
 void Interpreter::gather(const Bytecode::Operation& operation, const auto& patch,
                          int64_t elements) {
   const auto& slots = operation.slots;
-  list_offsets(patch, planes_[slots.back()], offsets_.data());
-  operation.gather(operands_.inputs[operation.source].base, offsets_.data(), elements,
+  std::byte* table = operands_.inputs[operation.source].base;
+  const int64_t* offsets = locate(patch, planes_[slots.back()], table, offsets_.data());
+  operation.gather(table, offsets, elements,
                    parts({slots[0], slots[operation.results() - 1]}));
 }
 

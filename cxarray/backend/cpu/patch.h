@@ -159,4 +159,15 @@ void list_offsets(const auto& patch, Plane shifts, int64_t* offsets) {
   });
 }
 
+/// The same as offsets from `array`, which it may move. They are in `room` if need be.
+const int64_t* locate(const auto& patch, Plane shifts, std::byte*& array,
+                      int64_t* room) {
+  if (patch.steps_by(0) && shifts.mask == kVarying) {
+    array += patch.offset();
+    return reinterpret_cast<const int64_t*>(shifts.data);
+  }
+  list_offsets(patch, shifts, room);
+  return room;
+}
+
 }  // namespace cx::cpu

@@ -106,13 +106,15 @@ class ScatterTask final : public ChunkedTask {
     int64_t left = std::min(scatter_.chunk_tiles, tiling.kept_tiles - first);
     for (tile_.seek(first); left-- > 0; tile_.next()) {
       interpreter_.run(tile_);
-      list_offsets(Patch(tiling.outputs[0], tile_),
-                   {interpreter_.result(1).real, kVarying}, offsets_.data());
+      std::byte* target = target_;
+      const int64_t* offsets =
+          locate(Patch(tiling.outputs[0], tile_),
+                 {interpreter_.result(1).real, kVarying}, target, offsets_.data());
       const Parts updates = interpreter_.result(0);
       if (batches_) {
-        batches_->apply(target_, offsets_.data(), tile_.elements, updates);
+        batches_->apply(target, offsets, tile_.elements, updates);
       } else {
-        scatter_.loop(target_, offsets_.data(), tile_.elements, updates);
+        scatter_.loop(target, offsets, tile_.elements, updates);
       }
     }
   }

@@ -20,7 +20,7 @@ constexpr int64_t kUncachedBytes = 16 << 20;
 /// An input this large has left a core's own caches by the time it is read again.
 constexpr int64_t kEvictedBytes = 2 << 20;
 /// Hardware prefetchers follow several streams only if the reads take short turns.
-constexpr int64_t kStripBytes = 512;
+constexpr int64_t kStripBytes = 1024;
 
 /// A reduction is cut into parts until it has this many chunks for threads to share.
 constexpr int64_t kEnoughChunks = 256;
