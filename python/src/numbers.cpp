@@ -5,6 +5,7 @@
 #include <complex>
 #include <cstring>
 
+#include "cxarray/core/element.h"
 #include "cxarray/core/host.h"
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/sources.h"
@@ -29,42 +30,36 @@ Value integer_value(nb::handle integer, Type type, std::string_view caller) {
   return scalar_of(type, PyLong_AsUnsignedLongLongMask(integer.ptr()));
 }
 
-template <typename T>
-T load(const std::byte* bytes) {
-  T element;
-  std::memcpy(&element, bytes, sizeof element);
-  return element;
-}
-
 template <typename Part>
 PyObject* load_complex(const std::byte* bytes) {
-  return PyComplex_FromDoubles(load<Part>(bytes), load<Part>(bytes + sizeof(Part)));
+  return PyComplex_FromDoubles(read_element<Part>(bytes),
+                               read_element<Part>(bytes + sizeof(Part)));
 }
 
 PyObject* load_number(Type type, const std::byte* bytes) {
   switch (type) {
     case Type::boolean:
-      return PyBool_FromLong(load<uint8_t>(bytes));
+      return PyBool_FromLong(read_element<uint8_t>(bytes));
     case Type::int8:
-      return PyLong_FromLong(load<int8_t>(bytes));
+      return PyLong_FromLong(read_element<int8_t>(bytes));
     case Type::int16:
-      return PyLong_FromLong(load<int16_t>(bytes));
+      return PyLong_FromLong(read_element<int16_t>(bytes));
     case Type::int32:
-      return PyLong_FromLong(load<int32_t>(bytes));
+      return PyLong_FromLong(read_element<int32_t>(bytes));
     case Type::int64:
-      return PyLong_FromLongLong(load<int64_t>(bytes));
+      return PyLong_FromLongLong(read_element<int64_t>(bytes));
     case Type::uint8:
-      return PyLong_FromUnsignedLong(load<uint8_t>(bytes));
+      return PyLong_FromUnsignedLong(read_element<uint8_t>(bytes));
     case Type::uint16:
-      return PyLong_FromUnsignedLong(load<uint16_t>(bytes));
+      return PyLong_FromUnsignedLong(read_element<uint16_t>(bytes));
     case Type::uint32:
-      return PyLong_FromUnsignedLong(load<uint32_t>(bytes));
+      return PyLong_FromUnsignedLong(read_element<uint32_t>(bytes));
     case Type::uint64:
-      return PyLong_FromUnsignedLongLong(load<uint64_t>(bytes));
+      return PyLong_FromUnsignedLongLong(read_element<uint64_t>(bytes));
     case Type::float32:
-      return PyFloat_FromDouble(load<float>(bytes));
+      return PyFloat_FromDouble(read_element<float>(bytes));
     case Type::float64:
-      return PyFloat_FromDouble(load<double>(bytes));
+      return PyFloat_FromDouble(read_element<double>(bytes));
     case Type::complex64:
       return load_complex<float>(bytes);
     case Type::complex128:

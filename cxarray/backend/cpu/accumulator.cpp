@@ -4,6 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include "cxarray/core/element.h"
+
 namespace cx::cpu {
 namespace {
 
@@ -23,9 +25,7 @@ template <typename R>
 void multiply_rows(Parts totals, Parts values, int64_t rows, int64_t columns,
                    bool complex) {
   const auto at = [](const std::byte* plane, int64_t index) {
-    R part;
-    std::memcpy(&part, plane + index * sizeof part, sizeof part);
-    return part;
+    return read_element<R>(plane + index * sizeof(R));
   };
   for (int64_t column = 0; column < columns; ++column) {
     R re = at(totals.real, column);
@@ -39,8 +39,8 @@ void multiply_rows(Parts totals, Parts values, int64_t rows, int64_t columns,
         re *= x;
       }
     }
-    std::memcpy(totals.imag + column * sizeof im, &im, sizeof im);
-    std::memcpy(totals.real + column * sizeof re, &re, sizeof re);
+    write_element(totals.imag + column * sizeof im, im);
+    write_element(totals.real + column * sizeof re, re);
   }
 }
 

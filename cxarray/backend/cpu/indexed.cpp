@@ -1,9 +1,9 @@
 #include "cxarray/backend/cpu/indexed.h"
 
 #include <algorithm>
-#include <cstring>
 #include <functional>
 
+#include "cxarray/core/element.h"
 #include "cxarray/ops/op.h"
 
 namespace cx::cpu {
@@ -11,18 +11,6 @@ namespace {
 
 /// Enough elements to cover the wait for main memory.
 constexpr int64_t kPrefetchDistance = 32;
-
-template <typename Word>
-Word read(const std::byte* from) {
-  Word word;
-  std::memcpy(&word, from, sizeof word);
-  return word;
-}
-
-template <typename Word>
-void write(std::byte* to, Word word) {
-  std::memcpy(to, &word, sizeof word);
-}
 
 /// Calls `Move::part(element's part, plane's part)` for each part of each element.
 template <typename Move, typename Word, bool Complex>
@@ -42,14 +30,14 @@ void each_element(std::byte* array, const int64_t* offsets, int64_t count,
 struct Load {
   template <typename Word>
   static void part(const std::byte* element, std::byte* plane) {
-    write(plane, read<Word>(element));
+    write_element(plane, read_element<Word>(element));
   }
 };
 
 struct Store {
   template <typename Word>
   static void part(std::byte* element, const std::byte* plane) {
-    write(element, read<Word>(plane));
+    write_element(element, read_element<Word>(plane));
   }
 };
 
@@ -57,7 +45,8 @@ template <typename Operator>
 struct Combine {
   template <typename Word>
   static void part(std::byte* element, const std::byte* plane) {
-    write<Word>(element, Operator()(read<Word>(element), read<Word>(plane)));
+    write_element<Word>(
+        element, Operator()(read_element<Word>(element), read_element<Word>(plane)));
   }
 };
 

@@ -4,21 +4,9 @@
 #include <vector>
 
 #include "cxarray/backend/backend.h"
+#include "cxarray/core/element.h"
 
 namespace cx::cpu {
-
-/// An element at any alignment.
-template <typename T>
-T read_element(const std::byte* from) {
-  T value;
-  std::memcpy(&value, from, sizeof value);
-  return value;
-}
-
-template <typename T>
-void write_element(std::byte* to, T value) {
-  std::memcpy(to, &value, sizeof value);
-}
 
 /// The lines along the reduced axis of a scan or a sort, numbered in C order.
 struct Lines {
