@@ -12,6 +12,11 @@ from cxarray import _core
 DTYPES = list(map(np.dtype, ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"]))
 DTYPES += map(np.dtype, ["f2", "f4", "f8", "c8", "c16"])
 
+needs_memory = pytest.mark.skipif(
+    _core.physical_memory() < 12 << 30,
+    reason="its arrays are too large for this machine",
+)
+
 
 @contextlib.contextmanager
 def tuned(**thresholds):

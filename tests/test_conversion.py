@@ -165,6 +165,7 @@ def test_a_numpy_operand_is_read_as_it_is_at_the_call(size, device, machinery):
     assert (host == 2).all()
 
 
+@pytest.mark.devices("cpu")  # The GPU works on a copy of NumPy's memory.
 def test_a_large_operand_is_neither_copied_nor_kept(device):
     host = np.ones(100_000)
     reference = weakref.ref(host)

@@ -6,7 +6,7 @@ import pytest
 import cxarray as cx
 import metal_sim
 from on_gpu import needs_gpu, needs_simulator, only_gpu
-from oracle import assert_matches_numpy, sample, tuned
+from oracle import assert_matches_numpy, needs_memory, sample, tuned
 
 pytestmark = needs_gpu
 
@@ -86,6 +86,7 @@ def test_elements_that_are_not_aligned(dtype):
         assert_matches_numpy(program, np.round(4 * sample((40, 20), dtype)))
 
 
+@needs_memory
 def test_offsets_past_32_bits():
     with only_gpu():
         x = cx.empty(5 << 30, cx.uint8)  # Untouched pages take no memory.

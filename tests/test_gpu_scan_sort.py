@@ -10,7 +10,7 @@ import cxarray as cx
 import metal_sim
 from cxarray import _core
 from on_gpu import needs_gpu, needs_simulator, only_gpu, random_bits, same_values
-from oracle import sample, tuned
+from oracle import needs_memory, sample, tuned
 
 pytestmark = needs_gpu
 
@@ -130,6 +130,7 @@ def test_each_index_width(index_limit, split):
             check_scan("add", host, axis, segment_keys(host.shape, axis, 50))
 
 
+@needs_memory
 def test_offsets_past_32_bits():
     host = np.array([3, 9, 1, 1, 7, 0, 8, 2, 2, 5], "uint8")
     with only_gpu():

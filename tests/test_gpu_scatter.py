@@ -11,7 +11,7 @@ import metal_sim
 from cxarray import _core
 from metal_sim import executor
 from on_gpu import needs_gpu, needs_simulator, only_gpu, random_bits
-from oracle import tuned
+from oracle import needs_memory, tuned
 
 pytestmark = needs_gpu
 both_devices = pytest.mark.devices("cpu", "gpu")
@@ -197,6 +197,7 @@ def test_both_parts_come_from_the_last_writer(length, dispatches):
             np.testing.assert_array_equal(x, want)
 
 
+@needs_memory
 def test_an_assignment_costs_nothing_for_the_rest_of_the_table():
     far = (4 << 30) + 5
     with only_gpu():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cxarray as cx
-from oracle import assert_matches_numpy, sample
+from oracle import assert_matches_numpy, needs_memory, sample
 
 # One dtype of each size and number of planes.
 MOVED = ["uint8", "int16", "float32", "float64", "complex64", "complex128"]
@@ -126,6 +126,7 @@ def test_the_number_of_threads_changes_no_bit(machinery, axis):
 @pytest.mark.devices(
     "cpu"
 )  # test_gpu_kernels.py has a case that the simulator can run.
+@needs_memory
 def test_indices_and_offsets_pass_32_bits(device):
     n = 2**33 + 5
     assert (cx.arange(n) * 2)[-3000::1000].tolist() == [
