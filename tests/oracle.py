@@ -14,7 +14,7 @@ DTYPES += map(np.dtype, ["f2", "f4", "f8", "c8", "c16"])
 
 needs_memory = pytest.mark.skipif(
     _core.physical_memory() < 12 << 30,
-    reason="its arrays are too large for this machine",
+    reason="its arrays need more memory",
 )
 
 

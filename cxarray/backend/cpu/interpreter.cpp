@@ -57,8 +57,7 @@ class Strip {
 Operands::Operands(std::span<const Binding> bindings) {
   for (const auto& [buffer, offset] : bindings) {
     std::byte* data = buffer->host();
-    const int64_t slack = buffer->block() ? kVectorBytes : 0;
-    inputs.push_back({data + offset, data + buffer->size() + slack});
+    inputs.push_back({data + offset, data + buffer->size()});
   }
 }
 
