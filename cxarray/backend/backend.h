@@ -67,7 +67,6 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  [[nodiscard]] virtual Device device() const = 0;
   [[nodiscard]] virtual Limits limits() const = 0;
   /// Why it has no way to run a kernel, as a clause, or nothing.
   [[nodiscard]] virtual std::string lacks(const Kernel&) const { return {}; }

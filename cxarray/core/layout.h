@@ -19,6 +19,10 @@ using AxisSet = uint64_t;                 ///< Bit `i` stands for axis `i`.
 
 constexpr bool has_axis(AxisSet set, size_t axis) { return (set >> axis) & 1; }
 
+constexpr AxisSet all_axes(size_t ndim) {
+  return ndim == kMaxAxes ? ~AxisSet{0} : (AxisSet{1} << ndim) - 1;
+}
+
 /// Prints as a Python tuple.
 std::ostream& operator<<(std::ostream& out, const Shape& shape);
 

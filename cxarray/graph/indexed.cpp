@@ -1,9 +1,9 @@
 #include "cxarray/graph/indexed.h"
 
 #include <bit>
-#include <cstring>
 #include <limits>
 
+#include "cxarray/core/element.h"
 #include "cxarray/core/error.h"
 #include "cxarray/core/host.h"
 #include "cxarray/graph/builder.h"
@@ -26,8 +26,7 @@ void widen(Bounds& bounds, const std::byte* data, const Layout& layout) {
   rows.for_each_offset([&](int64_t offset) {
     auto [least, most] = bounds;
     for (int64_t i = 0; i < length; ++i) {
-      T index;
-      std::memcpy(&index, data + offset + i * stride, sizeof index);
+      const auto index = read_element<T>(data + offset + i * stride);
       least = std::min<int64_t>(least, index);
       most = std::max<int64_t>(most, index);
     }
@@ -94,10 +93,9 @@ Value position_of(const Value& index, IndexedAxis where, bool checked) {
                             whole_number(extent - 1, Type::uint64)};
   position = build({"minimum"_op, Type::uint64, Type::uint64}, operands, nullptr, true);
   if (checked) {
-    const AxisSet all =
-        index.ndim() == 0 ? 0 : ~AxisSet{0} >> (kMaxAxes - index.ndim());
     const auto check = std::make_shared<IndexCheck>();
-    check->worst = reduce("maximum"_op, operands[0], all, false).node;
+    check->worst =
+        reduce("maximum"_op, operands[0], all_axes(index.ndim()), false).node;
     check->where = std::move(where);
     check->origin = host.current_line();
     IndexChecks& checks = position.node->checks;

@@ -17,12 +17,6 @@ constexpr int64_t kUnrolled = 8;
 /// BLAS does about this many multiply-adds in the time of one fused addition.
 constexpr int64_t kBlasSpeedup = 4;
 
-Value with_axis(Value value, size_t axis) {
-  value.layout.shape.insert(axis, 1);
-  value.layout.strides.insert(axis, 0);
-  return value;
-}
-
 Value at_index(Value value, size_t axis, int64_t index) {
   value.layout.offset += index * value.layout.strides[axis];
   value.layout.shape.erase(axis);
@@ -115,9 +109,7 @@ Value through_blas(const Product& product) {
 Value multiply_matrices(const Product& product) {
   const Type type = product.type();
   if (count(product.shape) == 0 || product.k() == 0) {
-    Value zeros = constant(type, 0);
-    zeros.layout = *zeros.layout.broadcast(product.shape);
-    zeros.device = product.device;
+    const Value zeros = repeated(type, 0, product.shape, product.device);
     return arrange(zeros, c_order(product.shape.size()));
   }
   const int64_t outputs = product.m() * product.n();

@@ -124,7 +124,7 @@ Ref<Node> Node::attach(std::unique_ptr<Node> draft) {
   draft->strict = options().forbid_fallback;
   for (const Edge& edge : draft->inputs()) {
     const Node& source = *edge.source;
-    draft->reads_shared |= source.is_ready() ? source.is_shared() : source.reads_shared;
+    draft->reads_shared |= source.follows_shared();
     if (source.checks) [[unlikely]]
       draft->checks = merged(draft->checks, source.checks);
   }

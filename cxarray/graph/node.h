@@ -164,6 +164,10 @@ struct Node {
   /// Whether kernels take it by value, as a run-time argument.
   [[nodiscard]] bool is_scalar() const { return is_ready() && !buffer; }
   [[nodiscard]] bool is_shared() const { return buffer && buffer->shared(); }
+  /// Whether another library could still change what it gives.
+  [[nodiscard]] bool follows_shared() const {
+    return is_ready() ? is_shared() : reads_shared;
+  }
   [[nodiscard]] bool is_borrowed() const { return buffer && !buffer->block(); }
   /// Whether it is ready, and a read has no device or index check to wait for.
   [[nodiscard]] bool is_on_host() const {

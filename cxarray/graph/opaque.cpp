@@ -46,9 +46,7 @@ bool is_trivial(const Value& value, size_t axis) {
 Value sorted(Kind kind, Type type, const Value& value, size_t axis) {
   const Recording recording;
   const int64_t levels = std::bit_width<uint64_t>(value.shape()[axis]);
-  Value zeros = constant(type, 0);
-  zeros.layout = *zeros.layout.broadcast(value.shape());
-  zeros.device = value.device;
+  const Value zeros = repeated(type, 0, value.shape(), value.device);
   Value result =
       is_trivial(value, axis)
           ? map("copy"_op, kind == Kind::sort ? value : zeros)

@@ -19,6 +19,13 @@ Value constant(DType dtype, double number) {
   return cast(scalar(Type::float64, &number), dtype);
 }
 
+Value repeated(DType dtype, double number, const Shape& shape, Device device) {
+  Value value = constant(dtype, number);
+  value.layout = *value.layout.broadcast(shape);
+  value.device = device;
+  return value;
+}
+
 Value uninitialized(DType dtype, const Shape& shape, const Order& order) {
   check_shape(shape, dtype.itemsize(), "empty");
   return whole(Node::allocate(dtype.storage(), count(shape)), dtype, shape, order,

@@ -12,6 +12,9 @@ Value scalar(DType dtype, const void* bytes);
 /// A ready 0-d value: `number`, converted as by `cast`.
 Value constant(DType dtype, double number);
 
+/// A view that shows one constant at every place of a shape.
+Value repeated(DType dtype, double number, const Shape& shape, Device device);
+
 /// A ready, dense value whose bytes, at `node->data()`, the caller may fill.
 Value uninitialized(DType dtype, const Shape& shape, const Order& order);
 

@@ -33,4 +33,11 @@ struct Value {
   }
 };
 
+/// The same elements, with a new axis of length 1.
+inline Value with_axis(Value value, size_t axis) {
+  value.layout.shape.insert(axis, 1);
+  value.layout.strides.insert(axis, 0);
+  return value;
+}
+
 }  // namespace cx

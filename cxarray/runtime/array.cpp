@@ -172,9 +172,8 @@ void Array::write_where(Value mask, Value source) const {
   // Every wait comes first. A write by another thread after the old elements have been
   // read would be undone.
   for (Value* input : {&mask, &source}) {
-    const Node& node = *input->node;
-    const bool reads_shared = node.is_ready() ? node.is_shared() : node.reads_shared;
-    if (reads_shared && !storage_->node->is_shared()) *input = Array(*input).read();
+    if (input->node->follows_shared() && !storage_->node->is_shared())
+      *input = Array(*input).read();
   }
   make_way_for_update({mask.node.get(), source.node.get()});
   Value chosen = map("where"_op, mask, source, read());

@@ -8,16 +8,17 @@ namespace cx {
 namespace {
 
 KernelReport report(const Kernel& kernel, Device device) {
-  Backend& backend = backend_for(device);
   std::vector<std::string> ops;
   for (const Instruction& instruction : kernel.program.instructions) {
     if (instruction.code == Code::map) ops.emplace_back(info(instruction.op).name);
   }
-  return {.device = backend.device(),
+  return {.device = device,
           .label = kernel.label(),
           .domain = kernel.domain,
           .listing = kernel.program.listing(),
-          .source = device == Device::gpu ? backend.compile(kernel)->source() : "",
+          .source = device == Device::gpu
+                        ? backend_for(device).compile(kernel)->source()
+                        : "",
           .ops = std::move(ops),
           .loads = std::ssize(kernel.inputs),
           .stores = std::ssize(kernel.outputs)};

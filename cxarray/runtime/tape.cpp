@@ -25,16 +25,7 @@ Value flat(const Value& value, DType part) {
 }
 
 Value zeros_like(const Value& value) {
-  Value zero = constant(value.dtype, 0);
-  zero.layout = *zero.layout.broadcast(value.shape());
-  zero.device = value.device;
-  return zero;
-}
-
-Value with_axis(Value value, size_t axis) {
-  value.layout.shape.insert(axis, 1);
-  value.layout.strides.insert(axis, 0);
-  return value;
+  return repeated(value.dtype, 0, value.shape(), value.device);
 }
 
 Value slice(Value value, size_t axis, int64_t start, int64_t length) {

@@ -69,10 +69,6 @@ size_t wrap_axis(int64_t axis, size_t ndim, std::string_view caller);
 /// all of a 0-d array.
 AxisSet axes_from(nb::handle argument, size_t ndim, std::string_view caller);
 
-inline AxisSet all_axes(size_t ndim) {
-  return ndim == kMaxAxes ? ~AxisSet{0} : (AxisSet{1} << ndim) - 1;
-}
-
 /// NumPy's `order` argument.
 enum class MemoryOrder : char { c = 'C', fortran = 'F', any = 'A', keep = 'K' };
 

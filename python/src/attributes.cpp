@@ -68,9 +68,8 @@ nb::object real(ArrayObject& self) {
 nb::object imag(ArrayObject& self) {
   if (hides_parts(self.array)) return decoded_part(self, 1);
   if (has_parts(self.array)) return new_view(self, part(self.array, 1));
-  Value zeros = constant(self.array.dtype(), 0);
-  zeros.layout = *zeros.layout.broadcast(self.array.shape());
-  zeros.device = self.array.device();
+  Value zeros =
+      repeated(self.array.dtype(), 0, self.array.shape(), self.array.device());
   if (is_scalar(self)) return new_result(std::move(zeros));
   const Order order =
       axis_order(MemoryOrder::any, self.array.layout(), zeros.dtype.itemsize());

@@ -145,10 +145,9 @@ nb::object compare(nb::handle self, nb::handle other, int relation) {
   // No number equals None or a string, and NumPy says so for each element.
   if ((relation == Py_EQ || relation == Py_NE) &&
       (other.is_none() || PyUnicode_Check(other.ptr()) || PyBytes_Check(other.ptr()))) {
-    Value outcome = constant(Type::boolean, relation == Py_NE);
-    outcome.layout = *outcome.layout.broadcast(array_of(self).shape());
-    outcome.device = array_of(self).device();
-    return new_result(std::move(outcome));
+    const Array& array = array_of(self);
+    return new_result(
+        repeated(Type::boolean, relation == Py_NE, array.shape(), array.device()));
   }
   return operate(ufuncs[kRelations[relation]], self, other);
 }

@@ -23,8 +23,6 @@ constexpr int64_t kMostBuffers = 1 << 10;
 
 class CpuBackend final : public Backend {
  public:
-  Device device() const override { return Device::cpu; }
-
   Limits limits() const override {
     return {.buffers = std::min(tuning.kernel_buffers, kMostBuffers),
             .instructions = std::min(tuning.kernel_instructions, kMostInstructions),

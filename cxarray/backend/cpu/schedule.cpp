@@ -64,7 +64,7 @@ std::optional<int64_t> strip_elements(const Kernel& kernel) {
     add_stream(kernel.inputs[instruction.args[0]], instruction.type);
   }
   for (size_t i = 0; i < program.outputs.size(); ++i) {
-    add_stream(kernel.outputs[i], program.instructions[program.outputs[i].value].type);
+    add_stream(kernel.outputs[i], program.output_type(i));
   }
   if (bytes <= widest || program.work() > bytes ||
       count(kernel.domain) < kUncachedBytes / bytes) {

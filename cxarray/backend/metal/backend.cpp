@@ -17,8 +17,6 @@ using Family = Kernel::Family;
 
 class MetalBackend final : public Backend {
  public:
-  Device device() const override { return Device::gpu; }
-
   Limits limits() const override {
     // Two slots take the constants and the scratch, and each axis has its extent. A
     // scatter adds two scalars of its own.

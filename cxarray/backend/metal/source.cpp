@@ -45,7 +45,7 @@ class Writer : SourceWriter {
 
   void write_store(size_t output, const std::string& value,
                    std::string_view shift = "") {
-    const Type type = program_.instructions[program_.outputs[output].value].type;
+    const Type type = program_.output_type(output);
     line("    write_element<{}, {}>(arrays.output{} + place.at[{}]{}, {});",
          stored_type(type), spelt(layout_.aligned), output, output_place(output), shift,
          value);
