@@ -84,7 +84,7 @@ endif()
 # The core
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cxarray/*.cpp)
-file(GLOB simd_sources CONFIGURE_DEPENDS cxarray/backend/cpu/simd/*.cpp)
+file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS cxarray/backend/cpu/simd/*.cpp)
 list(REMOVE_ITEM core_sources ${simd_sources})
 
 add_library(cxarray_core STATIC ${core_sources})

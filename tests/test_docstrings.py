@@ -11,14 +11,16 @@ import pytest
 import cxarray as cx
 
 OUR_OWN_NAMES = {"devices", "eval", "explain", "options", "profile", "set_options"}
-OUR_OWN_NAMES |= {"metal_kernel", "register_dtype"}
+OUR_OWN_NAMES |= {"metal_kernel", "register_dtype", "special"}
+OUR_OWN_NAMES |= {"associative_scan", "linear_recurrence"}
+FROM_SCIPY = {"expm", "lu_factor", "lu_solve", "schur", "solve_triangular"}
 # Older versions of NumPy that cxarray supports lack these.
 RECENT_NAMES = {"matvec", "unstack", "vecmat"}
 
 MODULES = [cx] + [
-    importlib.import_module(f"cxarray.{module.name}")
-    for module in pkgutil.iter_modules(cx.__path__)
-    if module.name != "__main__"
+    importlib.import_module(module.name)
+    for module in pkgutil.walk_packages(cx.__path__, "cxarray.")
+    if module.name != "cxarray.__main__"
 ]
 EXAMPLES = {
     test.name: test
@@ -43,7 +45,8 @@ def test_example(name):
 
 def test_every_public_name_is_numpys_or_listed_as_ours():
     assert public_names(cx) - public_names(np) - RECENT_NAMES == OUR_OWN_NAMES
-    assert public_names(cx.linalg) <= public_names(np.linalg)
+    assert public_names(cx.linalg) == set(np.linalg.__all__) | FROM_SCIPY
+    assert public_names(cx.fft) == set(np.fft.__all__)
     assert public_names(cx.ndarray) <= public_names(np.ndarray)
 
 
@@ -53,7 +56,9 @@ def test_a_star_import_gives_every_name_but_eval():
     assert namespace.keys() - {"__builtins__"} == public_names(cx) - {"eval"}
 
 
-@pytest.mark.parametrize("module", [cx, cx.linalg])
+@pytest.mark.parametrize(
+    "module", [cx, cx.emath, cx.fft, cx.linalg, cx.random, cx.special]
+)
 def test_everything_public_in_python_has_an_example(module):
     for name in public_names(module):
         value = getattr(module, name)

@@ -21,7 +21,8 @@ struct Binding {
 /// What changes between launches of one Kernel.
 ///
 /// An output of a fused kernel may be the very elements that an input reads, so read
-/// every input of an element before writing its outputs. Nothing else overlaps.
+/// every input of an element before writing its outputs. So may that of a recurrence or
+/// of a complex FFT. Nothing else overlaps.
 struct Arguments {
   std::vector<Binding> inputs;
   std::vector<Binding> outputs;

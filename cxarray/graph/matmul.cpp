@@ -91,6 +91,7 @@ Value through_blas(const Product& product) {
       spread({trimmed(product.a), trimmed(product.b), product.shape, product.device});
   auto draft = Node::draft(Kind::matmul, type, 2);
   draft->device = product.device;
+  draft->settings = MatmulSettings{};
   draft->shape = operands[0].shape();
   (void)broadcast_with(draft->shape, operands[1].shape());
   draft->reduced = AxisSet{1} << (draft->shape.size() - 2);

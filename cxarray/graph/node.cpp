@@ -31,7 +31,8 @@ bool same_source(const Node& a, const Node& b) {
 bool computes_same(const Node& a, const Node& b) {
   if (a.kind != b.kind || a.op != b.op || a.type != b.type || a.device != b.device ||
       a.strict != b.strict || a.aligned != b.aligned || a.reduced != b.reduced ||
-      a.input_count != b.input_count || a.shape != b.shape) {
+      a.input_count != b.input_count || a.shape != b.shape ||
+      a.settings != b.settings) {
     return false;
   }
   if (a.kind == Kind::roll && a.details->shifts != b.details->shifts) return false;

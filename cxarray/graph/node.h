@@ -12,6 +12,7 @@
 #include "cxarray/core/options.h"
 #include "cxarray/graph/index_check.h"
 #include "cxarray/ops/row.h"
+#include "cxarray/ops/settings.h"
 
 namespace cx {
 
@@ -29,9 +30,12 @@ enum class Kind : uint8_t {
   matmul,  ///< The sum over k of its inputs' product. Its shape ends in (m, k, n).
   scan,    ///< Input 0, accumulated by `op` along the `reduced` axis. Input 1 has keys.
   sort,    ///< Its input, in order along the `reduced` axis.
-  argsort,  ///< The positions that a sort takes its elements from.
-  custom,   ///< The bytes that a user's kernel writes.
-  join,     ///< Input `i` placed at `regions[i]`. Together they cover it.
+  argsort,     ///< The positions that a sort takes its elements from.
+  recurrence,  ///< `h = input0 * h + input1`, along the `reduced` axis.
+  fft,         ///< Its input, transformed along the `reduced` axes.
+  linalg,  ///< The bytes of all the results of a routine. Its shape ends in (m, n, k).
+  custom,  ///< The bytes that a user's kernel writes.
+  join,    ///< Input `i` placed at `regions[i]`. Together they cover it.
   /// Input 1 with input 0 placed at `regions[0]`. In a scatter, each goes so many bytes
   /// further on as input 2 says, and the attachment may combine it with what is there.
   update,
@@ -103,6 +107,7 @@ struct Node {
   /// Where a kernel has computed it in passing. The other device might round otherwise.
   Device computed_on = Device::automatic;
   Op op{};
+  Settings settings;
   Purity purity = Purity::mixed;
   bool reads_shared = false;  ///< Depends on memory that another library can change.
   bool unique = false;        ///< Never shared as a common subexpression.

@@ -14,29 +14,49 @@ namespace {
 
 /// Moving an element in and out, in fused additions.
 constexpr int64_t kPassWork = 4;
+/// An element's share of a butterfly of radix 2.
+constexpr int64_t kLevelWork = 2;
 
-/// A node that works along one axis, which has at least two elements.
+/// A node that works along some axes, which each have at least two elements.
+struct AlongAxes {
+  Kind kind;
+  Type type;
+  AxisSet axes;
+  int64_t element_work;
+  Op op{};
+  Settings settings{};
+
+  /// The result has the memory order of `model`, whose shape every operand has.
+  [[nodiscard]] Value of(std::span<const Value> operands, const Value& model,
+                         const Shape& result_shape, std::string_view caller) const {
+    const Shape& shape = model.shape();
+    check_shape(result_shape, size_of(type), caller);
+    const Order order = copy_order(model.layout, model.dtype.itemsize());
+    auto draft = Node::draft(kind, type, operands.size());
+    draft->op = op;
+    draft->settings = settings;
+    draft->size = count(result_shape);
+    draft->work = total_work(draft->size, element_work);
+    for (const uint8_t each : order) {
+      if (shape[each] == 1) continue;
+      draft->reduced |= AxisSet{has_axis(axes, each)} << draft->shape.size();
+      draft->shape.push_back(shape[each]);
+    }
+    Device device = Device::automatic;
+    for (size_t i = 0; i < operands.size(); ++i) {
+      device = common_device(device, operands[i].device, caller);
+      connect(draft->edges[i], operands[i]);
+      draft->edges[i].strides = compact(operands[i].layout.strides, shape, order);
+    }
+    draft->device = device;
+    return whole(Node::attach(std::move(draft)), type, result_shape, order, device);
+  }
+};
+
 Value along_axis(Kind kind, Op op, Type type, std::span<const Value> operands,
                  size_t axis, int64_t element_work) {
-  const Value& first = operands[0];
-  const Shape& shape = first.shape();
-  check_shape(shape, size_of(type), "sort");
-  const Order order = copy_order(first.layout, first.dtype.itemsize());
-  auto draft = Node::draft(kind, type, operands.size());
-  draft->op = op;
-  draft->device = first.device;
-  draft->size = first.size();
-  draft->work = total_work(draft->size, element_work);
-  for (const uint8_t each : order) {
-    if (shape[each] == 1) continue;
-    draft->reduced |= AxisSet{each == axis} << draft->shape.size();
-    draft->shape.push_back(shape[each]);
-  }
-  for (size_t i = 0; i < operands.size(); ++i) {
-    connect(draft->edges[i], operands[i]);
-    draft->edges[i].strides = compact(operands[i].layout.strides, shape, order);
-  }
-  return whole(Node::attach(std::move(draft)), type, shape, order, first.device);
+  return AlongAxes{kind, type, AxisSet{1} << axis, element_work, op}.of(
+      operands, operands[0], operands[0].shape(), "sort");
 }
 
 bool is_trivial(const Value& value, size_t axis) {
@@ -83,6 +103,48 @@ Value sort(const Value& value, size_t axis) {
 
 Value argsort(const Value& value, size_t axis) {
   return sorted(Kind::argsort, Type::int64, value, axis);
+}
+
+Value recurrence(const Value& a, const Value& b, size_t axis) {
+  const Recording recording;
+  const Type type = b.dtype.storage();
+  const Value operands[] = {a, b};
+  const AlongAxes node{Kind::recurrence, type, AxisSet{1} << axis,
+                       kPassWork + work_of("multiply_add"_op, type)};
+  Value result = is_trivial(b, axis)
+                     ? map("copy"_op, b)
+                     : node.of(operands, b, b.shape(), "linear_recurrence");
+  if (recording) recording.report({node.kind, operands, result, Op{}, node.axes});
+  return result;
+}
+
+Value fft(const Value& value, AxisSet axes, FftSettings settings) {
+  const Recording recording;
+  const Type part = real_of(value.dtype.storage());
+  const Type type =
+      settings.form == FftSettings::Form::to_real ? part : complex_of(part);
+  Shape shape = value.shape();
+  int64_t& extent = shape[std::countr_zero(axes)];
+  extent = settings.result_extent(extent);
+  const AlongAxes node{Kind::fft, type,    axes, kPassWork + fft_work(shape, axes),
+                       Op{},      settings};
+  Value result = node.of({&value, 1}, value, shape, "fft");
+  if (recording) {
+    recording.report({.kind = Kind::fft,
+                      .operands = {&value, 1},
+                      .result = result,
+                      .axes = axes,
+                      .settings = settings});
+  }
+  return result;
+}
+
+int64_t fft_work(const Shape& shape, AxisSet axes) {
+  int64_t levels = 0;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (has_axis(axes, axis)) levels += std::bit_width<uint64_t>(shape[axis] - 1);
+  }
+  return kLevelWork * levels;
 }
 
 Value custom(std::shared_ptr<const Attachment> kernel, std::span<const Value> inputs,

@@ -21,6 +21,16 @@ Value sort(const Value& value, size_t axis);
 /// The int64 positions along the axis from which `sort` takes its elements.
 Value argsort(const Value& value, size_t axis);
 
+/// `h[0] = b[0]`, and then `h[t] = a[t] * h[t - 1] + b[t]` along an axis. The two have
+/// one shape and one floating or complex type. The result has the order of `b`.
+Value recurrence(const Value& a, const Value& b, size_t axis);
+
+/// The value is not empty, has the real or complex type that the form takes, and has at
+/// least two elements along each axis.
+Value fft(const Value& value, AxisSet axes, FftSettings settings);
+/// The arithmetic for each element of that, in fused additions.
+int64_t fft_work(const Shape& shape, AxisSet axes);
+
 /// The `nbytes` that a user's kernel writes. The inputs are dense and in C order.
 Value custom(std::shared_ptr<const Attachment> kernel, std::span<const Value> inputs,
              int64_t nbytes, int64_t work, Device device);

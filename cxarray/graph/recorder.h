@@ -20,6 +20,7 @@ struct Record {
   AxisSet axes = 0;                ///< Reduced, or joined along.
   const Shape* shifts = nullptr;   ///< Of a roll.
   const Layout* region = nullptr;  ///< Of an update.
+  Settings settings{};
 };
 
 /// Sees every operation of the thread that starts it, eager ones included.

@@ -5,7 +5,9 @@
 
 #include "cxarray/core/error.h"
 #include "cxarray/graph/builder.h"
+#include "cxarray/graph/opaque.h"
 #include "cxarray/ops/op.h"
+#include "cxarray/ops/routines.h"
 
 namespace cx {
 namespace {
@@ -108,6 +110,8 @@ int64_t Kernel::work() const {
   if (family == Family::sort || family == Family::argsort) {
     total *= std::bit_width<uint64_t>(domain[std::countr_zero(reduced)]);
   }
+  if (family == Family::fft) total += fft_work(domain, reduced);
+  if (family == Family::linalg) total += domain[domain.size() - 2];
   for (const int64_t extent : domain) total = total_work(total, extent);
   return total;
 }
@@ -134,6 +138,10 @@ std::string Kernel::label() const {
   if (family == Family::scan) return format("{}.accumulate", info(op).name);
   if (family == Family::sort) return "sort";
   if (family == Family::argsort) return "argsort";
+  if (family == Family::recurrence) return "linear_recurrence";
+  if (family == Family::fft) return "fft";
+  if (family == Family::linalg)
+    return std::string(name_of(std::get<LinalgSettings>(settings).routine));
   if (family == Family::custom) return "metal_kernel";
   std::vector<std::string> names;
   const auto mention = [&](std::string name) {

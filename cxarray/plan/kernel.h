@@ -101,7 +101,8 @@ struct Kernel {
   enum class Family : uint8_t {
     fused,
     /// `domain` is (batch..., m, k, n), with k reduced, and `program` is empty. The
-    /// two inputs may have any strides, and the output is dense.
+    /// two inputs may have any strides, and the output is dense. If the output is
+    /// complex, one input may be real.
     matmul,
     /// The program's two outputs are an update and an int64 to add to the offset of the
     /// kernel's one output, which it reads too. No input overlaps that. The updates of
@@ -113,13 +114,24 @@ struct Kernel {
     scan,
     sort,
     argsort,
+    recurrence,
+    /// The same, but along one `reduced` axis or several. `domain` is the input's
+    /// shape.
+    fft,
+    /// `domain` is (batch..., m, n, k). The first input has no stride along k, and the
+    /// others none along n. ops/routines.h lays out the output.
+    linalg,
     /// The attachment says all. Its inputs are dense from their offsets.
     custom,
   };
 
   Family family = Family::fused;
-  Type type{};  ///< Of the first input, or of a scatter's output. A fused one has none.
-  Op op{};      ///< Of a scan.
+  /// Of the first input, or of the output of a scatter or a matmul. A fused one has
+  /// none.
+  Type type{};
+  SmallVector<Type, 3> input_types;  ///< If it has no program.
+  Op op{};                           ///< Of a scan.
+  Settings settings;
   std::shared_ptr<const Attachment> attachment;
   Program program;
   Shape domain;  ///< Never empty of elements. No axes means one element.

@@ -26,6 +26,9 @@ bool is_portable(const Node& node) {
     case Kind::scan:
     case Kind::sort:
     case Kind::argsort:
+    case Kind::recurrence:
+    case Kind::fft:
+    case Kind::linalg:
       return !touches(node, is_inexact);
     case Kind::update:
       return !node.attachment() || !touches(node, is_inexact);

@@ -1,6 +1,7 @@
 #include "cxarray/plan/plan.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <deque>
 
@@ -18,6 +19,25 @@ namespace {
 constexpr size_t kMergeWindow = 8;
 
 bool is_drawn_to_gpu(const Node& node) { return wanted_device(node) == Device::gpu; }
+
+/// Where an opaque node's kernel writes.
+Access output_of(const Node& node) {
+  if (node.kind == Kind::linalg) return {0, Strides(node.shape.size(), 0), {}};
+  if (node.kind != Kind::fft)
+    return reduced_access(node.shape, node.kind == Kind::matmul ? node.reduced : 0,
+                          node.type);
+  Shape shape = node.shape;
+  int64_t& extent = shape[std::countr_zero(node.reduced)];
+  extent = std::get<FftSettings>(node.settings).result_extent(extent);
+  return identity_access(shape, size_of(node.type));
+}
+
+/// Whether a node's kernel can write over an input that has the same arrangement.
+bool works_in_place(const Node& node) {
+  if (node.kind == Kind::fft)
+    return std::get<FftSettings>(node.settings).form == FftSettings::Form::complex;
+  return node.is_elementwise() || node.kind == Kind::recurrence;
+}
 
 /// Deals the stored vertices out to kernels, in an order that respects their inputs.
 class Scheduler {
@@ -163,13 +183,15 @@ class Scheduler {
 
   Call opaque_call(uint32_t v) const {
     using Family = Kernel::Family;
-    constexpr Family kFamilies[] = {Family::matmul, Family::scan, Family::sort,
-                                    Family::argsort, Family::custom};
+    constexpr Family kFamilies[] = {Family::matmul,  Family::scan,       Family::sort,
+                                    Family::argsort, Family::recurrence, Family::fft,
+                                    Family::linalg,  Family::custom};
     const Node& node = graph_.node(v);
     Call call;
     Kernel& kernel = call.kernel;
     kernel.family = kFamilies[int(node.kind) - int(Kind::matmul)];
-    kernel.type = node.input_count ? node.edges[0].type : node.type;
+    kernel.type = node.kind == Kind::matmul ? node.type : node.edges[0].type;
+    kernel.settings = node.settings;
     kernel.op = node.op;
     kernel.attachment = node.attachment();
     kernel.domain = node.shape;
@@ -178,9 +200,9 @@ class Scheduler {
       const Read& read = fusion_.reads[fusion_.vertices[v].start + i];
       call.inputs.push_back({read.vertex, read.window, read.type});
       kernel.inputs.push_back(read.access);
+      kernel.input_types.push_back(read.type);
     }
-    kernel.outputs.push_back(reduced_access(
-        node.shape, node.kind == Kind::matmul ? node.reduced : 0, node.type));
+    kernel.outputs.push_back(output_of(node));
     call.results.push_back(v);
     return call;
   }
@@ -223,7 +245,7 @@ class Scheduler {
 
   static std::vector<uint32_t> donors_for(const Node& node, const Call& call) {
     std::vector<uint32_t> donors;
-    if (!node.is_elementwise()) return donors;
+    if (!works_in_place(node)) return donors;
     const Access own = identity_access(node.shape, size_of(node.type));
     for (size_t i = 0; i < call.inputs.size(); ++i) {
       const Call::Input& input = call.inputs[i];

@@ -105,6 +105,7 @@ void Subgraph::write_key(std::vector<int64_t>& key) const {
     key.push_back(node.input_count);
     if (node.kind != Kind::update) key.push_back(node.size);
     if (!node.is_elementwise()) key.push_back(static_cast<int64_t>(node.reduced));
+    if (node.is_opaque()) key.push_back(key_of(node.settings));
     put(node.shape);
     if (node.kind == Kind::update || node.kind == Kind::custom) {
       key.push_back(node.details->attachment ? node.details->attachment->id : 0);

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "cxarray/backend/cpu/backend.h"
+#include "cxarray/backend/fourier.h"
 #include "cxarray/backend/metal/backend.h"
 #include "cxarray/backend/metal/gpu.h"
 #include "cxarray/core/error.h"
@@ -54,6 +55,8 @@ bool suits_gpu(const Step& step, const Subgraph& graph) {
   const Kernel& kernel = step.calls[0].kernel;
   // The GPU's order of combining could make a running sum of positive numbers fall.
   if (kernel.family == Kernel::Family::scan && is_inexact(kernel.type)) return false;
+  // Linear algebra computes in double precision, whatever its operands are.
+  if (kernel.family == Kernel::Family::linalg) return false;
   if (!metal::backend().lacks(kernel).empty()) return false;
   if (tuning.placement_seed != 0
           ? !wins_toss(step)
@@ -107,6 +110,7 @@ Backend& backend_for(Device device) {
 void clear_compiled_kernels() {
   cpu::backend().clear_cache();
   metal::backend().clear_cache();
+  fourier::forget_tables();
 }
 
 }  // namespace cx

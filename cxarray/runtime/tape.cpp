@@ -274,8 +274,9 @@ void Tape::record(const Record& record) {
   const auto is_followed = [&](const Value& value) { return follows(value); };
   if (std::ranges::none_of(record.operands, is_followed)) return;
   const bool scatters = record.kind == Kind::update && record.operands.size() == 3;
-  if (scatters || record.kind == Kind::gather || record.kind == Kind::scan ||
-      record.kind == Kind::sort || record.kind == Kind::custom) {
+  if (scatters || record.kind == Kind::gather ||
+      (record.kind >= Kind::scan && record.kind <= Kind::custom &&
+       record.kind != Kind::argsort)) {
     fail<TypeError>(
         "vjp: there is no derivative for indexing with arrays, scans, sorts or custom "
         "kernels.");

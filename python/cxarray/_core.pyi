@@ -426,6 +426,24 @@ def scan(op: str, x: ArrayLike, axis: int, keys: ArrayLike | None = None) -> nda
 
 def sort(x: ArrayLike, axis: int) -> ndarray: ...
 def argsort(x: ArrayLike, axis: int) -> ndarray: ...
+def recurrence(a: ndarray, b: ndarray, axis: int) -> ndarray:
+    """Give `h = a * h + b` along an axis. The two have one shape and inexact dtype."""
+
+def fft(
+    x: ndarray,
+    axes: Sequence[int],
+    form: Literal["complex", "from_real", "to_real"],
+    inverse: bool,
+    divisor: Literal["one", "root_of_n", "n"],
+    odd: bool = False,
+) -> ndarray:
+    """Transform axes that are longer than 1, as cxarray/ops/settings.h describes."""
+
+def linalg(
+    routine: str, operands: Sequence[ndarray], options: int = 0
+) -> list[ndarray]:
+    """Give the results of a routine of cxarray/ops/routines.h, lazily."""
+
 def is_at_hand(x: ndarray) -> bool: ...
 def effective_device(*arrays: object) -> str: ...
 def concatenate(

@@ -11,6 +11,8 @@ from cxarray._promotion import rules_of
 
 _PREFIX = "array("
 
+__all__: list[str] = []
+
 
 def _is_summarized(x: ndarray) -> bool:
     settings = np.get_printoptions()

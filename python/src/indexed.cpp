@@ -1,9 +1,7 @@
-// Gather, scatter, scan and sort, from which the Python package composes the rest.
+// Gather and scatter, from which the Python package composes the rest.
 
 #include "cxarray/graph/indexed.h"
 
-#include "cxarray/graph/opaque.h"
-#include "cxarray/ops/op.h"
 #include "cxarray/runtime/combiner.h"
 #include "python/src/common_device.h"
 #include "python/src/conversion.h"
@@ -98,41 +96,6 @@ nb::object trace(Arguments arguments) {
   return nb::cast(CombinerObject{std::move(combiner), element, update});
 }
 
-Value machine_value(nb::handle x, std::string_view caller) {
-  Value value = array_of(operand_array(x, caller)).read();
-  if (value.dtype.codec()) {
-    fail<TypeError>("{}: {} has no kernel of its own. Convert it first.", caller,
-                    value.dtype);
-  }
-  return value;
-}
-
-nb::object scan_along(Arguments arguments) {
-  constexpr std::string_view caller = "scan";
-  const auto [name, x, axis, labels] =
-      arguments.match(caller, {"op", "x", "axis", "keys"}, 3);
-  const std::optional<Op> op = find_op(text_from(name, caller, "op"));
-  if (!op) fail<ValueError>("scan: the op table has no row named {}.", repr_of(name));
-  const Value value = machine_value(x, caller);
-  std::optional<Value> keys;
-  if (given(labels)) keys = value_as(labels, Type::int64, caller);
-  if (keys && keys->shape() != value.shape()) {
-    fail<ValueError>("scan: the keys have shape {}, not {}.", keys->shape(),
-                     value.shape());
-  }
-  return new_array(scan(
-      *op, value, wrap_axis(integer_from(axis, caller), value.ndim(), caller), keys));
-}
-
-template <Value (*operation)(const Value&, size_t)>
-nb::object sort_along(Arguments arguments) {
-  constexpr std::string_view caller = "sort";
-  const auto [x, axis] = arguments.match(caller, {"x", "axis"}, 2);
-  const Value value = machine_value(x, caller);
-  return new_array(
-      operation(value, wrap_axis(integer_from(axis, caller), value.ndim(), caller)));
-}
-
 nb::object at_hand(Arguments arguments) {
   const auto [x] = arguments.match("is_at_hand", {"x"}, 1);
   return nb::bool_(is_at_hand(array_argument(x, "is_at_hand").array.read()));
@@ -152,10 +115,6 @@ void define_indexed(nb::module_& module) {
   define<gather_elements>(module, "gather", "Read at the places that arrays give.");
   define<scatter_elements>(module, "scatter", "Write at the places that arrays give.");
   define<trace>(module, "combiner", "Trace a function of an element and an update.");
-  define<scan_along>(module, "scan", "Accumulate a row of the op table along an axis.");
-  define<sort_along<sort>>(module, "sort", "Sort along an axis, stably.");
-  define<sort_along<argsort>>(module, "argsort",
-                              "Give the positions that `sort` takes.");
   define<at_hand>(module, "is_at_hand",
                   "Tell whether reading an array needs no kernel and no GPU.");
   define<effective_device>(module, "effective_device",

@@ -63,6 +63,8 @@ NB_MODULE(_core, module) {
   define_conversion(module);
   define_primitives(module);
   define_indexed(module);
+  define_along_axes(module);
+  define_linalg(module);
   define_codecs(module);
   define_custom_kernels(module);
   define_accounting(module);

@@ -15,9 +15,10 @@ namespace {
 thread_local int callback_depth = 0;
 
 const char* name_of(Kind kind) {
-  constexpr const char* kNames[] = {"input",   "iota",   "map",    "cast",  "gather",
-                                    "roll",    "reduce", "matmul", "scan",  "sort",
-                                    "argsort", "custom", "join",   "update"};
+  constexpr const char* kNames[] = {
+      "input",  "iota",   "map",    "cast", "gather",  "roll",
+      "reduce", "matmul", "scan",   "sort", "argsort", "recurrence",
+      "fft",    "linalg", "custom", "join", "update"};
   static_assert(std::size(kNames) == size_t(Kind::update) + 1);
   return kNames[size_t(kind)];
 }

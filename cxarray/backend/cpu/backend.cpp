@@ -2,8 +2,11 @@
 
 #include <limits>
 
+#include "cxarray/backend/cpu/fft.h"
 #include "cxarray/backend/cpu/fused.h"
+#include "cxarray/backend/cpu/linalg.h"
 #include "cxarray/backend/cpu/matmul.h"
+#include "cxarray/backend/cpu/recurrence.h"
 #include "cxarray/backend/cpu/scan.h"
 #include "cxarray/backend/cpu/scatter.h"
 #include "cxarray/backend/cpu/sort.h"
@@ -42,6 +45,12 @@ class CpuBackend final : public Backend {
       case Kernel::Family::sort:
       case Kernel::Family::argsort:
         return compile_sort(kernel);
+      case Kernel::Family::fft:
+        return compile_fft(kernel);
+      case Kernel::Family::linalg:
+        return compile_linalg(kernel);
+      case Kernel::Family::recurrence:
+        return compile_recurrence(kernel);
       default:
         fail<RuntimeError>("{}: the CPU has no kernel for this.", kernel.label());
     }

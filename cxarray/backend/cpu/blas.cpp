@@ -1,90 +1,13 @@
 #include "cxarray/backend/cpu/blas.h"
 
-#include <dlfcn.h>
-
 #include <complex>
 #include <string>
 #include <type_traits>
 
-#ifdef __linux__
-#include <sched.h>
-#endif
-
-#include "cxarray/core/error.h"
+#include "cxarray/backend/cpu/library.h"
 
 namespace cx::cpu {
 namespace {
-
-#ifdef __APPLE__
-constexpr const char* kSymbolPrefix = "";
-#else
-constexpr const char* kSymbolPrefix = "scipy_";
-#endif
-
-void* open_library(const std::string& path) {
-  void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
-  if (!library) {
-    fail<RuntimeError>("matmul: cannot load the BLAS library ({}). Reinstall cxarray.",
-                       dlerror());
-  }
-  return library;
-}
-
-void* find_symbol(void* library, const std::string& name) {
-  const std::string symbol = kSymbolPrefix + name;
-#ifdef __APPLE__
-  // Since macOS 13.3, the plain names belong to an older implementation.
-  if (void* address = dlsym(library, (symbol + "$NEWLAPACK").c_str())) return address;
-#endif
-  if (void* address = dlsym(library, symbol.c_str())) return address;
-  fail<RuntimeError>("matmul: the BLAS library lacks {}. Reinstall cxarray.", symbol);
-}
-
-#ifdef __APPLE__
-
-void* load_blas() {
-  return open_library("/System/Library/Frameworks/Accelerate.framework/Accelerate");
-}
-
-#else
-
-/// Confines the calling thread to its present core for a scope.
-class OnOneCore {
- public:
-  OnOneCore() {
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
-    confined_ = sched_getaffinity(0, sizeof before_, &before_) == 0 &&
-                sched_setaffinity(0, sizeof one, &one) == 0;
-  }
-  OnOneCore(const OnOneCore&) = delete;
-  ~OnOneCore() {
-    if (confined_) sched_setaffinity(0, sizeof before_, &before_);
-  }
-
- private:
-  cpu_set_t before_;
-  bool confined_;
-};
-
-void* load_blas() {
-  Dl_info extension{};
-  dladdr(reinterpret_cast<void*>(&load_blas), &extension);
-  std::string path = extension.dli_fname ? extension.dli_fname : "";
-  path.erase(path.rfind('/') + 1);
-  path += "openblas/libscipy_openblas.so";
-
-  // As it loads, OpenBLAS starts a thread for each further core that it may run on.
-  // Its environment variable would stop that too, but setenv races with other threads.
-  const OnOneCore confined;
-  void* library = open_library(path);
-  void* set_threads = find_symbol(library, "openblas_set_num_threads");
-  reinterpret_cast<void (*)(int)>(set_threads)(1);
-  return library;
-}
-
-#endif
 
 // The C interface, since Fortran compilers disagree on how `dot` returns its result.
 constexpr int kRowMajor = 101;
@@ -140,20 +63,17 @@ auto factor(const T& value) {
 }  // namespace
 
 const Blas& Blas::of(Type type) {
-  static void* const library = load_blas();
-  static const Blas by_type[] = {{library, Type::float32},
-                                 {library, Type::float64},
-                                 {library, Type::complex64},
-                                 {library, Type::complex128}};
+  static const Blas by_type[] = {Blas(Type::float32), Blas(Type::float64),
+                                 Blas(Type::complex64), Blas(Type::complex128)};
   return by_type[static_cast<int>(type) - static_cast<int>(Type::float32)];
 }
 
-Blas::Blas(void* library, Type type) : type_(type) {
+Blas::Blas(Type type) : type_(type) {
   std::string stem = "cblas_";
   stem += "sdcz"[static_cast<int>(type) - static_cast<int>(Type::float32)];
-  dot_ = find_symbol(library, stem + (is_complex(type) ? "dotu_sub" : "dot"));
-  gemv_ = find_symbol(library, stem + "gemv");
-  gemm_ = find_symbol(library, stem + "gemm");
+  dot_ = library_routine(stem + (is_complex(type) ? "dotu_sub" : "dot"));
+  gemv_ = library_routine(stem + "gemv");
+  gemm_ = library_routine(stem + "gemm");
 }
 
 bool Blas::accepts(const Matrix& matrix) const {

@@ -47,7 +47,7 @@ class Blas {
                 bool accumulate) const;
 
  private:
-  Blas(void* library, Type type);
+  explicit Blas(Type type);
 
   template <typename T>
   void multiply_as(const Matrix& a, const Matrix& b, const Matrix& out,

@@ -8,16 +8,13 @@ namespace cx::cpu {
 
 // The build compiles simd/ into each of these, and defines CX_WITH_<NAME> if it has.
 namespace baseline {
-const Loops& loops();
-const Transfers& transfers();
+extern const InstructionSet kInstructionSet;
 }  // namespace baseline
 namespace avx2 {
-const Loops& loops();
-const Transfers& transfers();
+extern const InstructionSet kInstructionSet;
 }  // namespace avx2
 namespace avx512 {
-const Loops& loops();
-const Transfers& transfers();
+extern const InstructionSet kInstructionSet;
 }  // namespace avx512
 
 namespace {
@@ -41,15 +38,13 @@ namespace {
 struct Dispatch {
   Dispatch() {
 #ifdef CX_WITH_BASELINE
-    available.push_back({"baseline", baseline::loops, baseline::transfers});
+    available.push_back(baseline::kInstructionSet);
 #endif
 #ifdef CX_WITH_AVX2
-    if (runs_x86_64_v3()) available.push_back({"avx2", avx2::loops, avx2::transfers});
+    if (runs_x86_64_v3()) available.push_back(avx2::kInstructionSet);
 #endif
 #ifdef CX_WITH_AVX512
-    if (runs_x86_64_v4()) {
-      available.push_back({"avx512", avx512::loops, avx512::transfers});
-    }
+    if (runs_x86_64_v4()) available.push_back(avx512::kInstructionSet);
 #endif
     if (available.empty()) {
       fail<RuntimeError>(

@@ -8,11 +8,18 @@
 
 namespace cx::cpu {
 
+struct FftLoops;
+struct ProductLoops;
+struct RecurrenceLoops;
+
 /// One build of the code in simd/.
 struct InstructionSet {
   std::string_view name;
   const Loops& (*loops)();
   const Transfers& (*transfers)();
+  const FftLoops& (*fft_loops)();
+  const ProductLoops& (*product_loops)();
+  const RecurrenceLoops& (*recurrence_loops)();
 };
 
 /// The names of those that this build has and this processor runs, fastest last.

@@ -1,8 +1,12 @@
 #include "cxarray/backend/metal/backend.h"
 
 #include "cxarray/backend/metal/custom.h"
+#include "cxarray/backend/metal/fft.h"
 #include "cxarray/backend/metal/fused.h"
+#include "cxarray/backend/metal/linalg.h"
+#include "cxarray/backend/metal/matmul.h"
 #include "cxarray/backend/metal/pipelines.h"
+#include "cxarray/backend/metal/recurrence.h"
 #include "cxarray/backend/metal/scan.h"
 #include "cxarray/backend/metal/scatter.h"
 #include "cxarray/backend/metal/sort.h"
@@ -30,7 +34,13 @@ class MetalBackend final : public Backend {
   std::string lacks(const Kernel& kernel) const override {
     switch (kernel.family) {
       case Family::matmul:
-        return "there is no Metal kernel for a matmul this large";
+        return matmul_lacks(kernel);
+      case Family::fft:
+        return fft_lacks(kernel);
+      case Family::linalg:
+        return linalg_lacks(kernel);
+      case Family::recurrence:
+        return recurrence_lacks(kernel);
       case Family::scatter:
         return scatter_lacks(kernel);
       default:
@@ -47,6 +57,14 @@ class MetalBackend final : public Backend {
       case Family::sort:
       case Family::argsort:
         return compile_sort(kernel);
+      case Family::fft:
+        return compile_fft(kernel);
+      case Family::linalg:
+        return compile_linalg(kernel);
+      case Family::recurrence:
+        return compile_recurrence(kernel);
+      case Family::matmul:
+        return compile_matmul(kernel);
       case Family::custom:
         return compile_custom(kernel);
       default:

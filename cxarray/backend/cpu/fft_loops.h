@@ -1,0 +1,7 @@
+#pragma once
+
+namespace cx::cpu {
+
+struct FftLoops {};
+
+}  // namespace cx::cpu

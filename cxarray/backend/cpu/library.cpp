@@ -1,0 +1,94 @@
+#include "cxarray/backend/cpu/library.h"
+
+#include <dlfcn.h>
+
+#ifdef __linux__
+#include <sched.h>
+#endif
+
+#include "cxarray/core/error.h"
+
+namespace cx::cpu {
+namespace {
+
+#ifdef __APPLE__
+constexpr const char* kSymbolPrefix = "";
+#else
+constexpr const char* kSymbolPrefix = "scipy_";
+#endif
+
+void* open_library(const std::string& path) {
+  void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  if (!library) {
+    fail<RuntimeError>("Cannot load the BLAS library ({}). Reinstall cxarray.",
+                       dlerror());
+  }
+  return library;
+}
+
+void* find_symbol(void* library, const std::string& name) {
+  const std::string symbol = kSymbolPrefix + name;
+#ifdef __APPLE__
+  // Since macOS 13.3, the plain names belong to an older implementation.
+  // The new ones have no trailing underscore.
+  const std::string stem = symbol.substr(0, symbol.size() - symbol.ends_with('_'));
+  if (void* address = dlsym(library, (stem + "$NEWLAPACK").c_str())) return address;
+#endif
+  if (void* address = dlsym(library, symbol.c_str())) return address;
+  fail<RuntimeError>("The BLAS library lacks {}. Reinstall cxarray.", symbol);
+}
+
+#ifdef __APPLE__
+
+void* load_blas() {
+  return open_library("/System/Library/Frameworks/Accelerate.framework/Accelerate");
+}
+
+#else
+
+/// Confines the calling thread to its present core for a scope.
+class OnOneCore {
+ public:
+  OnOneCore() {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    confined_ = sched_getaffinity(0, sizeof before_, &before_) == 0 &&
+                sched_setaffinity(0, sizeof one, &one) == 0;
+  }
+  OnOneCore(const OnOneCore&) = delete;
+  ~OnOneCore() {
+    if (confined_) sched_setaffinity(0, sizeof before_, &before_);
+  }
+
+ private:
+  cpu_set_t before_;
+  bool confined_;
+};
+
+void* load_blas() {
+  Dl_info extension{};
+  dladdr(reinterpret_cast<void*>(&load_blas), &extension);
+  std::string path = extension.dli_fname ? extension.dli_fname : "";
+  path.erase(path.rfind('/') + 1);
+  path += "openblas/libscipy_openblas.so";
+
+  // As it loads, OpenBLAS starts a thread for each further core that it may run on.
+  // Its environment variable would stop that too, but setenv races with other threads.
+  const OnOneCore confined;
+  void* library = open_library(path);
+  void* set_threads = find_symbol(library, "openblas_set_num_threads");
+  reinterpret_cast<void (*)(int)>(set_threads)(1);
+  return library;
+}
+
+#endif
+
+}  // namespace
+
+void* library_routine(const std::string& name) {
+  static void* const library = load_blas();
+  return find_symbol(library, name);
+}
+
+}  // namespace cx::cpu

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace cx::cpu {
+
+struct ProductLoops {};
+
+}  // namespace cx::cpu

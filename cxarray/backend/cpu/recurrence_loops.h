@@ -1,0 +1,7 @@
+#pragma once
+
+namespace cx::cpu {
+
+struct RecurrenceLoops {};
+
+}  // namespace cx::cpu

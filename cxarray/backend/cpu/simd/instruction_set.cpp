@@ -1,0 +1,19 @@
+#include "cxarray/backend/cpu/instruction_set.h"
+
+#define CX_QUOTE(name) #name
+#define CX_NAME_OF(name) CX_QUOTE(name)
+
+namespace cx::cpu::CX_ISA {
+
+const Loops& loops();
+const Transfers& transfers();
+const FftLoops& fft_loops();
+const ProductLoops& product_loops();
+const RecurrenceLoops& recurrence_loops();
+
+// A constant, so that no code for this instruction set runs before the processor has
+// been checked.
+extern constinit const InstructionSet kInstructionSet{
+    CX_NAME_OF(CX_ISA), loops, transfers, fft_loops, product_loops, recurrence_loops};
+
+}  // namespace cx::cpu::CX_ISA

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "cxarray/graph/value.h"
+#include "cxarray/ops/routines.h"
+
+namespace cx {
+
+/// The results of a routine, which are windows on one node.
+///
+/// Every operand has two axes of its own after the batch axes, which broadcast. None is
+/// empty. One with m elements has the shape (m, 1).
+std::vector<Value> linalg(LinalgSettings settings, std::span<const Value> operands);
+
+}  // namespace cx

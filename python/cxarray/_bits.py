@@ -1,0 +1,3 @@
+"""Packing bits."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Choosing elements by conditions."""
+
+__all__: list[str] = []

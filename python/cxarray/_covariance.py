@@ -1,0 +1,3 @@
+"""Weighted means and covariances."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Differences and integrals."""
+
+__all__: list[str] = []

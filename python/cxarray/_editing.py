@@ -1,0 +1,3 @@
+"""Adding and removing elements."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Applying Python functions to arrays."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Arrays from other objects."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Arrays of indices."""
+
+__all__: list[str] = []

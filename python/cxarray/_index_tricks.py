@@ -1,0 +1,3 @@
+"""Objects that build arrays from subscripts."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Questions about memory."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Partial and indirect sorts."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Recurrences."""
+
+__all__: list[str] = []

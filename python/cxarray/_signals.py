@@ -1,0 +1,3 @@
+"""Interpolation and convolution."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Splitting an array into several."""
+
+__all__: list[str] = []

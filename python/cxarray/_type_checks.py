@@ -1,0 +1,3 @@
+"""Questions about types and values."""
+
+__all__: list[str] = []

@@ -1,0 +1,1 @@
+"""Maths that leaves the real line where it has to."""
