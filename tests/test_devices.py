@@ -139,20 +139,22 @@ def test_the_cpu_waits_before_it_overwrites_what_the_gpu_reads():
     np.testing.assert_array_equal(copy[1:], np.arange(1000))
 
 
-def test_a_large_matmul_falls_back_and_is_counted():
-    host = sample((40, 40), "complex64")
-    x = cx.asarray(host, device="gpu")
-    with tuned(gpu_matmul_work=1000):
-        assert devices_of(x @ x) == ["cpu"]
-        with cx.profile() as cost:
-            np.testing.assert_allclose(x @ x + 1, host @ host + 1, atol=1e-4)
-        assert (cost.fallbacks, cost.cpu_kernels, cost.gpu_kernels) == (1, 1, 1)
+def test_a_scatter_that_must_go_in_order_falls_back_and_is_counted():
+    def divided_twice():
+        x = cx.asarray(np.full(1000, 8, "float32"), device="gpu")
+        cx.divide.at(x, [3, 3], np.float32([2, 4]))
+        return x
 
-        allowed = x @ x
-        with cx.options(fallback="error"):
-            with pytest.raises(RuntimeError, match=r"matmul.*fallback=\"allow\""):
-                x @ x.T
-            np.testing.assert_allclose(allowed, host @ host, atol=1e-4)
+    with cx.profile() as cost:
+        assert (divided_twice() + 1)[2:5].tolist() == [9, 2, 9]
+    assert (cost.fallbacks, cost.cpu_kernels) == (1, 1)
+    assert cost.gpu_kernels > 0
+
+    allowed = divided_twice()
+    with cx.options(fallback="error"):
+        with pytest.raises(RuntimeError, match=r"in order.*fallback=\"allow\""):
+            cx.eval(divided_twice())
+        assert allowed[2:5].tolist() == [8, 1, 8]
 
 
 def test_errstate_computes_on_the_cpu_even_for_gpu_arrays():

@@ -9,7 +9,7 @@ import pytest
 import cxarray as cx
 from cxarray import _core
 from interpreter import run_python
-from oracle import epsilon, is_double_single, sample, tuned
+from oracle import epsilon, is_double_single, sample
 
 
 def fail_next_kernel():
@@ -59,11 +59,10 @@ def test_a_failure_in_a_flush_waits_for_a_read(device):
 
 def test_a_late_error_names_the_line_that_recorded_the_operation(device):
     a = cx.asarray(sample((64, 64)))
-    with tuned(gpu_matmul_work=0), cx.options(fallback="allow"):
-        product = a @ a
+    product = a @ a
     fail_next_kernel()
     line = r"recorded at test_failure\.py:\d+ and ran"
-    with cx.options(fallback="allow"), pytest.raises(RuntimeError, match=line):
+    with pytest.raises(RuntimeError, match=line):
         cx.eval(product)
 
 

@@ -12,7 +12,7 @@ import pytest
 
 import cxarray as cx
 from interpreter import run_python
-from oracle import DTYPES, assert_matches_numpy, sample, tuned
+from oracle import DTYPES, assert_matches_numpy, sample
 
 pytestmark = pytest.mark.usefixtures("device", "machinery")
 
@@ -56,13 +56,6 @@ LAYOUTS = {
     "rolled": lambda xp, x, n: xp.roll(x[:n, :n], (2, -3), (0, 1)),
     "pending": lambda xp, x, n: 2 * x[:n, :n].conj().T,
 }
-
-
-@pytest.fixture(autouse=True)
-def large_products_fall_back(device):
-    """Leave the GPU only the small ones, which are all the simulator has time for."""
-    with tuned(gpu_matmul_work=2**16), cx.options(fallback="allow"):
-        yield
 
 
 def integers(shape, dtype, seed=0):
@@ -246,7 +239,7 @@ def test_a_missing_blas_library_is_an_error_and_the_rest_still_works(tmp_path):
     code = """
 import pytest, cxarray as cx
 x = cx.ones((100, 100), device="cpu")
-with pytest.raises(RuntimeError, match="cannot load the BLAS library"):
+with pytest.raises(RuntimeError, match="[Cc]annot load the BLAS library"):
     cx.eval(x @ x)
 assert float(x.sum()) == 10_000
 """

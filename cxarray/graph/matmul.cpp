@@ -3,6 +3,7 @@
 #include "cxarray/graph/builder.h"
 #include "cxarray/graph/codec.h"
 #include "cxarray/graph/elementwise.h"
+#include "cxarray/graph/factor.h"
 #include "cxarray/graph/recorder.h"
 #include "cxarray/graph/reduction.h"
 #include "cxarray/graph/sources.h"
@@ -10,12 +11,13 @@
 namespace cx {
 namespace {
 
-/// Up to this inner size, multiply-adds that fuse beat BLAS on matrices of any size.
-constexpr int64_t kAlwaysUnrolled = 4;
-/// And up to this one on small matrices.
+/// Up to this inner size, multiply-adds that fuse beat a matmul kernel on long rows.
+constexpr int64_t kUnrolledOnLongRows = 4;
+constexpr int64_t kLongRow = 32;
+/// And up to this one if there is too little work to pay for another kernel.
 constexpr int64_t kUnrolled = 8;
-/// BLAS does about this many multiply-adds in the time of one fused addition.
-constexpr int64_t kBlasSpeedup = 4;
+/// A matmul kernel does about this many multiply-adds in the time of a fused addition.
+constexpr int64_t kKernelSpeedup = 4;
 
 Value at_index(Value value, size_t axis, int64_t index) {
   value.layout.offset += index * value.layout.strides[axis];
@@ -24,7 +26,8 @@ Value at_index(Value value, size_t axis, int64_t index) {
   return value;
 }
 
-/// BLAS needs its operands stored, and a slice of a pending array is less to store.
+/// The kernel needs its operands stored, and a slice of a pending array is less to
+/// store.
 Value trimmed(const Value& value) {
   const Node& node = *value.node;
   if (!node.is_pending() || !node.is_elementwise() || 2 * value.size() > node.size) {
@@ -85,19 +88,21 @@ Value summed(const Product& product) {
       .view(Layout::dense(product.shape, size_of(product.type())));
 }
 
-Value through_blas(const Product& product) {
-  const Type type = product.type();
-  const auto operands =
-      spread({trimmed(product.a), trimmed(product.b), product.shape, product.device});
+Value product_node(const Factor& left, const Factor& right, const Product& product) {
+  const Type type =
+      complex_of(left.type()) == right.type() ? right.type() : left.type();
+  const auto operands = spread(
+      {trimmed(left.value), trimmed(right.value), product.shape, product.device});
   auto draft = Node::draft(Kind::matmul, type, 2);
   draft->device = product.device;
-  draft->settings = MatmulSettings{};
+  draft->settings = MatmulSettings{{left.is_conjugated, right.is_conjugated}};
   draft->shape = operands[0].shape();
   (void)broadcast_with(draft->shape, operands[1].shape());
   draft->reduced = AxisSet{1} << (draft->shape.size() - 2);
   draft->size = count(product.shape);
+  const int64_t terms = (1 + is_complex(left.type())) * (1 + is_complex(right.type()));
   draft->work =
-      total_work(draft->size, product.k() * (is_complex(type) ? 4 : 1)) / kBlasSpeedup;
+      total_work(draft->size, total_work(product.k(), terms)) / kKernelSpeedup;
   draft->ensure_details().origin = host.current_line();
   for (size_t i = 0; i < 2; ++i) {
     connect(draft->edges[i], operands[i]);
@@ -107,28 +112,32 @@ Value through_blas(const Product& product) {
                c_order(product.shape.size()), product.device);
 }
 
+/// It goes by shapes alone, so that a product rounds alike whatever is pending.
+bool is_better_unrolled(const Product& product) {
+  const int64_t k = product.k();
+  if (k > kUnrolled) return false;
+  if (k == 1 || product.m() * product.n() == 1) return true;
+  if (total_work(count(product.shape), k) < tuning.blas_work) return true;
+  // Fused loops run along the last axis, and a short one leaves most lanes idle.
+  const int64_t row = product.n() == 1 ? product.m() : product.n();
+  return k <= kUnrolledOnLongRows && row >= kLongRow;
+}
+
 Value multiply_matrices(const Product& product) {
   const Type type = product.type();
   if (count(product.shape) == 0 || product.k() == 0) {
     const Value zeros = repeated(type, 0, product.shape, product.device);
     return arrange(zeros, c_order(product.shape.size()));
   }
-  const int64_t outputs = product.m() * product.n();
-  const bool small = total_work(outputs, product.k()) < tuning.blas_work;
-  if (product.k() <= (small ? kUnrolled : kAlwaysUnrolled)) return unrolled(product);
+  if (is_better_unrolled(product)) return unrolled(product);
   // A dot product as a reduction fuses with what makes its operands, and is pairwise.
-  if (small || outputs == 1 || !is_inexact(type)) return summed(product);
-  if (effective(product.device) == Device::gpu) {
-    const int64_t work = total_work(count(product.shape), product.k());
-    if (work < tuning.gpu_matmul_work) return summed(product);
-    if (options().forbid_fallback) {
-      fail<RuntimeError>(
-          "matmul: there is no Metal kernel for a product as large as {} by {}. Set "
-          "fallback=\"allow\" to use the CPU.",
-          product.a.shape(), product.b.shape());
-    }
+  if (product.m() * product.n() == 1) return summed(product);
+  if (effective(product.device) != Device::gpu) {
+    if (!is_inexact(type)) return summed(product);
+    return product_node({product.a}, {product.b}, product);
   }
-  return through_blas(product);
+  // The cast is for two real factors of a complex product.
+  return cast(product_node(as_factor(product.a), as_factor(product.b), product), type);
 }
 
 }  // namespace

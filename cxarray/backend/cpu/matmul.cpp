@@ -7,6 +7,7 @@
 #include "cxarray/backend/cpu/blas.h"
 #include "cxarray/backend/cpu/chunked_task.h"
 #include "cxarray/backend/cpu/matmul_split.h"
+#include "cxarray/core/error.h"
 
 namespace cx::cpu {
 namespace {
@@ -263,6 +264,10 @@ class Matmul final : public Executable {
 }  // namespace
 
 std::shared_ptr<const Executable> compile_matmul(const Kernel& kernel) {
+  if (!is_inexact(kernel.type) || key_of(kernel.settings) != 0 ||
+      kernel.input_types[0] != kernel.input_types[1]) {
+    fail<RuntimeError>("matmul: the CPU has no kernel for this.");
+  }
   return std::make_shared<Matmul>(kernel);
 }
 
