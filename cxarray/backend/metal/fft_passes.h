@@ -1,0 +1,37 @@
+#pragma once
+
+// How an FFT becomes passes over memory.
+
+#include <array>
+#include <vector>
+
+#include "cxarray/backend/metal/kernels/fft_grid.h"
+#include "cxarray/plan/kernel.h"
+
+namespace cx::metal {
+
+struct FftSchedule {
+  /// The input may be the output, so only the first pass that loads data reads it.
+  enum Memory : uint8_t { input, output, scratch, spare, none };
+
+  struct Pass {
+    /// Less what depends on the launch: the buffers' offsets, the size of a team that
+    /// goes along its piece, and where a dispatch starts.
+    msl::FftPass constants;
+    std::vector<int64_t> axes;  ///< As kernels/access.h reads them.
+    Memory source;
+    Memory target;
+    int64_t twiddle_order;  ///< Zero if it takes none. So may `half_order` be.
+  };
+
+  explicit FftSchedule(const Kernel& kernel);
+
+  std::vector<Pass> passes;
+  /// One that convolves finds its filter in `spare`.
+  std::array<int64_t, none> scratch_bytes{};
+};
+
+/// Whether a length has a prime factor that no stage takes.
+bool needs_convolution(int64_t n);
+
+}  // namespace cx::metal
