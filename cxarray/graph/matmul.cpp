@@ -132,10 +132,6 @@ Value multiply_matrices(const Product& product) {
   if (is_better_unrolled(product)) return unrolled(product);
   // A dot product as a reduction fuses with what makes its operands, and is pairwise.
   if (product.m() * product.n() == 1) return summed(product);
-  if (effective(product.device) != Device::gpu) {
-    if (!is_inexact(type)) return summed(product);
-    return product_node({product.a}, {product.b}, product);
-  }
   // The cast is for two real factors of a complex product.
   return cast(product_node(as_factor(product.a), as_factor(product.b), product), type);
 }

@@ -13,6 +13,14 @@ namespace {
 constexpr int kRowMajor = 101;
 constexpr int kPlain = 111;
 constexpr int kTransposed = 112;
+constexpr int kAdjoint = 113;
+/// An extension of OpenBLAS, which Accelerate does not promise.
+constexpr int kConjugated = 114;
+#ifdef __APPLE__
+constexpr bool kHasConjugated = false;
+#else
+constexpr bool kHasConjugated = true;
+#endif
 
 /// Whether a matrix is row-major as BLAS means it, with rows that do not overlap.
 bool is_row_major(const Matrix& matrix, int64_t itemsize) {
@@ -26,9 +34,12 @@ bool is_row_major(const Matrix& matrix, int64_t itemsize) {
 template <typename T>
 struct Operand {
   explicit Operand(const Matrix& matrix) : data(reinterpret_cast<T*>(matrix.data)) {
-    const bool plain = is_row_major(matrix, sizeof(T));
+    const bool conjugated = matrix.is_conjugated;
+    const bool plain = conjugated ? !is_row_major(matrix.transposed(), sizeof(T))
+                                  : is_row_major(matrix, sizeof(T));
     const Matrix stored = plain ? matrix : matrix.transposed();
-    form = plain ? kPlain : kTransposed;
+    form =
+        conjugated ? (plain ? kConjugated : kAdjoint) : (plain ? kPlain : kTransposed);
     rows = static_cast<int>(stored.rows);
     columns = static_cast<int>(stored.columns);
     leading = rows == 1 ? columns : static_cast<int>(stored.row_stride / sizeof(T));
@@ -77,9 +88,11 @@ Blas::Blas(Type type) : type_(type) {
 }
 
 bool Blas::accepts(const Matrix& matrix) const {
-  return reinterpret_cast<uintptr_t>(matrix.data) % size_of(real_of(type_)) == 0 &&
-         (is_row_major(matrix, size_of(type_)) ||
-          is_row_major(matrix.transposed(), size_of(type_)));
+  if (reinterpret_cast<uintptr_t>(matrix.data) % size_of(real_of(type_)) != 0)
+    return false;
+  if (is_row_major(matrix.transposed(), size_of(type_))) return true;
+  return is_row_major(matrix, size_of(type_)) &&
+         (kHasConjugated || !matrix.is_conjugated);
 }
 
 template <typename T>
@@ -89,15 +102,23 @@ void Blas::multiply_as(const Matrix& a, const Matrix& b, const Matrix& out,
   const int depth = static_cast<int>(a.columns);
   const Operand<T> result(out);
 
-  if (out.rows > 1 && out.columns > 1) {
+  // Only gemm can conjugate a vector.
+  const bool is_vector = out.rows == 1 || out.columns == 1;
+  const Matrix matrix_operand = out.columns == 1 ? a : b.transposed();
+  const Matrix& vector_operand = out.columns == 1 ? b : a;
+  const bool needs_gemm = vector_operand.is_conjugated ||
+                          (matrix_operand.is_conjugated &&
+                           (out.rows == out.columns || !accepts(matrix_operand)));
+
+  if (!is_vector || needs_gemm) {
     const Operand<T> left(a), right(b);
     const T kept(accumulate ? 1 : 0);
     call(gemm_, kRowMajor, left.form, right.form, result.rows, result.columns, depth,
          factor(one), left.data, left.leading, right.data, right.leading, factor(kept),
          result.data, result.leading);
   } else if (out.rows > 1 || out.columns > 1) {
-    const Operand<T> matrix(out.columns == 1 ? a : b.transposed());
-    const Operand<T> vector(out.columns == 1 ? b : a);
+    const Operand<T> matrix(matrix_operand);
+    const Operand<T> vector(vector_operand);
     // Some versions of gemv multiply the old result by zero, which keeps a NaN.
     const int64_t length = accumulate ? 0 : out.rows * out.columns;
     for (int64_t i = 0; i < length; ++i) result.data[i * result.increment()] = T(0);

@@ -1,30 +1,11 @@
 #pragma once
 
 #include <climits>
-#include <cstddef>
 #include <cstdint>
 
-#include "cxarray/core/type.h"
+#include "cxarray/backend/cpu/matmul_blocks.h"
 
 namespace cx::cpu {
-
-/// A matrix at any address, with any strides in bytes.
-struct Matrix {
-  std::byte* data;
-  int64_t rows;
-  int64_t columns;
-  int64_t row_stride;
-  int64_t column_stride;
-
-  [[nodiscard]] Matrix transposed() const {
-    return {data, columns, rows, column_stride, row_stride};
-  }
-  [[nodiscard]] Matrix block(int64_t row, int64_t column, int64_t block_rows,
-                             int64_t block_columns) const {
-    return {data + row * row_stride + column * column_stride, block_rows, block_columns,
-            row_stride, column_stride};
-  }
-};
 
 /// The platform's BLAS for one floating or complex type: OpenBLAS, kept to the calling
 /// thread, or Accelerate. Several threads may use it at once.
@@ -38,7 +19,8 @@ class Blas {
   /// Loads the library on first use, under the graph lock. Raises RuntimeError.
   static const Blas& of(Type type);
 
-  /// Whether BLAS can address any block of `matrix` where it lies.
+  /// Whether BLAS can read any block of `matrix` where it lies, conjugated if it says
+  /// so.
   [[nodiscard]] bool accepts(const Matrix& matrix) const;
 
   /// Sets `out` to `a @ b`, or adds that to it. All three must be acceptable, with no

@@ -6,28 +6,40 @@
 
 #include "cxarray/backend/cpu/blas.h"
 #include "cxarray/backend/cpu/chunked_task.h"
-#include "cxarray/backend/cpu/matmul_split.h"
-#include "cxarray/core/error.h"
+#include "cxarray/backend/cpu/instruction_set.h"
+#include "cxarray/backend/cpu/matmul_blocks.h"
+#include "cxarray/backend/cpu/product_loops.h"
 
 namespace cx::cpu {
 namespace {
 
+/// BLAS spends its time copying when an extent is no longer than this.
+constexpr int64_t kThin = 8;
+/// A run of this many small products pays for setting it up.
+constexpr int64_t kLongRun = 16;
+
 /// One side of a batch of products, less its address.
-struct Factor {
+struct Side {
+  size_t input;
   int64_t offset;
   Strides batch_strides;
   Matrix matrix;
 };
 
-/// A matmul kernel, with as few batch axes as its strides allow.
+/// A matmul kernel, with as few batch axes as its strides allow, and at least one.
 struct Products {
   explicit Products(const Kernel& kernel);
 
   Type type;
   Shape batch;
-  Factor left;
-  Factor right;
+  Side left;
+  Side right;
   int64_t out_offset;
+  size_t run_axis = 0;  ///< The batch axis along which products go to a Multiplier.
+
+ private:
+  void add_batch_axis(int64_t extent, int64_t left_stride, int64_t right_stride);
+  void orient();
 };
 
 /// Makes a batch axis part of the `extent` that follows it, if strides allow.
@@ -42,53 +54,68 @@ bool fold(int64_t batch_extent, int64_t batch_stride, int64_t& extent,
 Products::Products(const Kernel& kernel)
     : type(kernel.type), out_offset(kernel.outputs[0].offset) {
   const Shape& domain = kernel.domain;
-  const Strides& a = kernel.inputs[0].strides;
-  const Strides& b = kernel.inputs[1].strides;
-  const size_t m = domain.size() - 3, k = m + 1, n = m + 2;
-  left = {kernel.inputs[0].offset, {}, {nullptr, domain[m], domain[k], a[m], a[k]}};
-  right = {kernel.inputs[1].offset, {}, {nullptr, domain[k], domain[n], b[k], b[n]}};
-
+  const size_t m = domain.size() - 3;
+  // The left operand has the axes m and k, and the right one the next pair.
+  const auto side = [&](size_t i) {
+    const Access& access = kernel.inputs[i];
+    const Matrix matrix{nullptr,
+                        kernel.input_types[i],
+                        domain[m + i],
+                        domain[m + i + 1],
+                        access.strides[m + i],
+                        access.strides[m + i + 1],
+                        std::get<MatmulSettings>(kernel.settings).conjugates[i]};
+    return Side{i, access.offset, {}, matrix};
+  };
+  left = side(0);
+  right = side(1);
   for (size_t axis = m; axis-- > 0;) {
-    const int64_t extent = domain[axis];
-    if (extent == 1) continue;
+    if (domain[axis] == 1) continue;
+    add_batch_axis(domain[axis], kernel.inputs[0].strides[axis],
+                   kernel.inputs[1].strides[axis]);
+  }
+  if (batch.empty()) {
+    batch = {1};
+    left.batch_strides = right.batch_strides = {0};
+  }
+  for (size_t axis = 0; axis < batch.size(); ++axis) {
+    if (batch[axis] >= std::min(batch[run_axis], kLongRun)) run_axis = axis;
+  }
+  orient();
+}
+
+/// Adds it before the others.
+void Products::add_batch_axis(int64_t extent, int64_t left_stride,
+                              int64_t right_stride) {
+  if (batch.empty()) {
     // Products that share a factor are one larger product.
-    if (batch.empty() && b[axis] == 0 &&
-        fold(extent, a[axis], left.matrix.rows, left.matrix.row_stride)) {
-      continue;
+    Matrix& a = left.matrix;
+    Matrix& b = right.matrix;
+    if (right_stride == 0 && fold(extent, left_stride, a.rows, a.row_stride)) return;
+    if (left_stride == 0 && a.rows == 1 &&
+        fold(extent, right_stride, b.columns, b.column_stride)) {
+      return;
     }
-    if (batch.empty() && a[axis] == 0 && left.matrix.rows == 1 &&
-        fold(extent, b[axis], right.matrix.columns, right.matrix.column_stride)) {
-      continue;
-    }
-    batch.insert(0, extent);
-    left.batch_strides.insert(0, a[axis]);
-    right.batch_strides.insert(0, b[axis]);
+  } else if (left_stride == batch[0] * left.batch_strides[0] &&
+             right_stride == batch[0] * right.batch_strides[0]) {
+    batch[0] *= extent;
+    return;
   }
+  batch.insert(0, extent);
+  left.batch_strides.insert(0, left_stride);
+  right.batch_strides.insert(0, right_stride);
 }
 
-template <size_t kItemSize>
-void copy_rows(const Matrix& from, std::byte* to) {
-  for (int64_t row = 0; row < from.rows; ++row) {
-    const std::byte* source = from.data + row * from.row_stride;
-    for (int64_t column = 0; column < from.columns; ++column, to += kItemSize) {
-      std::memcpy(to, source + column * from.column_stride, kItemSize);
-    }
-  }
-}
-
-/// A dense copy in `scratch`, in whichever order reads `matrix` more nearly in
-/// sequence.
-Matrix packed(const Matrix& matrix, int64_t itemsize, std::byte* scratch) {
-  const bool by_columns =
-      matrix.rows > 1 && (matrix.columns == 1 ||
-                          std::abs(matrix.row_stride) < std::abs(matrix.column_stride));
-  const Matrix from = by_columns ? matrix.transposed() : matrix;
-  const auto copy =
-      itemsize == 4 ? copy_rows<4> : (itemsize == 8 ? copy_rows<8> : copy_rows<16>);
-  copy(from, scratch);
-  const Matrix dense{scratch, from.rows, from.columns, from.columns * itemsize,
-                     itemsize};
-  return by_columns ? dense.transposed() : dense;
+/// A result that is a vector has the same bytes as its transpose. Of the two products,
+/// this takes the one that reads the matrix by rows.
+void Products::orient() {
+  const bool is_row = left.matrix.rows == 1;
+  if (is_row == (right.matrix.columns == 1)) return;
+  const Matrix& matrix = is_row ? right.matrix : left.matrix;
+  if (std::abs(matrix.column_stride) <= std::abs(matrix.row_stride)) return;
+  std::swap(left, right);
+  left.matrix = left.matrix.transposed();
+  right.matrix = right.matrix.transposed();
 }
 
 /// Adds up consecutive arrays pairwise into `out`, and spoils them as it goes.
@@ -105,17 +132,12 @@ void sum_partials(std::byte* partials, int64_t arrays, int64_t nbytes, std::byte
   std::memcpy(out, sums, nbytes);
 }
 
-/// A Factor in memory.
+/// A Side in memory.
 struct Source {
-  Source(const Factor& factor, const Binding& binding, const Blas& blas)
-      : batch_strides(factor.batch_strides), first(factor.matrix) {
-    first.data = binding.buffer->host() + binding.offset + factor.offset;
-    needs_packing = !blas.accepts(first);
-    for (const int64_t stride : batch_strides) {
-      Matrix next = first;
-      next.data += stride;
-      needs_packing |= !blas.accepts(next);
-    }
+  Source(const Side& side, const Arguments& arguments)
+      : batch_strides(side.batch_strides), first(side.matrix) {
+    const Binding& binding = arguments.inputs[side.input];
+    first.data = binding.buffer->host() + binding.offset + side.offset;
   }
 
   /// The matrix at a position in the flattened batch.
@@ -129,50 +151,47 @@ struct Source {
 
   const Strides& batch_strides;
   Matrix first;
-  bool needs_packing;
 };
 
-/// Room for one packed block on each worker, or none if the blocks need no packing.
-class Packing {
- public:
-  Packing(const Source& source, int64_t elements, int64_t itemsize, int workers)
-      : itemsize_(itemsize), pitch_((elements * itemsize + kLine - 1) / kLine * kLine) {
-    if (!source.needs_packing) return;
-    buffer_ = Buffer::allocate(pitch_ * workers);
-    data_ = buffer_->host();
+bool suits_blas(const Matrix& a, const Matrix& b) {
+  if (!is_inexact(a.type)) return false;
+  const int64_t m = a.rows, k = a.columns, n = b.columns;
+  if (std::min(m, n) <= kThin && (k <= kThin || a.type != b.type)) return false;
+  // Our tiles would use one lane of each vector.
+  if (n == 1 && is_complex(a.type)) return true;
+  const double reach = instruction_set().product_loops().reach;
+  return 1.0 * m * k * n >= reach * tuning.blas_work;
+}
+
+std::unique_ptr<Multiplier> multiplier_for(const Source& left, const Source& right,
+                                           int64_t batch) {
+  if (!suits_blas(left.first, right.first)) {
+    return loop_multiplier(left.first, right.first, batch);
   }
-
-  /// `block` itself or a copy, which lasts until this worker's next call.
-  [[nodiscard]] Matrix acceptable(const Matrix& block, int worker) const {
-    return data_ ? packed(block, itemsize_, data_ + worker * pitch_) : block;
-  }
-
- private:
-  /// Equal alignment on every worker, since BLAS may round differently at another.
-  static constexpr int64_t kLine = 64;
-
-  int64_t itemsize_;
-  int64_t pitch_;
-  Ref<Buffer> buffer_;
-  std::byte* data_ = nullptr;
-};
+  int64_t stride_bits = 0;
+  for (const int64_t stride : left.batch_strides) stride_bits |= stride;
+  for (const int64_t stride : right.batch_strides) stride_bits |= stride;
+  return blas_multiplier(left.first, right.first, stride_bits);
+}
 
 class MatmulTask final : public ChunkedTask {
  public:
-  MatmulTask(const Shape& batch, const MatmulShape& shape, const MatmulSplit& split,
+  MatmulTask(const Products& products, const MatmulShape& shape,
+             const MatmulSplit& split, std::unique_ptr<Multiplier> multiplier,
              const Source& left, const Source& right, std::byte* out)
       : ChunkedTask(split.chunks(), Blas::kMaxThreads),
-        blas_(Blas::of(shape.type)),
-        batch_(batch),
+        multiplier_(std::move(multiplier)),
+        batch_(products.batch),
+        run_axis_(products.run_axis),
+        run_step_(count(Shape(batch_.begin() + run_axis_ + 1, batch_.end()))),
         shape_(shape),
         split_(split),
         itemsize_(size_of(shape.type)),
         left_(left),
         right_(right),
-        left_scratch_(left, split.rows * split.depth, itemsize_, workers()),
-        right_scratch_(right, split.depth * split.columns, itemsize_, workers()),
         out_(out),
         results_(out) {
+    multiplier_->reserve(split, workers());
     if (split.spans > 1) {
       partials_ = Buffer::allocate(split.spans * shape.batch * product_bytes());
       results_ = partials_->host();
@@ -201,14 +220,30 @@ class MatmulTask final : public ChunkedTask {
     const int64_t columns = std::min(split_.columns, shape_.n - column);
     const int64_t end = std::min(first + split_.products, shape_.batch);
 
-    for (int64_t product = first; product < end; ++product) {
-      const Matrix a = left_.at(batch_, product).block(row, inner, rows, depth);
-      const Matrix b = right_.at(batch_, product).block(inner, column, depth, columns);
-      const Matrix result{results_ + (span * shape_.batch + product) * product_bytes(),
-                          shape_.m, shape_.n, shape_.n * itemsize_, itemsize_};
-      blas_.multiply(left_scratch_.acceptable(a, worker),
-                     right_scratch_.acceptable(b, worker),
-                     result.block(row, column, rows, columns), round_ > 0);
+    const int64_t extent = batch_[run_axis_];
+    for (int64_t start = first; start < std::min(first + run_step_, end); ++start) {
+      for (int64_t product = start; product < end;) {
+        const Matrix a = left_.at(batch_, product).block(row, inner, rows, depth);
+        const Matrix b =
+            right_.at(batch_, product).block(inner, column, depth, columns);
+        const Matrix result{
+            results_ + (span * shape_.batch + product) * product_bytes(),
+            shape_.type,
+            shape_.m,
+            shape_.n,
+            shape_.n * itemsize_,
+            itemsize_};
+        const int64_t length = std::min(extent - product / run_step_ % extent,
+                                        divide_up(end - product, run_step_));
+        multiplier_->multiply({.a = {a, left_.batch_strides[run_axis_]},
+                               .b = {b, right_.batch_strides[run_axis_]},
+                               .out = {result.block(row, column, rows, columns),
+                                       run_step_ * product_bytes()},
+                               .count = length,
+                               .accumulates = round_ > 0},
+                              worker);
+        product += length * run_step_;
+      }
     }
   }
 
@@ -221,15 +256,15 @@ class MatmulTask final : public ChunkedTask {
     sum(results_, split_.spans, shape_.batch * product_bytes(), out_);
   }
 
-  const Blas& blas_;
+  std::unique_ptr<Multiplier> multiplier_;
   const Shape& batch_;
+  size_t run_axis_;
+  int64_t run_step_;  ///< Between neighbours in a run, in the flattened batch.
   MatmulShape shape_;
   MatmulSplit split_;
   int64_t itemsize_;
   Source left_;
   Source right_;
-  Packing left_scratch_;
-  Packing right_scratch_;
   Ref<Buffer> partials_;
   std::byte* out_;
   std::byte* results_;  ///< Where chunks write: the partials if any, else the output.
@@ -241,19 +276,18 @@ class Matmul final : public Executable {
   explicit Matmul(const Kernel& kernel) : products_(kernel) {}
 
   std::unique_ptr<Task> start(const Arguments& arguments) const override {
-    const Blas& blas = Blas::of(products_.type);
-    const Source left(products_.left, arguments.inputs[0], blas);
-    const Source right(products_.right, arguments.inputs[1], blas);
-    const MatmulShape shape{.type = products_.type,
-                            .batch = count(products_.batch),
-                            .m = left.first.rows,
-                            .k = left.first.columns,
-                            .n = right.first.columns,
-                            .packs_left = left.needs_packing,
-                            .packs_right = right.needs_packing};
+    const Source left(products_.left, arguments);
+    const Source right(products_.right, arguments);
+    MatmulShape shape{.type = products_.type,
+                      .batch = count(products_.batch),
+                      .m = left.first.rows,
+                      .k = left.first.columns,
+                      .n = right.first.columns};
+    auto multiplier = multiplier_for(left, right, shape.batch);
+    multiplier->describe(shape);
     const Binding& out = arguments.outputs[0];
     return std::make_unique<MatmulTask>(
-        products_.batch, shape, MatmulSplit(shape), left, right,
+        products_, shape, MatmulSplit(shape), std::move(multiplier), left, right,
         out.buffer->host() + out.offset + products_.out_offset);
   }
 
@@ -264,10 +298,6 @@ class Matmul final : public Executable {
 }  // namespace
 
 std::shared_ptr<const Executable> compile_matmul(const Kernel& kernel) {
-  if (!is_inexact(kernel.type) || key_of(kernel.settings) != 0 ||
-      kernel.input_types[0] != kernel.input_types[1]) {
-    fail<RuntimeError>("matmul: the CPU has no kernel for this.");
-  }
   return std::make_shared<Matmul>(kernel);
 }
 

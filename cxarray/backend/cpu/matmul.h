@@ -4,7 +4,7 @@
 
 namespace cx::cpu {
 
-/// Prepares a kernel of the matmul family, for a floating or complex type.
+/// Prepares a kernel of the matmul family.
 std::shared_ptr<const Executable> compile_matmul(const Kernel& kernel);
 
 }  // namespace cx::cpu

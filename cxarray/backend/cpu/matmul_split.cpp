@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cxarray/backend/cpu/blas.h"
+#include "cxarray/core/layout.h"
 #include "cxarray/core/options.h"
 
 namespace cx::cpu {
@@ -10,7 +11,8 @@ namespace {
 
 // Costs count float32 multiply-adds within BLAS: some 30 billion a second on one core.
 constexpr double kCostPerByte = 4;  ///< To bring an operand in, or a result out.
-constexpr double kCostPerCall = 4096;
+/// An integer takes two instructions at best, and some sizes have no SIMD multiply.
+constexpr double kCostPerIntegerTerm = 4;
 constexpr double kCostPerFusedAddition = 8;
 /// How much longer than an ordinary chunk one may be. This makes it about 35 ms.
 constexpr double kLongestChunk = 512;
@@ -30,18 +32,18 @@ constexpr double kMaxPackedElements = 1 << 18;
 /// BLAS kernels are fastest on extents that are multiples of this.
 constexpr int64_t kRegisterBlock = 16;
 
-int64_t pieces(int64_t extent, int64_t piece) { return (extent - 1) / piece + 1; }
-
 int64_t halved(int64_t extent) {
-  const int64_t half = pieces(extent, 2);
+  const int64_t half = divide_up(extent, 2);
   if (half < 2 * kRegisterBlock) return half;
-  return pieces(half, kRegisterBlock) * kRegisterBlock;
+  return divide_up(half, kRegisterBlock) * kRegisterBlock;
 }
 
 /// In floating point, since broadcast operands can make these overflow an int64.
 double block_cost(Type type, double rows, double depth, double columns) {
   const double itemsize = static_cast<double>(size_of(type));
-  const double per_term = itemsize / sizeof(float) * (is_complex(type) ? 2 : 1);
+  const double per_term = is_inexact(type)
+                              ? itemsize / sizeof(float) * (is_complex(type) ? 2 : 1)
+                              : kCostPerIntegerTerm;
   const double moved = rows * depth + depth * columns + rows * columns;
   return per_term * rows * depth * columns + kCostPerByte * itemsize * moved;
 }
@@ -58,16 +60,16 @@ MatmulSplit::MatmulSplit(const MatmulShape& shape)
   const auto longer_side = [&]() -> int64_t& {
     return rows >= columns ? rows : columns;
   };
-  // BLAS could not step from one row of the result to the next.
-  if (shape.n > Blas::kMaxIndex) rows = 1;
+  // BLAS could not step from one row of the result to the next, in real numbers.
+  if (shape.n > Blas::kMaxIndex / 2) rows = 1;
 
   // Make chunks for threads to share, while that is cheap. A cut across the longest
   // extent repeats the least movement of data.
   const double results = shape.batch * area(shape.m, shape.n);
   double count = shape.batch;
   for (double partials = results; cost(span) > ordinary; count *= 2) {
-    const bool cuts_k =
-        span / kSpanBias >= longer_side() && 2 * partials <= kMaxPartialElements;
+    const bool cuts_k = is_inexact(shape.type) && span / kSpanBias >= longer_side() &&
+                        2 * partials <= kMaxPartialElements;
     int64_t& extent = cuts_k ? span : longer_side();
     const double repeated =
         kCostPerByte * size_of(shape.type) * area(rows, columns) * span / extent;
@@ -86,6 +88,8 @@ MatmulSplit::MatmulSplit(const MatmulShape& shape)
       extent = depth >= rows ? &depth : &rows;
     } else if (shape.packs_right && area(depth, columns) > kMaxPackedElements) {
       extent = depth >= columns ? &depth : &columns;
+    } else if (shape.packs_result && area(rows, columns) > kMaxPackedElements) {
+      extent = &longer_side();
     } else if (cost(depth) > longest ||
                std::max({rows, depth, columns}) > Blas::kMaxIndex) {
       extent = depth >= longer_side() ? &depth : &longer_side();
@@ -94,14 +98,14 @@ MatmulSplit::MatmulSplit(const MatmulShape& shape)
     *extent = halved(*extent);
   }
 
-  const double fitting = ordinary / (cost(depth) + kCostPerCall);
+  const double fitting = ordinary / (cost(depth) + shape.call_cost);
   products = static_cast<int64_t>(std::clamp<double>(fitting, 1, shape.batch));
 
-  runs = pieces(shape.batch, products);
-  row_blocks = pieces(shape.m, rows);
-  column_blocks = pieces(shape.n, columns);
-  spans = pieces(shape.k, span);
-  rounds = pieces(span, depth);
+  runs = divide_up(shape.batch, products);
+  row_blocks = divide_up(shape.m, rows);
+  column_blocks = divide_up(shape.n, columns);
+  spans = divide_up(shape.k, span);
+  rounds = divide_up(span, depth);
 }
 
 }  // namespace cx::cpu

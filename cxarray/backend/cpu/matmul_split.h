@@ -8,13 +8,16 @@ namespace cx::cpu {
 
 /// A batch of products of an (m, k) matrix and a (k, n) matrix.
 struct MatmulShape {
-  Type type;
+  Type type;  ///< Of the result.
   int64_t batch;
   int64_t m;
   int64_t k;
   int64_t n;
-  bool packs_left;  ///< Whether its blocks are copied to scratch before use.
-  bool packs_right;
+  // Whether blocks of each pass through scratch that has to hold them whole.
+  bool packs_left = false;
+  bool packs_right = false;
+  bool packs_result = false;
+  double call_cost = 4096;  ///< For each block, in float32 multiply-adds within BLAS.
 };
 
 /// How products are cut into chunks. The thread count plays no part in it, and so none

@@ -1,9 +1,293 @@
 #include "cxarray/backend/cpu/product_loops.h"
+#include "cxarray/backend/cpu/simd/floating.h"
+#include "cxarray/backend/cpu/simd/partial.h"
+
+#define CX_UNROLLED _Pragma("GCC unroll 8")
 
 namespace cx::cpu::CX_ISA {
+namespace {
+
+#if CX_VECTOR_BYTES == 64 || defined(__aarch64__)
+constexpr int kRegisters = 32;
+#else
+constexpr int kRegisters = 16;
+#endif
+
+#if CX_VECTOR_BYTES == 64
+constexpr int64_t kReach = 128;
+#elif CX_VECTOR_BYTES == 32
+constexpr int64_t kReach = 8;
+#else
+constexpr int64_t kReach = 1;
+#endif
+
+/// Rows that fit half a register use only that half, unless it would be under 16 bytes.
+constexpr int kHalfBytes = kRegisterBytes / 2;
+constexpr int kNarrowBytes = kHalfBytes < 16 ? 16 : kHalfBytes;
+
+/// Numbers. Integers wrap, so the unsigned types serve for the signed ones.
+template <typename T>
+struct Arithmetic {
+  using Element = T;
+
+  template <int N>
+  CX_INLINE static Pack<T, N> add_product(Pack<T, N> sum, Pack<T, N> a, Pack<T, N> b) {
+    if constexpr (Floating<T>) {
+      return mul_add(a, b, sum);
+    } else {
+      return sum + a * b;
+    }
+  }
+  template <typename V>
+  CX_INLINE static V add(V a, V b) {
+    return a + b;
+  }
+};
+
+/// Booleans. Any byte but zero is true, and `add` gives 0 or 1.
+struct Logic {
+  using Element = uint8_t;
+
+  template <typename P>
+  CX_INLINE static P add_product(P sum, P a, P b) {
+    return sum | P(a.vector < b.vector ? a.vector : b.vector);
+  }
+  template <int N>
+  CX_INLINE static Pack<uint8_t, N> add(Pack<uint8_t, N> a, Pack<uint8_t, N> b) {
+    using P = Pack<uint8_t, N>;
+    return add_product(P(0), a | b, P(1));
+  }
+  CX_INLINE static uint8_t add(uint8_t a, uint8_t b) { return a || b; }
+};
+
+template <typename T>
+CX_INLINE T read(const std::byte* source) {
+  T value;
+  __builtin_memcpy(&value, source, sizeof value);
+  return value;
+}
+
+/// Lanes from each in turn, starting at lane `First`.
+template <int First, typename T, int N>
+CX_INLINE Pack<T, N> zip(Pack<T, N> even, Pack<T, N> odd) {
+  return [&]<int... Lane>(std::integer_sequence<int, Lane...>) {
+    return Pack<T, N>(__builtin_shufflevector(even.vector, odd.vector,
+                                              (First + Lane / 2 + Lane % 2 * N)...));
+  }(std::make_integer_sequence<int, N>{});
+}
+
+/// Which operands are complex. A real times a complex row is real arithmetic on a row
+/// twice as long, so `real` covers that too.
+enum class Form { real, complex_by_real, complex };
+
+/// The sums of one tile: each element of `a` is repeated across lanes, and multiplies a
+/// row of `b`. Complex numbers stay interleaved, and each part of `a` has its own sums,
+/// so that signs and shuffles wait until the end.
+template <typename Algebra, Form kForm, int kRows, int kBytes, int kVectors>
+class Tile {
+ public:
+  static void loop(const TileRun& given) {
+    // A store through a byte pointer could change the original.
+    TileRun run = given;
+    const Tile tile(run);
+    for (; run.count > 0; --run.count) {
+      tile.multiply(run);
+      run.a.data += run.a.step;
+      run.b.data += run.b.step;
+      run.out.data += run.out.step;
+    }
+  }
+
+ private:
+  using T = typename Algebra::Element;
+  static constexpr int N = kBytes / sizeof(T);
+  using P = Pack<T, N>;
+  static constexpr int kParts = kForm == Form::real ? 1 : 2;
+  static constexpr int kLast = kVectors - 1;
+
+  CX_INLINE explicit Tile(const TileRun& run)
+      : last_bytes_(run.b_row_bytes - kLast * kBytes), last_(last_bytes_) {
+    if constexpr (Floating<T>) {
+      const T a = run.conjugates_a ? -1 : 1;
+      const T b = run.conjugates_b ? -1 : 1;
+      signs_ = zip<0>(P(1), P(kForm == Form::complex_by_real ? a : b));
+      crossed_signs_ = zip<0>(P(-a * b), P(a));
+    }
+  }
+
+  CX_INLINE void multiply(const TileRun& run) const {
+    P sums[kRows][kVectors][kParts] = {};
+    const std::byte* a = run.a.data;
+    const std::byte* b = run.b.data;
+    int64_t terms = run.depth;
+    do {
+      P row[kVectors];
+      CX_UNROLLED for (int v = 0; v < kVectors; ++v) {
+        row[v] = v < kLast ? P::load(b) : last_.load<P>(b + v * kBytes);
+      }
+      CX_UNROLLED for (int i = 0; i < kRows; ++i) {
+        CX_UNROLLED for (int part = 0; part < kParts; ++part) {
+          const P factor(read<T>(a + i * run.a.row_stride + part * sizeof(T)));
+          CX_UNROLLED for (int v = 0; v < kVectors; ++v) {
+            sums[i][v][part] = Algebra::add_product(sums[i][v][part], factor, row[v]);
+          }
+        }
+      }
+      a += run.a_column_stride;
+      b += run.b.row_stride;
+    } while (--terms > 0);
+
+    CX_UNROLLED for (int i = 0; i < kRows; ++i) {
+      std::byte* const out = run.out.data + i * run.out.row_stride;
+      CX_UNROLLED for (int v = 0; v < kVectors; ++v) {
+        const P first = sums[i][v][0];
+        const P second = sums[i][v][kParts - 1];
+        if constexpr (kForm == Form::complex_by_real) {
+          const int64_t bytes = 2 * (v < kLast ? kBytes : last_bytes_);
+          const Prefix low(bytes < kBytes ? bytes : kBytes);
+          store(run, out + 2 * v * kBytes, low, zip<0>(first, second), {});
+          if (bytes <= kBytes) continue;
+          const Prefix high(bytes - kBytes);
+          store(run, out + (2 * v + 1) * kBytes, high, zip<N / 2>(first, second), {});
+        } else {
+          store(run, out + v * kBytes, v < kLast ? Prefix(kBytes) : last_, first,
+                second);
+        }
+      }
+    }
+  }
+
+  /// Adding to +0 keeps a conjugate from making an exact zero negative.
+  CX_INLINE void store(const TileRun& run, std::byte* out, Prefix prefix, P sum,
+                       [[maybe_unused]] P crossed) const {
+    P total = run.accumulates ? prefix.load<P>(out) : P(0);
+    if constexpr (kForm == Form::complex) {
+      total = mul_add(swap_lanes<1>(crossed), crossed_signs_, total);
+    }
+    if constexpr (Floating<T>) {
+      prefix.store(out, mul_add(sum, signs_, total));
+    } else {
+      prefix.store(out, Algebra::add(total, sum));
+    }
+  }
+
+  int64_t last_bytes_;  ///< Of the last vector in a row of `b`.
+  Prefix last_;
+  P signs_{};
+  P crossed_signs_{};  ///< Of the sums for the imaginary part of `a`, once swapped.
+};
+
+template <typename Algebra, int Distance, typename P>
+CX_INLINE auto sum_of_lanes(P x) {
+  if constexpr (Distance == 0) {
+    return x[0];
+  } else {
+    return sum_of_lanes<Algebra, Distance / 2>(
+        Algebra::add(x, swap_lanes<Distance>(x)));
+  }
+}
+
+template <typename Algebra, int kParts, int kRows>
+CX_INLINE void dot_rows(const RowDots& dots, int64_t first) {
+  using T = typename Algebra::Element;
+  using P = Pack<T>;
+  const std::byte* const rows = dots.matrix + first * dots.row_stride;
+  P sums[kRows][kParts] = {};
+  const auto add_terms = [&](int64_t at, Prefix prefix) __attribute__((always_inline)) {
+    CX_UNROLLED for (int i = 0; i < kRows; ++i) {
+      const P row = prefix.load<P>(rows + i * dots.row_stride + at);
+      CX_UNROLLED for (int part = 0; part < kParts; ++part) {
+        const P vector = prefix.load<P>(dots.vector + part * dots.row_bytes + at);
+        sums[i][part] = Algebra::add_product(sums[i][part], row, vector);
+      }
+    }
+  };
+  const int64_t whole = dots.row_bytes & -kRegisterBytes;
+  for (int64_t at = 0; at < whole; at += kRegisterBytes) {
+    add_terms(at, Prefix(kRegisterBytes));
+  }
+  if (whole < dots.row_bytes) add_terms(whole, Prefix(dots.row_bytes - whole));
+
+  CX_UNROLLED for (int i = 0; i < kRows; ++i) {
+    CX_UNROLLED for (int part = 0; part < kParts; ++part) {
+      std::byte* const out = dots.out + ((first + i) * kParts + part) * sizeof(T);
+      const T sum = sum_of_lanes<Algebra, P::lanes / 2>(sums[i][part]);
+      const T total = Algebra::add(dots.accumulates ? read<T>(out) : T(0), sum);
+      __builtin_memcpy(out, &total, sizeof total);
+    }
+  }
+}
+
+template <typename Algebra, int kParts>
+void dot_loop(const RowDots& given) {
+  constexpr int kRows = ProductKernels::kMostRows;
+  const RowDots dots = given;
+  int64_t row = 0;
+  for (; row + kRows <= dots.rows; row += kRows) {
+    dot_rows<Algebra, kParts, kRows>(dots, row);
+  }
+  for (; row < dots.rows; ++row) dot_rows<Algebra, kParts, 1>(dots, row);
+}
+
+template <typename Algebra, Form kForm, int kRows>
+constexpr void add_tiles(ProductKernels& kernels) {
+  auto& widths = kernels.tiles[kRows - 1];
+  widths[0] = Tile<Algebra, kForm, kRows, kNarrowBytes, 1>::loop;
+  widths[1] = Tile<Algebra, kForm, kRows, kRegisterBytes, 1>::loop;
+  widths[2] = Tile<Algebra, kForm, kRows, kRegisterBytes, 2>::loop;
+  if constexpr (kRows > 1) add_tiles<Algebra, kForm, kRows - 1>(kernels);
+}
+
+/// `kVectorParts` is 2 if the right operand is complex.
+template <typename Algebra, Form kForm = Form::real, int kVectorParts = 1>
+constexpr ProductKernels kKernels = [] {
+  // A complex row takes four registers of sums.
+  constexpr int kRows =
+      ProductKernels::kMostRows - (kForm != Form::real && kRegisters < 32);
+  ProductKernels kernels{kRows, kHalfBytes, {}, nullptr};
+  add_tiles<Algebra, kForm, kRows>(kernels);
+  if constexpr (kForm == Form::real) kernels.dots = dot_loop<Algebra, kVectorParts>;
+  return kernels;
+}();
+
+template <typename T>
+const ProductKernels& find_inexact(bool left_is_complex, bool right_is_complex) {
+  using Algebra = Arithmetic<T>;
+  if (left_is_complex) {
+    return right_is_complex ? kKernels<Algebra, Form::complex>
+                            : kKernels<Algebra, Form::complex_by_real>;
+  }
+  return right_is_complex ? kKernels<Algebra, Form::real, 2> : kKernels<Algebra>;
+}
+
+const ProductKernels& find(Type left, Type right) {
+  switch (left) {
+    case Type::boolean:
+      return kKernels<Logic>;
+    case Type::int8:
+    case Type::uint8:
+      return kKernels<Arithmetic<uint8_t>>;
+    case Type::int16:
+    case Type::uint16:
+      return kKernels<Arithmetic<uint16_t>>;
+    case Type::int32:
+    case Type::uint32:
+      return kKernels<Arithmetic<uint32_t>>;
+    case Type::int64:
+    case Type::uint64:
+      return kKernels<Arithmetic<uint64_t>>;
+    case Type::float32:
+    case Type::complex64:
+      return find_inexact<float>(left == Type::complex64, right == Type::complex64);
+    default:
+      return find_inexact<double>(left == Type::complex128, right == Type::complex128);
+  }
+}
+
+}  // namespace
 
 const ProductLoops& product_loops() {
-  static constexpr ProductLoops kLoops{};
+  static constexpr ProductLoops kLoops{find, kReach};
   return kLoops;
 }
 
