@@ -9,7 +9,7 @@ import cxarray as cx
 import metal_sim
 from cxarray import _core
 from on_gpu import needs_gpu, needs_simulator, only_gpu
-from oracle import tuned
+from oracle import needs_memory, tuned
 
 pytestmark = needs_gpu
 
@@ -213,6 +213,16 @@ def test_wide_indices(form, real):
             x = cx.asarray(host)[::-1, ::-1]
             check(host[::-1, ::-1], [1], form, False, "one", n % 2 == 1, x=x)
         assert "Precision, ulong" in str(cx.explain(transform(x, [1], form)))
+
+
+@needs_memory
+def test_offsets_past_32_bits():
+    host = noise(10, "float32")
+    with only_gpu():
+        # Untouched pages take no memory.
+        x = cx.empty(5 << 27, cx.complex64)[5 :: 1 << 26]
+        x[...] = cx.asarray(host)
+        check(host[::-1], [0], x=x[::-1])
 
 
 @each_precision

@@ -10,6 +10,9 @@ namespace cx {
 namespace msl {
 namespace fft {
 
+/// Up to here the square of an index has 32 bits, which spares a slow remainder.
+CX_CONSTANT ulong kNarrowChirpOrder = 1ul << 17;
+
 /// How a thread goes through its share of a tile.
 struct Sweep {
   uint first_lane;
@@ -27,8 +30,9 @@ Sweep sweep_of(Tile<Real> tile, uint team) {
   return {tile.worker % lanes, lanes, tile.worker / lanes, tile.workers / lanes};
 }
 
-/// The real line x has the half spectrum `fold(a, b, -w) / 2` if the spectrum of its
-/// pairs has `a` at k and the conjugate of `b` at -k. With `w` it goes the other way.
+/// Term k of a real line's spectrum is `fold(a, b, -w) / 2`, where w is root k of its
+/// length, and the spectrum of its pairs has `a` at k and the conjugate of `b` at -k.
+/// With `w`, it takes terms of a half spectrum to one whose transform is the pairs.
 template <typename Real>
 Number<Real> fold(Number<Real> a, Number<Real> b, Number<Real> w) {
   return (a + b) - times_minus_i(w * (a - b));
@@ -79,8 +83,7 @@ struct Worker {
 
   Value chirp(Index index) const {
     const ulong order = ulong(pass->half_order);
-    // A 64-bit remainder is slow.
-    if (order <= 1u << 17) {
+    if (order <= kNarrowChirpOrder) {
       return root_at(half_roots, uint(index) * uint(index) % uint(order));
     }
     return root_at(half_roots, ulong(index) * ulong(index) % order);
