@@ -11,11 +11,14 @@
 namespace cx {
 namespace {
 
-/// Up to this inner size, multiply-adds that fuse beat a matmul kernel on long rows.
-constexpr int64_t kUnrolledOnLongRows = 4;
-constexpr int64_t kLongRow = 32;
-/// And up to this one if there is too little work to pay for another kernel.
-constexpr int64_t kUnrolled = 8;
+/// Up to this inner size, a product may be better as multiply-adds that fuse.
+constexpr int64_t kUnrolled = 4;
+/// And up to this one, a batch of dot products.
+constexpr int64_t kUnrolledDot = 8;
+/// Fused loops run along the last axis, and are slow on a shorter one than this.
+constexpr int64_t kLongRow = 128;
+/// A result with this many long rows is much larger than thin operands.
+constexpr int64_t kManyRows = 32;
 /// A matmul kernel does about this many multiply-adds in the time of a fused addition.
 constexpr int64_t kKernelSpeedup = 4;
 
@@ -114,13 +117,13 @@ Value product_node(const Factor& left, const Factor& right, const Product& produ
 
 /// It goes by shapes alone, so that a product rounds alike whatever is pending.
 bool is_better_unrolled(const Product& product) {
-  const int64_t k = product.k();
+  const int64_t m = product.m(), k = product.k(), n = product.n();
+  if (m * n == 1) return k <= kUnrolledDot;
   if (k > kUnrolled) return false;
-  if (k == 1 || product.m() * product.n() == 1) return true;
-  if (total_work(count(product.shape), k) < tuning.blas_work) return true;
-  // Fused loops run along the last axis, and a short one leaves most lanes idle.
-  const int64_t row = product.n() == 1 ? product.m() : product.n();
-  return k <= kUnrolledOnLongRows && row >= kLongRow;
+  if (k == 1 || total_work(count(product.shape), k) < tuning.blas_work) return true;
+  // The kernel is faster by itself. Fusion wins by storing neither a large result, as
+  // in `exp(1j * (q @ r.T)).sum(1)`, nor a matrix whose elements are used only once.
+  return (m == 1 || n == 1 || m >= kManyRows) && (n == 1 ? m : n) >= kLongRow;
 }
 
 Value multiply_matrices(const Product& product) {

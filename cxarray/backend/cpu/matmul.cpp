@@ -1,8 +1,11 @@
 #include "cxarray/backend/cpu/matmul.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstdlib>
 #include <cstring>
+#include <functional>
 
 #include "cxarray/backend/cpu/blas.h"
 #include "cxarray/backend/cpu/chunked_task.h"
@@ -119,17 +122,26 @@ void Products::orient() {
 }
 
 /// Adds up consecutive arrays pairwise into `out`, and spoils them as it goes.
-template <typename Real>
+template <typename T, typename Add = std::plus<T>>
 void sum_partials(std::byte* partials, int64_t arrays, int64_t nbytes, std::byte* out) {
-  const int64_t length = nbytes / sizeof(Real);
-  Real* const sums = reinterpret_cast<Real*>(partials);
+  const int64_t length = nbytes / sizeof(T);
+  T* const sums = reinterpret_cast<T*>(partials);
   while (arrays > 1) {
     const int64_t pairs = arrays / 2;
     arrays -= pairs;
-    const Real* const upper = sums + arrays * length;
-    for (int64_t i = 0; i < pairs * length; ++i) sums[i] += upper[i];
+    const T* const upper = sums + arrays * length;
+    for (int64_t i = 0; i < pairs * length; ++i) sums[i] = Add()(sums[i], upper[i]);
   }
   std::memcpy(out, sums, nbytes);
+}
+
+auto partial_summer(Type type) {
+  if (type == Type::boolean) return sum_partials<uint8_t, std::bit_or<uint8_t>>;
+  if (real_of(type) == Type::float32) return sum_partials<float>;
+  if (real_of(type) == Type::float64) return sum_partials<double>;
+  constexpr std::array kBySize = {sum_partials<uint8_t>, sum_partials<uint16_t>,
+                                  sum_partials<uint32_t>, sum_partials<uint64_t>};
+  return kBySize[std::countr_zero<uint64_t>(size_of(type))];
 }
 
 /// A Side in memory.
@@ -251,8 +263,7 @@ class MatmulTask final : public ChunkedTask {
 
   void finish() noexcept override {
     if (split_.spans == 1) return;
-    const auto sum = real_of(shape_.type) == Type::float32 ? sum_partials<float>
-                                                           : sum_partials<double>;
+    const auto sum = partial_summer(shape_.type);
     sum(results_, split_.spans, shape_.batch * product_bytes(), out_);
   }
 

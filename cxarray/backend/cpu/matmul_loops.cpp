@@ -58,6 +58,8 @@ class LoopMultiplier final : public Multiplier {
       : kernels_(instruction_set().product_loops().find(a.type, b.type)),
         tile_columns_((kernels_.narrowest << (ProductKernels::kWidths - 1)) /
                       b.itemsize()),
+        tile_rows_(2 * b.columns > tile_columns_ ? kernels_.most_wide_rows
+                                                 : ProductKernels::kMostRows),
         takes_dots_(kernels_.dots && b.columns == 1 && a.columns >= kLeastDot &&
                     a.has_contiguous_rows()) {
     const int64_t itemsize = b.itemsize();
@@ -70,7 +72,7 @@ class LoopMultiplier final : public Multiplier {
     if (takes_dots_) {
       depth_ = kResidentBytes / itemsize;
       copies_right_ = is_complex(b.type) || b.row_stride != itemsize;
-    } else if (a.rows <= kernels_.most_rows && !copies_right_ && b.columns > columns_) {
+    } else if (a.rows <= tile_rows_ && !copies_right_ && b.columns > columns_) {
       // The right operand is read just once, and the result is what stays in cache.
       columns_ = std::min(b.columns, kResidentBytes / itemsize / a.rows);
       depth_ = kStreamedRows;
@@ -143,10 +145,10 @@ class LoopMultiplier final : public Multiplier {
       piece.b = copies;
     }
     const int64_t m = piece.a.first.rows;
-    const int64_t most = kPieceRows / kernels_.most_rows * kernels_.most_rows;
+    const int64_t most = kPieceRows / tile_rows_ * tile_rows_;
     for (int64_t row = 0; row < m; row += most) {
       for (const Band& columns : bands(piece.b.first.columns, tile_columns_)) {
-        for (Band rows : bands(std::min(most, m - row), kernels_.most_rows)) {
+        for (Band rows : bands(std::min(most, m - row), tile_rows_)) {
           rows.first += row;
           if (rows.count != 0 && columns.count != 0) run_tiles(piece, rows, columns);
         }
@@ -190,6 +192,7 @@ class LoopMultiplier final : public Multiplier {
 
   const ProductKernels& kernels_;
   int64_t tile_columns_;
+  int64_t tile_rows_;
   bool takes_dots_;
   bool copies_right_;
   // The most in one piece.

@@ -27,6 +27,9 @@ constexpr double kLongTolerance = 1.0 / 32;
 /// Partial results cost an extra pass, so k is cut only if it is this many times
 /// longer.
 constexpr int64_t kSpanBias = 8;
+/// But a vector times a matrix reads at memory speed only in rows about this long.
+constexpr int64_t kLongRowBytes = 16 << 10;
+constexpr int64_t kLeastSpan = 64;
 constexpr double kMaxPartialElements = 1 << 20;
 constexpr double kMaxPackedElements = 1 << 18;
 /// BLAS kernels are fastest on extents that are multiples of this.
@@ -68,7 +71,9 @@ MatmulSplit::MatmulSplit(const MatmulShape& shape)
   const double results = shape.batch * area(shape.m, shape.n);
   double count = shape.batch;
   for (double partials = results; cost(span) > ordinary; count *= 2) {
-    const bool cuts_k = is_inexact(shape.type) && span / kSpanBias >= longer_side() &&
+    const bool keeps_rows_long = rows == 1 && span >= kLeastSpan &&
+                                 columns <= kLongRowBytes / size_of(shape.type);
+    const bool cuts_k = (keeps_rows_long || span / kSpanBias >= longer_side()) &&
                         2 * partials <= kMaxPartialElements;
     int64_t& extent = cuts_k ? span : longer_side();
     const double repeated =

@@ -48,7 +48,7 @@ struct ProductKernels {
   static constexpr int kMostRows = 4;
   static constexpr int kWidths = 3;
 
-  int64_t most_rows;
+  int64_t most_wide_rows;  ///< In a tile of the last width.
   /// A row of `b` in a tile of width `w` has at most `narrowest << w` bytes, and unless
   /// `w` is zero, more than half as many.
   int64_t narrowest;

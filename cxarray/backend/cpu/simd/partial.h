@@ -6,6 +6,18 @@
 
 namespace cx::cpu::CX_ISA {
 
+/// Stands in for a Prefix that is known to select everything.
+struct Whole {
+  template <typename P>
+  CX_INLINE static P load(const std::byte* source) {
+    return P::load(source);
+  }
+  template <typename P>
+  CX_INLINE static void store(std::byte* target, P value) {
+    value.store(target);
+  }
+};
+
 #if CX_VECTOR_BYTES == 64
 
 /// Selects the first `bytes`, from none to all, of a vector of 32 or 64.
@@ -50,6 +62,16 @@ class Prefix {
   CX_INLINE P load(const std::byte* source) const {
     using Vector = typename P::Vector;
     constexpr int kLane = sizeof(typename P::Element);
+#if CX_VECTOR_BYTES == 32
+    // AVX2 has masked stores too, but they are slow on AMD's processors.
+    if constexpr (kLane >= 4) {
+      constexpr int kWords = sizeof(P) / 4;
+      const auto mask = 4 * lane_indices<int32_t, kWords>().vector < int32_t(bytes_);
+      CX_RETURN_X86(sizeof(P), (P)(Vector), maskload_epi32,
+                    reinterpret_cast<const int*>(source),
+                    native::to_register<long long>(mask))
+    }
+#endif
     if (bytes_ == sizeof(P)) return P::load(source);
     if constexpr (sizeof(P) == 16) {
       return P(Vector(load_short<kLane>(source, bytes_)));

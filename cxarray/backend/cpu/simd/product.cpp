@@ -13,10 +13,9 @@ constexpr int kRegisters = 32;
 constexpr int kRegisters = 16;
 #endif
 
-#if CX_VECTOR_BYTES == 64
+// OpenBLAS chooses its own instruction set, and Accelerate has a matrix unit.
+#if CX_VECTOR_BYTES > 16
 constexpr int64_t kReach = 128;
-#elif CX_VECTOR_BYTES == 32
-constexpr int64_t kReach = 8;
 #else
 constexpr int64_t kReach = 1;
 #endif
@@ -149,18 +148,19 @@ class Tile {
           if (bytes <= kBytes) continue;
           const Prefix high(bytes - kBytes);
           store(run, out + (2 * v + 1) * kBytes, high, zip<N / 2>(first, second), {});
+        } else if (v < kLast) {
+          store(run, out, Whole(), first, second);
         } else {
-          store(run, out + v * kBytes, v < kLast ? Prefix(kBytes) : last_, first,
-                second);
+          store(run, out + v * kBytes, last_, first, second);
         }
       }
     }
   }
 
   /// Adding to +0 keeps a conjugate from making an exact zero negative.
-  CX_INLINE void store(const TileRun& run, std::byte* out, Prefix prefix, P sum,
+  CX_INLINE void store(const TileRun& run, std::byte* out, auto prefix, P sum,
                        [[maybe_unused]] P crossed) const {
-    P total = run.accumulates ? prefix.load<P>(out) : P(0);
+    P total = run.accumulates ? prefix.template load<P>(out) : P(0);
     if constexpr (kForm == Form::complex) {
       total = mul_add(swap_lanes<1>(crossed), crossed_signs_, total);
     }
@@ -193,18 +193,19 @@ CX_INLINE void dot_rows(const RowDots& dots, int64_t first) {
   using P = Pack<T>;
   const std::byte* const rows = dots.matrix + first * dots.row_stride;
   P sums[kRows][kParts] = {};
-  const auto add_terms = [&](int64_t at, Prefix prefix) __attribute__((always_inline)) {
+  const auto add_terms = [&](int64_t at, auto prefix) __attribute__((always_inline)) {
     CX_UNROLLED for (int i = 0; i < kRows; ++i) {
-      const P row = prefix.load<P>(rows + i * dots.row_stride + at);
+      const P row = prefix.template load<P>(rows + i * dots.row_stride + at);
       CX_UNROLLED for (int part = 0; part < kParts; ++part) {
-        const P vector = prefix.load<P>(dots.vector + part * dots.row_bytes + at);
+        const P vector =
+            prefix.template load<P>(dots.vector + part * dots.row_bytes + at);
         sums[i][part] = Algebra::add_product(sums[i][part], row, vector);
       }
     }
   };
   const int64_t whole = dots.row_bytes & -kRegisterBytes;
   for (int64_t at = 0; at < whole; at += kRegisterBytes) {
-    add_terms(at, Prefix(kRegisterBytes));
+    add_terms(at, Whole());
   }
   if (whole < dots.row_bytes) add_terms(whole, Prefix(dots.row_bytes - whole));
 
@@ -229,23 +230,27 @@ void dot_loop(const RowDots& given) {
   for (; row < dots.rows; ++row) dot_rows<Algebra, kParts, 1>(dots, row);
 }
 
+/// A wide row takes four registers of sums if the left operand is complex.
+template <Form kForm>
+constexpr int kMostWideRows =
+    kForm == Form::real || kRegisters == 32 ? ProductKernels::kMostRows : 3;
+
 template <typename Algebra, Form kForm, int kRows>
 constexpr void add_tiles(ProductKernels& kernels) {
   auto& widths = kernels.tiles[kRows - 1];
   widths[0] = Tile<Algebra, kForm, kRows, kNarrowBytes, 1>::loop;
   widths[1] = Tile<Algebra, kForm, kRows, kRegisterBytes, 1>::loop;
-  widths[2] = Tile<Algebra, kForm, kRows, kRegisterBytes, 2>::loop;
+  if constexpr (kRows <= kMostWideRows<kForm>) {
+    widths[2] = Tile<Algebra, kForm, kRows, kRegisterBytes, 2>::loop;
+  }
   if constexpr (kRows > 1) add_tiles<Algebra, kForm, kRows - 1>(kernels);
 }
 
 /// `kVectorParts` is 2 if the right operand is complex.
 template <typename Algebra, Form kForm = Form::real, int kVectorParts = 1>
 constexpr ProductKernels kKernels = [] {
-  // A complex row takes four registers of sums.
-  constexpr int kRows =
-      ProductKernels::kMostRows - (kForm != Form::real && kRegisters < 32);
-  ProductKernels kernels{kRows, kHalfBytes, {}, nullptr};
-  add_tiles<Algebra, kForm, kRows>(kernels);
+  ProductKernels kernels{kMostWideRows<kForm>, kHalfBytes, {}, nullptr};
+  add_tiles<Algebra, kForm, ProductKernels::kMostRows>(kernels);
   if constexpr (kForm == Form::real) kernels.dots = dot_loop<Algebra, kVectorParts>;
   return kernels;
 }();
