@@ -102,10 +102,11 @@ class Recurrence final : public GpuExecutable {
     pass.level = -1;
     pass.run = std::max<int64_t>(tuning.gpu_thread_elements, 2);
     if (geometry.count >= kAbundantLines) {
-      pass.run =
-          std::max(pass.run, geometry.batch_work / work_in(pass) / kFullDispatch);
+      pass.run = std::max<int64_t>(pass.run,
+                                   geometry.batch_work / work_in(pass) / kFullDispatch);
     } else {
-      if (pass.inner < kSimdWidth) pass.run = std::min(pass.run, kContiguousRun);
+      if (pass.inner < kSimdWidth)
+        pass.run = std::min<int64_t>(pass.run, kContiguousRun);
       for (; pass.length > pass.run; pass.length = pass.runs) {
         pass.runs = divide_up(pass.length, pass.run);
         pass.above = maps;
