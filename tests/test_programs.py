@@ -4,33 +4,61 @@ import numpy as np
 import pytest
 
 import cxarray as cx
+from cxarray import _core
 from programs import PROGRAMS
 
+# How many LAPACK factorisations each program has. Nothing else may fall back.
+FACTORISATIONS = {"jaynes_cummings": 1}
+# These take the simulated GPU many seconds.
+SLOW = {"diffraction", "lattice_qcd", "jaynes_cummings", "nufft", "split_step"}
 
-@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
-@pytest.mark.parametrize("name", PROGRAMS)
-def test_program_passes_its_check(name, dtype, device, machinery):
+each_dtype = pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+
+
+@pytest.fixture(params=PROGRAMS)
+def name(request, device):
+    is_slow = request.param in SLOW and device != "cpu"
+    if is_slow and not request.config.getoption("full"):
+        pytest.skip("it needs --full")
+    return request.param
+
+
+def run(name, dtype, size="small"):
+    """Run a program, and check its results and its fallbacks."""
     program = PROGRAMS[name]
-    results = program.run(cx, dtype, "small")
-    assert all(isinstance(value, cx.ndarray) for value in results.values())
+    factorisations = FACTORISATIONS.get(name, 0)
+    fallback = "allow" if factorisations else "error"
+    # A profile would keep the GPU from batching its kernels.
+    before = _core.counters()["fallbacks"]
+    with cx.options(fallback=fallback):
+        results = program.run(cx, dtype, size)
+        assert all(isinstance(value, cx.ndarray) for value in results.values())
+        results = {key: np.asarray(value) for key, value in results.items()}
     program.check(results, dtype)
+    assert _core.counters()["fallbacks"] - before <= factorisations
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
-def test_program_passes_its_check_eagerly(name, device):
-    program = PROGRAMS[name]
+@each_dtype
+def test_program_passes_its_check(name, dtype, machinery):
+    run(name, dtype)
+
+
+@each_dtype
+@pytest.mark.devices("cpu")
+def test_program_passes_its_check_at_full_size(name, dtype, request):
+    if not request.config.getoption("full"):
+        pytest.skip("it needs --full")
+    run(name, dtype, "full")
+
+
+def test_program_passes_its_check_eagerly(name):
     with cx.options(eager=True):
-        program.check(program.run(cx, "complex128", "small"), "complex128")
+        run(name, "complex128")
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
-def test_second_run_compiles_nothing(name, device):
-    def run():
-        for value in PROGRAMS[name].run(cx, "complex64", "small").values():
-            np.asarray(value)
-
-    run()
+def test_second_run_compiles_nothing(name):
+    run(name, "complex64")
     with cx.profile() as cost:
-        run()
+        run(name, "complex64")
     assert cost.kernels > 0
     assert cost.compiles == 0
