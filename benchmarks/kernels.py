@@ -1,5 +1,6 @@
 """Single expressions that each stress one part of an array library."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -16,13 +17,19 @@ RESONANCES = [  # coupling, mass, width
 TINY_STEPS = 10_000
 INDICES = 2**22
 TABLE = 2**20
-SMALL_TARGET = 2**16
-LARGE_TARGET = 2**22
+SMALL_GRID = 2**16
+LARGE_GRID = 2**22
+# What a polynomial of full precision takes, with the reduction of its argument.
+SINCOS_FLOPS = 30
+LOG_FLOPS = 20
 
 
 class Kernel(NamedTuple):
     inputs: Callable[[str], list[Array]]  # NumPy arrays, given the complex dtype.
     compute: Callable[..., Array]  # Takes the namespace, then the inputs.
+    target: float  # The speed-up over the best peer that cxarray aims for.
+    # The real operations that it needs. None if only the cost of a call matters.
+    flops: float | None = 0
 
 
 def complex_inputs(count: int, *shape: int) -> Callable[[str], list[Array]]:
@@ -49,6 +56,11 @@ def gather_inputs(dtype: str) -> list[Array]:
 def scatter_inputs(size: int, dtype: str) -> list[Array]:
     rng = np.random.default_rng(0)
     return [rng.integers(0, size, INDICES), noise(rng, INDICES).astype(dtype)]
+
+
+def recurrence_inputs(dtype: str) -> list[Array]:
+    a, b = complex_inputs(2, 4096, 1024)(dtype)
+    return [0.99 * a / abs(a), b]
 
 
 def multiply_add(xp: Namespace, a: Array, b: Array, c: Array) -> Array:
@@ -88,6 +100,24 @@ def cumsum(xp: Namespace, a: Array) -> Array:
     return xp.cumsum(a, axis=0)
 
 
+def recurrence(xp: Namespace, a: Array, b: Array) -> Array:
+    if hasattr(xp, "linear_recurrence"):
+        return xp.linear_recurrence(a, b)
+    h = xp.empty_like(b)
+    h[0] = b[0]
+    for t in range(1, len(b)):
+        h[t] = a[t] * h[t - 1] + b[t]
+    return h
+
+
+def fft(xp: Namespace, a: Array) -> Array:
+    return xp.fft.fft(a)
+
+
+def fft2(xp: Namespace, a: Array) -> Array:
+    return xp.fft.fft2(a)
+
+
 def matmul(xp: Namespace, a: Array, b: Array) -> Array:
     return a @ b
 
@@ -98,23 +128,45 @@ def tiny_ops(xp: Namespace, a: Array, b: Array) -> Array:
     return a
 
 
+def fft_case(compute: Callable[..., Array], target: float, *shape: int) -> Kernel:
+    """Count 5 n log2(n) operations for n points, as is usual for any algorithm."""
+    points = math.prod(shape) if compute is fft2 else shape[-1]
+    flops = 5 * math.prod(shape) * math.log2(points)
+    return Kernel(complex_inputs(1, *shape), compute, target, flops)
+
+
+def scatter_case(size: int, target: float) -> Kernel:
+    return Kernel(partial(scatter_inputs, size), partial(scatter, size), target)
+
+
 KERNELS = {
-    "multiply_add": Kernel(complex_inputs(3, 2**22), multiply_add),
-    "shared_sum": Kernel(complex_inputs(2, 2**22), shared_sum),
-    "phase_screen": Kernel(real_inputs((2048, 2048)), phase_screen),
-    "breit_wigner": Kernel(real_inputs((2**21,)), breit_wigner),
+    "multiply_add": Kernel(complex_inputs(3, 2**22), multiply_add, 2),
+    "shared_sum": Kernel(complex_inputs(2, 2**22), shared_sum, 1.5),
+    "phase_screen": Kernel(
+        real_inputs((2048, 2048)), phase_screen, 20, 2048**2 * (3 + SINCOS_FLOPS)
+    ),
+    "breit_wigner": Kernel(
+        real_inputs((2**21,)), breit_wigner, 2, 2**21 * (44 + LOG_FLOPS)
+    ),
     "structure_factor": Kernel(
-        real_inputs((4096,), (4096, 3), (4096, 3)), structure_factor
+        real_inputs((4096,), (4096, 3), (4096, 3)),
+        structure_factor,
+        20,
+        4096**2 * (9 + SINCOS_FLOPS),
     ),
-    "gather": Kernel(gather_inputs, gather),
-    "scatter_small": Kernel(
-        partial(scatter_inputs, SMALL_TARGET), partial(scatter, SMALL_TARGET)
+    "gather": Kernel(gather_inputs, gather, 2),
+    "scatter_small": scatter_case(SMALL_GRID, 1.1),
+    "scatter_large": scatter_case(LARGE_GRID, 2),
+    "fft2": fft_case(fft2, 1.5, 2048, 2048),
+    "fft_batch": fft_case(fft, 1.5, 1024, 4096),
+    "fft_mixed": fft_case(fft2, 1, 1000, 1000),
+    "fft_long": fft_case(fft, 1, 2**22),
+    "fft_prime": fft_case(fft, 1, 256, 4099),
+    "matmul": Kernel(complex_inputs(2, 1024, 1024), matmul, 0.95, 8 * 1024**3),
+    "small_matmul": Kernel(
+        complex_inputs(2, 500_000, 3, 3), matmul, 5, 500_000 * 8 * 3**3
     ),
-    "scatter_large": Kernel(
-        partial(scatter_inputs, LARGE_TARGET), partial(scatter, LARGE_TARGET)
-    ),
-    "cumsum": Kernel(complex_inputs(1, 4096, 1024), cumsum),
-    "matmul": Kernel(complex_inputs(2, 1024, 1024), matmul),
-    "small_matmul": Kernel(complex_inputs(2, 500_000, 3, 3), matmul),
-    "tiny_ops": Kernel(complex_inputs(2, 16), tiny_ops),
+    "cumsum": Kernel(complex_inputs(1, 4096, 1024), cumsum, 5),
+    "recurrence": Kernel(recurrence_inputs, recurrence, 2.5),
+    "tiny_ops": Kernel(complex_inputs(2, 16), tiny_ops, 0.7, None),
 }

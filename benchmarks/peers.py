@@ -1,57 +1,205 @@
-"""Some of the kernels in JAX and PyTorch, which need not be installed."""
+"""The kernels in each library, written as its own users would, on all of its threads.
 
-import importlib
+A library gives the ways in which it can run a case: none, if it lacks the case or the
+dtype. Each way has its inputs in the library's own arrays, and waits for its result.
+"""
+
 import importlib.util
+import os
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from importlib import import_module
+from typing import Any, NamedTuple
 
-from kernels import LARGE_TARGET, SMALL_TARGET
+import numpy as np
+
+import cxarray as cx
+from kernels import KERNELS, LARGE_GRID, RESONANCES, SMALL_GRID, fft, fft2
 from programs.support import Array
 
-CASES = ("gather", "scatter_small", "scatter_large", "cumsum")
+Run = Callable[[], Any]
+
+GRIDS = {"scatter_small": SMALL_GRID, "scatter_large": LARGE_GRID}
+_AMPLITUDE = " + ".join(f"{c} / ({m * m} - x - {1j * m * g})" for c, m, g in RESONANCES)
+# The elementwise cases, for numexpr. Its own sum has one thread, so NumPy adds up.
+FORMULAS = {
+    "multiply_add": "x * y + z",
+    "shared_sum": "(x + y) + (x + y)",
+    "phase_screen": "exp(5j * x) / x",
+    "breit_wigner": f"log(real(abs({_AMPLITUDE})) ** 2)",
+    "structure_factor": "x * exp(1j * y)",
+}
 
 
-def with_jax(case: str, inputs: list[Array]) -> Callable[[], Any]:
+class Library(NamedTuple):
+    name: str
+    package: str
+    ways: Callable[[str, list[Array]], list[Run]]  # Given a case and its inputs.
+    to_numpy: Callable[[Any], Array] = np.asarray
+
+
+def _is_single(inputs: list[Array]) -> bool:
+    return any(x.dtype in (np.float32, np.complex64) for x in inputs)
+
+
+def _fft_axes(case: str) -> tuple[int, ...] | None:
+    axes: dict[object, tuple[int, ...]] = {fft: (-1,), fft2: (-2, -1)}
+    return axes.get(KERNELS[case].compute)
+
+
+def with_numpy(case: str, inputs: list[Array]) -> list[Run]:
+    return [partial(KERNELS[case].compute, np, *inputs)]
+
+
+def with_cxarray(case: str, inputs: list[Array]) -> list[Run]:
+    own = [cx.asarray(x) for x in inputs]
+    cx.eval(own)
+
+    def run() -> Array:
+        result = KERNELS[case].compute(cx, *own)
+        cx.eval(result)
+        return result
+
+    return [run]
+
+
+def with_scipy(case: str, inputs: list[Array]) -> list[Run]:
+    if not (axes := _fft_axes(case)):
+        return []
+    return [partial(import_module("scipy.fft").fftn, *inputs, axes=axes, workers=-1)]
+
+
+def with_ducc(case: str, inputs: list[Array]) -> list[Run]:
+    if not (axes := _fft_axes(case)):
+        return []
+    return [partial(import_module("ducc0").fft.c2c, *inputs, axes=axes, nthreads=0)]
+
+
+def with_numexpr(case: str, inputs: list[Array]) -> list[Run]:
+    """It has no complex64."""
+    if case not in FORMULAS or _is_single(inputs):
+        return []
+    numexpr = import_module("numexpr")
+    numexpr.set_num_threads(min(os.cpu_count() or 1, numexpr.MAX_THREADS))
+
+    def evaluate(*arrays: Array) -> Array:
+        return numexpr.evaluate(FORMULAS[case], dict(zip("xyz", arrays, strict=False)))
+
+    own: dict[str, Callable[..., Array]] = {
+        "breit_wigner": lambda s: evaluate(s).sum(),
+        "structure_factor": lambda f, q, r: evaluate(f, q @ r.T).sum(axis=1),
+    }
+    return [partial(own.get(case, evaluate), *inputs)]
+
+
+def with_jax(case: str, inputs: list[Array]) -> list[Run]:
     """Compile the case with `jit`, at its first call, for the CPU."""
-    jax = importlib.import_module("jax")
+    if case == "tiny_ops":  # Compiling the loop would leave no calls to time.
+        return []
+    jax = import_module("jax")
     jax.config.update("jax_enable_x64", True)
 
-    def scatter(size: int, index: Array, values: Array) -> Array:
-        return jax.numpy.zeros(size, values.dtype).at[index].add(values)
+    def scatter(index: Array, values: Array) -> Array:
+        return jax.numpy.zeros(GRIDS[case], values.dtype).at[index].add(values)
 
-    compiled = jax.jit(
-        {
-            "gather": lambda table, index: table[index],
-            "scatter_small": partial(scatter, SMALL_TARGET),
-            "scatter_large": partial(scatter, LARGE_TARGET),
-            "cumsum": lambda a: a.cumsum(axis=0),
-        }[case]
+    def recurrence(a: Array, b: Array) -> Array:
+        def step(h: Array, row: tuple[Array, Array]) -> tuple[Array, Array]:
+            h = row[0] * h + row[1]
+            return h, h
+
+        return jax.lax.scan(step, jax.numpy.zeros_like(b[0]), (a, b))[1]
+
+    own = {"recurrence": recurrence, **dict.fromkeys(GRIDS, scatter)}
+    compiled = jax.jit(own.get(case, partial(KERNELS[case].compute, jax.numpy)))
+    arrays = jax.device_put(inputs, jax.devices("cpu")[0])
+    return [lambda: compiled(*arrays).block_until_ready()]
+
+
+def with_torch(device: str, case: str, inputs: list[Array]) -> list[Run]:
+    """Run the case eagerly. MPS has no double precision."""
+    if device == "mps" and not _is_single(inputs):
+        return []
+    torch = import_module("torch")
+    torch.set_num_threads(os.cpu_count() or 1)
+
+    def scatter(index: Array, values: Array) -> Array:
+        return values.new_zeros(GRIDS[case]).index_add_(0, index, values)
+
+    compute: Callable[..., Array] = (
+        scatter if case in GRIDS else partial(KERNELS[case].compute, torch)
     )
-    own = jax.device_put(inputs, jax.devices("cpu")[0])
-    return lambda: compiled(*own).block_until_ready()
+    arrays = [torch.tensor(x, device=device) for x in inputs]
+
+    def run() -> Array:
+        result = compute(*arrays)
+        if device == "mps":
+            torch.mps.synchronize()
+        return result
+
+    return [run]
 
 
-def with_torch(case: str, inputs: list[Array]) -> Callable[[], Any]:
-    """Run the case eagerly, on the CPU."""
-    torch = importlib.import_module("torch")
+def with_mlx(device: str, case: str, inputs: list[Array]) -> list[Run]:
+    """Run the case as it is, and an elementwise one compiled too. No complex128."""
+    if not _is_single(inputs):
+        return []
+    mx = import_module("mlx.core")
 
-    def scatter(size: int, index: Array, values: Array) -> Array:
-        return torch.zeros(size, dtype=values.dtype).index_add_(0, index, values)
+    def scatter(index: Array, values: Array) -> Array:
+        return mx.zeros(GRIDS[case], values.dtype).at[index].add(values)
 
-    cases: dict[str, Callable[..., Array]] = {
-        "gather": lambda table, index: table[index],
-        "scatter_small": partial(scatter, SMALL_TARGET),
-        "scatter_large": partial(scatter, LARGE_TARGET),
-        "cumsum": lambda a: a.cumsum(0),
-    }
-    return partial(cases[case], *map(torch.tensor, inputs))
+    def recurrence(a: Array, b: Array) -> Array:
+        rows = [b[0]]
+        for t in range(1, len(b)):
+            rows.append(a[t] * rows[-1] + b[t])
+        return mx.stack(rows)
+
+    own = {"recurrence": recurrence, **dict.fromkeys(GRIDS, scatter)}
+    compute = own.get(case, partial(KERNELS[case].compute, mx))
+    arrays = [mx.array(x) for x in inputs]
+
+    def run(function: Callable[..., Array]) -> Array:
+        with mx.stream(getattr(mx, device)):
+            result = function(*arrays)
+            mx.eval(result)
+        return result
+
+    functions = [compute, mx.compile(compute)] if case in FORMULAS else [compute]
+    return [partial(run, function) for function in functions]
 
 
-_PEERS = {"JAX": ("jax", with_jax), "PyTorch": ("torch", with_torch)}
-INSTALLED = {
-    name: prepare
-    for name, (module, prepare) in _PEERS.items()
-    if importlib.util.find_spec(module)
-}
-ABSENT = [name for name in _PEERS if name not in INSTALLED]
+def _from_torch(tensor: Any) -> Array:
+    return tensor.cpu().numpy()
+
+
+NUMPY = Library("NumPy", "numpy", with_numpy)
+CXARRAY = Library("cxarray", "cxarray", with_cxarray)
+CPU_PEERS = [
+    Library("SciPy", "scipy", with_scipy),
+    Library("numexpr", "numexpr", with_numexpr),
+    Library("JAX", "jax", with_jax),
+    Library("PyTorch", "torch", partial(with_torch, "cpu"), _from_torch),
+    Library("MLX", "mlx", partial(with_mlx, "cpu")),
+    Library("ducc0", "ducc0", with_ducc),
+]
+GPU_PEERS = [
+    Library("MLX GPU", "mlx", partial(with_mlx, "gpu")),
+    Library("PyTorch MPS", "torch", partial(with_torch, "mps"), _from_torch),
+]
+
+
+def _is_present(peer: Library) -> bool:
+    if importlib.util.find_spec(peer.package) is None:
+        return False
+    if peer not in GPU_PEERS:
+        return True
+    if peer.package == "mlx":
+        return bool(import_module("mlx.core").metal.is_available())
+    return bool(import_module("torch").backends.mps.is_available())
+
+
+def find_peers(device: str) -> tuple[list[Library], list[str]]:
+    """Give the peers that can run here, NumPy first, and the names of the others."""
+    wanted = CPU_PEERS if device == "cpu" else CPU_PEERS + GPU_PEERS
+    present = [peer for peer in wanted if _is_present(peer)]
+    return [NUMPY, *present], [peer.name for peer in wanted if peer not in present]
