@@ -1,6 +1,7 @@
 #include "cxarray/backend/cpu/library.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
 #ifdef __linux__
 #include <sched.h>
@@ -16,6 +17,20 @@ constexpr const char* kSymbolPrefix = "";
 #else
 constexpr const char* kSymbolPrefix = "scipy_";
 #endif
+
+struct Locks {
+  std::mutex threads;       ///< Held while OpenBLAS may use its threads.
+  std::shared_mutex calls;  ///< Held, shared, during a call.
+};
+
+/// Never destroyed, since a daemon thread may be in a call when the process exits.
+Locks& locks() {
+  static auto& instance = *new Locks;
+  return instance;
+}
+
+/// Null until OpenBLAS is loaded.
+void (*set_threads)(int) = nullptr;
 
 void* open_library(const std::string& path) {
   void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
@@ -66,6 +81,12 @@ class OnOneCore {
   bool confined_;
 };
 
+/// Calls that start after this use no thread of OpenBLAS's, so they may go on.
+void before_fork() {
+  locks().threads.lock();
+  const std::lock_guard wait_for_calls(locks().calls);
+}
+
 void* load_blas() {
   Dl_info extension{};
   dladdr(reinterpret_cast<void*>(&load_blas), &extension);
@@ -77,8 +98,12 @@ void* load_blas() {
   // Its environment variable would stop that too, but setenv races with other threads.
   const OnOneCore confined;
   void* library = open_library(path);
-  void* set_threads = find_symbol(library, "openblas_set_num_threads");
-  reinterpret_cast<void (*)(int)>(set_threads)(1);
+  set_threads =
+      reinterpret_cast<void (*)(int)>(find_symbol(library, "openblas_set_num_threads"));
+  set_threads(1);
+  // The handler that was registered last runs first, so ours precedes OpenBLAS's.
+  pthread_atfork(
+      before_fork, [] { locks().threads.unlock(); }, [] { new (&locks()) Locks; });
   return library;
 }
 
@@ -89,6 +114,20 @@ void* load_blas() {
 void* library_routine(const std::string& name) {
   static void* const library = load_blas();
   return find_symbol(library, name);
+}
+
+LibraryThreads::LibraryThreads(int threads) {
+  if (threads <= 1 || !set_threads) return;
+  turn_ = std::unique_lock(locks().threads, std::try_to_lock);
+  if (turn_) set_threads(threads);
+}
+
+LibraryThreads::~LibraryThreads() {
+  if (turn_) set_threads(1);
+}
+
+std::shared_lock<std::shared_mutex> library_in_use() {
+  return std::shared_lock(locks().calls);
 }
 
 }  // namespace cx::cpu

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+#include <shared_mutex>
 #include <string>
 
 namespace cx::cpu {
@@ -9,5 +11,25 @@ namespace cx::cpu {
 ///
 /// Loads the library on first use, under the graph lock. Raises RuntimeError.
 void* library_routine(const std::string& name);
+
+/// Lets OpenBLAS use threads of its own for a scope, unless another such scope is open.
+/// The library must be loaded. Accelerate always decides for itself.
+///
+/// Our pool cannot stand in for those threads, since OpenBLAS's jobs wait for each
+/// other and the pool does not promise to run jobs at once. The setting is the
+/// process's, so calls that other threads make meanwhile use them too.
+class LibraryThreads {
+ public:
+  explicit LibraryThreads(int threads);
+  LibraryThreads(const LibraryThreads&) = delete;
+  ~LibraryThreads();
+
+ private:
+  std::unique_lock<std::mutex> turn_;
+};
+
+/// Hold it around calls of the library. OpenBLAS ends its threads at a fork, which must
+/// first wait for every call that may be using them.
+[[nodiscard]] std::shared_lock<std::shared_mutex> library_in_use();
 
 }  // namespace cx::cpu

@@ -1,22 +1,23 @@
-"""Linear algebra."""
+"""Norms and condition numbers."""
 
 import math
 from typing import Any
 
 import numpy as np
+from numpy.linalg import LinAlgError
 from numpy.typing import ArrayLike
 
 from cxarray import _ufuncs as ufuncs
-from cxarray._conventions import Axes, normalize_axes
-from cxarray._core import asarray, ndarray, to_scalar
-from cxarray._dtypes import kind_of, part_dtype
+from cxarray._conventions import Axes, normalize_axes, on_common_device
+from cxarray._core import asarray, ndarray, to_scalar, where
+from cxarray._dtypes import part_dtype
+from cxarray._manipulation import expand_dims, moveaxis
+from cxarray._matrices import eye
 from cxarray._statistics import squared_magnitude, widen_half
+from cxarray.linalg import _routines
+from cxarray.linalg._operands import doubled, inexact, matrices, promoted, squares
 
-__all__ = ["norm", "vector_norm"]
-
-
-def __dir__() -> list[str]:
-    return __all__
+_MATRIX_AXES = (-2, -1)
 
 
 def _vector_norm(x: ndarray, order: Any, axes: tuple[int, ...], caller: str) -> ndarray:
@@ -40,27 +41,24 @@ def _vector_norm(x: ndarray, order: Any, axes: tuple[int, ...], caller: str) -> 
     return result
 
 
-def _matrix_norm(x: ndarray, order: Any, axes: tuple[int, ...]) -> ndarray:
+def _matrix_norm(x: ndarray, order: Any, axes: tuple[int, ...], caller: str) -> ndarray:
     """Reduce the axes of the rows and of the columns, and keep them with length 1."""
     if order in (None, "fro", "f"):
-        return _vector_norm(x, 2, axes, "norm")
+        return _vector_norm(x, 2, axes, caller)
     if order in (2, -2, "nuc"):
-        raise NotImplementedError(
-            f"norm: the matrix norm of order {order!r} needs singular values, which "
-            "cxarray does not compute. Use numpy.linalg.norm(numpy.asarray(x), ...)."
-        )
+        values = _routines.svdvals(*promoted(caller, moveaxis(x, axes, _MATRIX_AXES)))
+        power = 1 if order == "nuc" else math.copysign(math.inf, order)
+        return expand_dims(_vector_norm(values, power, (-1,), caller)[..., 0], axes)
     if order not in (1, -1, math.inf, -math.inf):
-        raise ValueError(f"norm: invalid norm order {order!r} for matrices.")
+        raise ValueError(f"{caller}: invalid norm order {order!r} for matrices.")
     summed, compared = axes if abs(order) == 1 else axes[::-1]
     sums = abs(x).sum(summed, keepdims=True)
-    return _vector_norm(sums, math.copysign(math.inf, order), (compared,), "norm")
+    return _vector_norm(sums, math.copysign(math.inf, order), (compared,), caller)
 
 
 def _as_inexact(x: ArrayLike) -> tuple[ndarray, np.dtype[Any]]:
     """Give the values to compute with, and the real dtype of their norm."""
-    x = asarray(x)
-    if kind_of(x.dtype) not in "fc":
-        x = x.astype(np.float64)
+    x = inexact(asarray(x))
     return widen_half(x), part_dtype(x.dtype)
 
 
@@ -82,14 +80,10 @@ def norm(
 
     Args:
         x: The values.
-        ord: For vectors, as in `vector_norm`. For matrices, "fro", 1 or -1 (the largest
-            or least column sum), or inf or -inf (the same for rows). The default is the
-            root of the sum of squares.
+        ord: For vectors, as in `vector_norm`. For matrices, as in `matrix_norm`. The
+            default is the root of the sum of squares.
         axis: One axis for vectors, or two for matrices. The default is all of them.
         keepdims: Whether to keep the reduced axes, with length 1.
-
-    Raises:
-        NotImplementedError: For the matrix orders 2, -2 and "nuc".
 
     Examples:
         >>> cx.linalg.norm([3, 4j])
@@ -104,7 +98,7 @@ def norm(
     if len(axes) == 1 or (axis is None and ord is None):
         result = _vector_norm(values, ord, axes, "norm")
     elif len(axes) == 2:
-        result = _matrix_norm(values, ord, axes)
+        result = _matrix_norm(values, ord, axes, "norm")
     else:
         raise ValueError(
             f"norm: improper number of dimensions to norm: {len(axes)}. Name one axis "
@@ -134,3 +128,55 @@ def vector_norm(
     return _finish(
         _vector_norm(values, ord, axes, "vector_norm"), dtype, axes, keepdims
     )
+
+
+def matrix_norm(
+    x: ArrayLike, /, *, keepdims: bool = False, ord: float | str = "fro"
+) -> ndarray:
+    """Give a norm of each matrix in the last two axes.
+
+    Args:
+        x: The matrices.
+        keepdims: Whether to keep those axes, with length 1.
+        ord: "fro" is the root of the sum of squares, and "nuc" the sum of the singular
+            values. 1, inf and 2 give the largest column sum, row sum and singular
+            value, and their negatives give the least.
+
+    Examples:
+        >>> cx.linalg.matrix_norm([[3, 0], [0, -4]], ord="nuc")
+        7.0
+    """
+    values, dtype = _as_inexact(x)
+    axes = normalize_axes(_MATRIX_AXES, values.ndim, "matrix_norm")
+    result = _matrix_norm(values, ord, axes, "matrix_norm")
+    return _finish(result, dtype, axes, keepdims)
+
+
+@on_common_device
+def cond(x: ArrayLike, p: float | str | None = None) -> ndarray:
+    """Give the norm of each matrix times that of its inverse, or inf if it has none.
+
+    Args:
+        x: The matrices. They must be square unless `p` is None, 2 or -2.
+        p: The order of `matrix_norm`. The default is 2.
+
+    Examples:
+        >>> cx.linalg.cond([[4, 0], [0, 0.5]])
+        8.0
+    """
+    by_singular_values = p in (None, 2, -2)
+    (a,) = promoted("cond", (matrices if by_singular_values else squares)(x, "cond"))
+    if 0 in a.shape[-2:]:
+        raise LinAlgError(f"cond is not defined on empty arrays, such as {a.shape}.")
+    wide = doubled(a)
+    if by_singular_values:
+        values = _routines.svdvals(wide)
+        largest, least = values[..., 0], values[..., -1]
+        result = least / largest if p == -2 else largest / least
+    else:
+        axes = normalize_axes(_MATRIX_AXES, a.ndim, "cond")
+        size = _matrix_norm(wide, p, axes, "cond")
+        inverse = _routines.solve_or_nan(wide, eye(a.shape[-1], dtype=wide.dtype))
+        result = (size * _matrix_norm(inverse, p, axes, "cond"))[..., 0, 0]
+    is_singular = ufuncs.isnan(result) & ~ufuncs.isnan(a).any(_MATRIX_AXES)
+    return to_scalar(where(is_singular, math.inf, result).astype(part_dtype(a.dtype)))

@@ -1,0 +1,107 @@
+"""The matrix exponential, by scaling and squaring with a Padé approximant.
+
+Every step is the same smooth function of the matrix, whatever zeros that has, so the
+derivative of the steps is that of the exponential.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cxarray import _ufuncs as ufuncs
+from cxarray._conventions import on_common_device
+from cxarray._core import asarray, ndarray, where
+from cxarray._matrices import eye
+from cxarray.linalg import _routines
+from cxarray.linalg._norms import matrix_norm
+from cxarray.linalg._operands import doubled, inexact, least_promoted, squares
+
+_DEGREE = 9
+_COEFFICIENTS = [
+    math.comb(_DEGREE, k) / math.perm(2 * _DEGREE, k) for k in range(_DEGREE + 1)
+]
+# Up to a norm of 2 ** _REACH, the approximant's error is below float64's rounding.
+_REACH = 1
+# The ninth power of 2 ** _MOST_SPARED does not overflow.
+_MOST_SPARED = 100
+
+
+def _exponent_of_norm(a: ndarray, power: int = 1) -> ndarray:
+    """Give `e` such that `2 ** e` is just over a root of each matrix's 1-norm."""
+    size = matrix_norm(a, ord=1, keepdims=True)
+    exponent = where(size == 0, np.finfo(np.float64).minexp, ufuncs.frexp(size)[1])
+    return -(-exponent // power)
+
+
+def _power_of_two(exponent: ndarray) -> ndarray:
+    power: ndarray = ufuncs.ldexp(np.float64(1), exponent)
+    return power
+
+
+def _scaled_expm1(a: ndarray, identity: ndarray) -> tuple[ndarray, ndarray]:
+    """Give `expm(a / 2**s) - identity` and `s`, which each matrix has its own of."""
+    halvings = ufuncs.maximum(_exponent_of_norm(a) - _REACH, 0)
+    small = a * _power_of_two(-halvings)
+    second = small @ small
+    fourth = second @ second
+    sixth, eighth = fourth @ second, fourth @ fourth
+
+    # The error depends on the norms of powers, which for a matrix that is far from
+    # normal are much less than the powers of its norm. Needless squarings lose digits.
+    growth = ufuncs.maximum(_exponent_of_norm(sixth, 6), _exponent_of_norm(eighth, 8))
+    spared = (_REACH - growth).clip(0, ufuncs.minimum(halvings, _MOST_SPARED))
+    scale = _power_of_two(spared)
+    step = scale * scale
+
+    def series(coefficients: list[float]) -> ndarray:
+        total = coefficients[-1] * eighth
+        lower = (sixth, fourth, second, identity)
+        for coefficient, power in zip(coefficients[-2::-1], lower, strict=True):
+            total = total * step + coefficient * power
+        return total
+
+    even = series(_COEFFICIENTS[0::2])
+    odd = (small * scale) @ series(_COEFFICIENTS[1::2])
+    return _routines.solve_or_nan(even - odd, 2 * odd), halvings - spared
+
+
+def _squared(rest: ndarray, squarings: ndarray, identity: ndarray) -> ndarray:
+    """Square `identity + rest` as many times as each matrix needs.
+
+    A matrix is held as a diagonal of ones and zeros, and the rest. An element of the
+    diagonal that is near 1 then keeps the digits of its difference from 1, which
+    squaring magnifies, and one that has decayed keeps its own.
+    """
+    ones = identity.diagonal()
+    for done in range(int(squarings.max())):
+        near_one = (rest.diagonal(0, -2, -1).real + ones > 0.5).astype(np.float64)
+        rest = rest + identity * (ones - near_one)[..., None]
+        ones = near_one
+        square = rest @ rest + (ones[..., None] + ones[..., None, :]) * rest
+        rest = where(done < squarings, square, rest)
+    return rest + identity * ones[..., None]
+
+
+@on_common_device
+def expm(A: ArrayLike) -> ndarray:
+    """Give the exponential of square matrices.
+
+    Each matrix is scaled by its own norm, so a large one costs the others of its batch
+    no accuracy. A matrix with an infinity or a NaN gives NaNs, unless it has one row.
+
+    Examples:
+        >>> cx.linalg.expm([[0, 3], [0, 0]]).tolist()
+        [[1.0, 3.0], [0.0, 1.0]]
+    """
+    x = asarray(A)
+    if x.size == 1 and x.ndim < 2:
+        x = x.reshape(1, 1)
+    (x,) = least_promoted("expm", inexact(squares(x, "expm")))
+    result = doubled(x)
+    if x.size == 0 or x.shape[-1] == 1:
+        result = ufuncs.exp(result)
+    else:
+        identity = eye(x.shape[-1])
+        result = _squared(*_scaled_expm1(result, identity), identity)
+    return result.astype(x.dtype, copy=False)
