@@ -1,6 +1,7 @@
 """New arrays made by joining, rotating or repeating others."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
 from typing import Any, SupportsIndex
 
 from numpy.typing import ArrayLike, DTypeLike
@@ -18,9 +19,21 @@ from cxarray._conventions import (
 )
 from cxarray._core import asarray, ndarray
 from cxarray._dtypes import result_type
-from cxarray._manipulation import atleast_1d, atleast_2d
+from cxarray._manipulation import atleast_1d, atleast_2d, atleast_3d
 
-__all__ = ["concat", "concatenate", "hstack", "roll", "stack", "tile", "vstack"]
+__all__ = [
+    "block",
+    "column_stack",
+    "concat",
+    "concatenate",
+    "dstack",
+    "hstack",
+    "roll",
+    "row_stack",
+    "stack",
+    "tile",
+    "vstack",
+]
 
 
 def _parts(arrays: Any, caller: str) -> list[Any]:
@@ -144,6 +157,91 @@ def vstack(
     """
     parts = [atleast_2d(part) for part in _parts(tup, "vstack")]
     return _join(parts, 0, None, dtype, casting, "vstack")
+
+
+def row_stack(
+    tup: Sequence[ArrayLike] | ndarray,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: str = "same_kind",
+) -> ndarray:
+    """Do what `vstack` does. As in NumPy, this name is deprecated.
+
+    Examples:
+        >>> cx.row_stack([[1, 2], [3, 4]]).shape  # doctest: +SKIP
+        (2, 2)
+    """
+    warnings.warn("row_stack is deprecated. Use vstack.", DeprecationWarning, 2)
+    return vstack(tup, dtype=dtype, casting=casting)
+
+
+def dstack(tup: Sequence[ArrayLike] | ndarray) -> ndarray:
+    """Join arrays along their third axis, once `atleast_3d` has given them one.
+
+    Examples:
+        >>> cx.dstack([[1, 2], [3, 4]]).tolist()
+        [[[1, 3], [2, 4]]]
+    """
+    parts = [atleast_3d(part) for part in _parts(tup, "dstack")]
+    return _join(parts, 2, None, None, "same_kind", "dstack")
+
+
+def column_stack(tup: Sequence[ArrayLike] | ndarray) -> ndarray:
+    """Join arrays along their second axis, taking vectors as columns.
+
+    Examples:
+        >>> cx.column_stack([[1, 2], [3, 4]]).tolist()
+        [[1, 3], [2, 4]]
+    """
+    arrays = map(asarray, _parts(tup, "column_stack"))
+    parts = [x.reshape(x.size, 1) if x.ndim < 2 else x for x in arrays]
+    return _join(parts, 1, None, None, "same_kind", "column_stack")
+
+
+def _blocks(nest: Any, path: str = "arrays") -> Iterator[tuple[str, ndarray]]:
+    """Give each block in nested lists, after the expression that reaches it."""
+    if isinstance(nest, tuple):
+        raise TypeError(f"block: {path} is a tuple. Arrange the blocks with lists.")
+    if not isinstance(nest, list):
+        yield path, asarray(nest)
+    elif not nest:
+        raise ValueError(f"block: the list at {path} cannot be empty.")
+    else:
+        for i, item in enumerate(nest):
+            yield from _blocks(item, f"{path}[{i}]")
+
+
+def block(arrays: Any) -> ndarray:
+    """Assemble an array from nested lists of blocks.
+
+    The innermost lists join along the last axis, those around them along the one
+    before it, and so on. Blocks gain leading axes as needed, but do not broadcast.
+
+    Examples:
+        >>> cx.block([[cx.eye(2), cx.zeros((2, 1))], [7, 8, 9]]).tolist()
+        [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [7.0, 8.0, 9.0]]
+    """
+    paths, blocks = zip(*_blocks(arrays), strict=True)
+    depth = paths[0].count("[")
+    for path in paths:
+        if path.count("[") != depth:
+            raise ValueError(
+                f"block: list depths are mismatched: {paths[0]} and {path} are both "
+                "blocks. Nest every block equally deep."
+            )
+    ndim = max(depth, *(x.ndim for x in blocks))
+    dtype, remaining = result_type(*blocks), iter(blocks)
+
+    def assemble(nest: Any, axis: int) -> ndarray:
+        if axis == ndim:
+            return _core.array(next(remaining), ndmin=ndim)
+        parts = [assemble(item, axis + 1) for item in nest]
+        return _core.concatenate(parts, axis, dtype=dtype, caller="block")
+
+    result: ndarray = _core.call_on_common_device(
+        lambda *_: assemble(arrays, ndim - depth), blocks, {}, "block"
+    )
+    return result
 
 
 def roll(a: ArrayLike, shift: Integers, axis: Integers | None = None) -> ndarray:

@@ -28,12 +28,25 @@ __all__ = [
 ]
 
 
+def device_like(like: object, caller: str, device: str | None = None) -> str | None:
+    """Check a `like` argument. Its device is the default of `device`."""
+    if like is None or isinstance(like, np.ndarray):
+        return device
+    if not isinstance(like, ndarray):
+        raise TypeError(
+            f"{caller}: like must be a cxarray or NumPy array, not "
+            f"{type(like).__name__}. For another library's array, call numpy.{caller}."
+        )
+    return like.device if device is None and like.device != "auto" else device
+
+
 def empty(
     shape: Integers,
     dtype: DTypeLike | None = None,
     order: str | None = "C",
     *,
     device: str | None = None,
+    like: object = None,
 ) -> ndarray:
     """Make an array whose values are arbitrary until they are assigned.
 
@@ -41,6 +54,7 @@ def empty(
         >>> cx.empty((2, 3), dtype=cx.complex64).nbytes
         48
     """
+    device = device_like(like, "empty", device)
     return _core.empty(shape, dtype, order, device=device)
 
 
@@ -50,6 +64,7 @@ def zeros(
     order: str | None = "C",
     *,
     device: str | None = None,
+    like: object = None,
 ) -> ndarray:
     """Make an array of zeros, float64 by default.
 
@@ -57,6 +72,7 @@ def zeros(
         >>> cx.zeros(3)
         array([0., 0., 0.])
     """
+    device = device_like(like, "zeros", device)
     dtype = np.float64 if dtype is None else dtype
     return _core.full(shape, 0, dtype, order, device=device, caller="zeros")
 
@@ -67,6 +83,7 @@ def ones(
     order: str | None = "C",
     *,
     device: str | None = None,
+    like: object = None,
 ) -> ndarray:
     """Make an array of ones, float64 by default.
 
@@ -74,6 +91,7 @@ def ones(
         >>> cx.ones(2, dtype=complex)
         array([1.+0.j, 1.+0.j])
     """
+    device = device_like(like, "ones", device)
     dtype = np.float64 if dtype is None else dtype
     return _core.full(shape, 1, dtype, order, device=device, caller="ones")
 
@@ -85,6 +103,7 @@ def full(
     order: str | None = "C",
     *,
     device: str | None = None,
+    like: object = None,
 ) -> ndarray:
     """Make an array of one value. It takes no memory until something must store it.
 
@@ -94,11 +113,13 @@ def full(
         dtype: The default is that of `fill_value`.
         order: "C" or "F".
         device: Where operations on the result run.
+        like: An array, whose device is the default.
 
     Examples:
         >>> cx.full((2, 2), [7, 8]).tolist()
         [[7, 8], [7, 8]]
     """
+    device = device_like(like, "full", device)
     return _core.full(shape, fill_value, dtype, order, device=device)
 
 
@@ -251,6 +272,7 @@ def asanyarray(
     *,
     device: str | None = None,
     copy: bool | None = None,
+    like: object = None,
 ) -> ndarray:
     """Convert to an array, exactly as `asarray` does.
 
@@ -258,27 +280,40 @@ def asanyarray(
         >>> cx.asanyarray([1, 2.5])
         array([1. , 2.5])
     """
+    device = device_like(like, "asanyarray", device)
     return asarray(a, dtype, order, device=device, copy=copy)
 
 
-def ascontiguousarray(a: object, dtype: DTypeLike | None = None) -> ndarray:
+def ascontiguousarray(
+    a: object,
+    dtype: DTypeLike | None = None,
+    *,
+    like: object = None,
+) -> ndarray:
     """Give an array in C order with at least one axis, copying only if needed.
 
     Examples:
         >>> cx.ascontiguousarray(cx.zeros((2, 3)).T).strides
         (16, 8)
     """
-    return _core.array(a, dtype, copy=None, order="C", ndmin=1)
+    device = device_like(like, "ascontiguousarray")
+    return _core.array(a, dtype, copy=None, order="C", ndmin=1, device=device)
 
 
-def asfortranarray(a: object, dtype: DTypeLike | None = None) -> ndarray:
+def asfortranarray(
+    a: object,
+    dtype: DTypeLike | None = None,
+    *,
+    like: object = None,
+) -> ndarray:
     """Give an array in Fortran order with at least one axis, copying only if needed.
 
     Examples:
         >>> cx.asfortranarray(cx.zeros((2, 3))).strides
         (8, 16)
     """
-    return _core.array(a, dtype, copy=None, order="F", ndmin=1)
+    device = device_like(like, "asfortranarray")
+    return _core.array(a, dtype, copy=None, order="F", ndmin=1, device=device)
 
 
 def astype(

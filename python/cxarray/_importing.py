@@ -1,3 +1,151 @@
-"""Arrays from other objects."""
+"""Arrays from iterators, buffers and text."""
 
-__all__: list[str] = []
+import itertools
+import operator
+from collections.abc import Iterable
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from cxarray import _core
+from cxarray import _ufuncs as ufuncs
+from cxarray._core import asarray, ndarray
+from cxarray._creation import device_like
+from cxarray._dtypes import as_dtype, kind_of
+
+__all__ = ["asarray_chkfinite", "frombuffer", "fromiter", "fromstring"]
+
+# How many Python objects `fromiter` holds at once.
+_BATCH = 2**14
+
+
+def fromiter(
+    iter: Iterable[Any],
+    dtype: DTypeLike | None,
+    count: SupportsIndex = -1,
+    *,
+    like: object = None,
+) -> ndarray:
+    """Make a vector of what an iterable yields. Lazy scalars stay lazy.
+
+    Args:
+        iter: The source.
+        dtype: The dtype. With one such as `(float, 3)`, each item is a row.
+        count: How many items to take. The default takes them all.
+        like: An array, whose device the result takes.
+
+    Examples:
+        >>> cx.fromiter((i * i for i in range(4)), float)
+        array([0., 1., 4., 9.])
+    """
+    device, wanted = device_like(like, "fromiter"), operator.index(count)
+    kind = as_dtype(dtype)
+    element = _core.supported_dtype(kind.base, "fromiter")
+    items = itertools.islice(iter, wanted if wanted >= 0 else None)
+    parts = [_core.empty((0, *kind.shape), element, device=device)]
+    while batch := list(itertools.islice(items, _BATCH)):
+        part = asarray(batch, element, device=device)
+        if part.ndim - 1 > kind.ndim:
+            raise TypeError(
+                f"fromiter: the items have shape {part.shape[1:]}. Give the dtype as "
+                f"{(element.name, part.shape[1:])}."
+            )
+        part = part[(slice(None), *[None] * (kind.ndim + 1 - part.ndim))]
+        parts.append(_core.broadcast_to(part, (len(batch), *kind.shape)))
+    result = _core.concatenate(parts, caller="fromiter")
+    if len(result) < wanted:
+        raise ValueError(
+            f"fromiter: iterator too short: expected {wanted} items, got {len(result)}."
+        )
+    return asarray(result, order="C")
+
+
+def frombuffer(
+    buffer: Any,
+    dtype: DTypeLike | None = float,
+    count: SupportsIndex = -1,
+    offset: SupportsIndex = 0,
+    *,
+    like: object = None,
+) -> ndarray:
+    """View the memory of an object as a vector.
+
+    While memory is shared, operations on it run at once. So `bytes`, which cannot
+    change, are copied instead, and so are data of the other byte order. Such a copy is
+    read-only.
+
+    Args:
+        buffer: An array, or anything with the buffer protocol.
+        dtype: What the bytes hold.
+        count: How many elements to take. The default takes them all.
+        offset: How many bytes to skip.
+        like: An array, whose device the result takes.
+
+    Examples:
+        >>> cx.frombuffer(bytes([1, 2, 3]), cx.uint8, offset=1)
+        array([2, 3], dtype=uint8)
+    """
+    device = device_like(like, "frombuffer")
+    if isinstance(buffer, ndarray):
+        buffer = np.asarray(buffer)
+    host = np.frombuffer(buffer, as_dtype(dtype), count, offset)
+    if host.dtype.isnative and not isinstance(buffer, bytes):
+        return asarray(host, device=device, copy=False)
+    result = asarray(host, device=device)
+    result.flags.writeable = False
+    return result
+
+
+def fromstring(
+    string: str | bytes,
+    dtype: DTypeLike | None = float,
+    count: SupportsIndex = -1,
+    sep: str = "",
+    *,
+    like: object = None,
+) -> ndarray:
+    """Parse a vector from text, with NumPy's parser.
+
+    Args:
+        string: The text.
+        dtype: The dtype of the numbers.
+        count: How many to read. The default reads them all.
+        sep: What separates them, besides white space. It must be given.
+        like: An array, whose device the result takes.
+
+    Examples:
+        >>> cx.fromstring("1, 2.5", sep=",")
+        array([1. , 2.5])
+    """
+    device, wanted = device_like(like, "fromstring"), operator.index(count)
+    if not sep:
+        raise ValueError("fromstring: give a sep, or use frombuffer for binary data.")
+    # Given a count, NumPy would leave arbitrary values where the text runs out.
+    try:
+        host = np.fromstring(string, as_dtype(dtype), sep=sep)
+    except ValueError:  # What it cannot parse may lie beyond the count.
+        host = np.fromstring(string, as_dtype(dtype), wanted, sep=sep)
+    if host.size < wanted:
+        raise ValueError(
+            f"fromstring: expected {wanted} numbers, but the text has {host.size}."
+        )
+    return asarray(host if wanted < 0 else host[:wanted], device=device)
+
+
+def asarray_chkfinite(
+    a: object, dtype: DTypeLike | None = None, order: str | None = None
+) -> ndarray:
+    """Convert as `asarray` does, but wait for the values and refuse NaN and infinity.
+
+    Examples:
+        >>> cx.asarray_chkfinite([1, 2.5])
+        array([1. , 2.5])
+    """
+    x = asarray(a, dtype, order)
+    if kind_of(x.dtype) in "fc" and not ufuncs.isfinite(x).all():
+        raise ValueError(
+            "asarray_chkfinite: array must not contain infs or NaNs. Replace them, for "
+            "example with nan_to_num."
+        )
+    return x

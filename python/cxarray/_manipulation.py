@@ -5,6 +5,7 @@ import operator
 from typing import Any, SupportsIndex
 
 import numpy as np
+from numpy.exceptions import AxisError
 from numpy.typing import ArrayLike
 
 from cxarray import _core
@@ -27,12 +28,16 @@ __all__ = [
     "diagonal",
     "expand_dims",
     "flip",
+    "fliplr",
+    "flipud",
     "matrix_transpose",
     "moveaxis",
     "ndim",
     "permute_dims",
     "ravel",
     "reshape",
+    "rollaxis",
+    "rot90",
     "shape",
     "size",
     "squeeze",
@@ -167,6 +172,24 @@ def moveaxis(a: ArrayLike, source: Integers, destination: Integers) -> ndarray:
     )
 
 
+def rollaxis(a: ArrayLike, axis: SupportsIndex, start: SupportsIndex = 0) -> ndarray:
+    """View with an axis moved to just before axis `start`. `moveaxis` is simpler.
+
+    Examples:
+        >>> cx.rollaxis(cx.zeros((2, 3, 4)), 0, 2).shape
+        (3, 2, 4)
+    """
+    x, place = asarray(a), operator.index(start)
+    axis = normalize_axis(axis, x.ndim, "rollaxis")
+    if abs(place) > x.ndim:
+        raise AxisError(
+            f"rollaxis: start must be from {-x.ndim} to {x.ndim}, not {place}."
+        )
+    if place < 0:
+        place += x.ndim
+    return moveaxis(x, axis, place - (axis < place))
+
+
 def squeeze(a: ArrayLike, axis: Axes = None) -> ndarray:
     """View without the given axes of length 1, or else without all of them.
 
@@ -295,6 +318,52 @@ def flip(m: ArrayLike, axis: Integers | None = None) -> ndarray:
     x = asarray(m)
     axes = normalize_axes(axis, x.ndim, "flip")
     return x[tuple(slice(None, None, -1 if i in axes else 1) for i in range(x.ndim))]
+
+
+def require_axes(a: ArrayLike, count: int, caller: str) -> ndarray:
+    """Convert to an array, which must have at least `count` axes."""
+    x = asarray(a)
+    if x.ndim < count:
+        raise ValueError(
+            f"{caller}: the array must be at least {count}-d, but has shape {x.shape}."
+        )
+    return x
+
+
+def fliplr(m: ArrayLike) -> ndarray:
+    """View with the second axis running backwards.
+
+    Examples:
+        >>> cx.fliplr([[1, 2], [3, 4]]).tolist()
+        [[2, 1], [4, 3]]
+    """
+    return require_axes(m, 2, "fliplr")[:, ::-1]
+
+
+def flipud(m: ArrayLike) -> ndarray:
+    """View with the first axis running backwards.
+
+    Examples:
+        >>> cx.flipud([[1, 2], [3, 4]]).tolist()
+        [[3, 4], [1, 2]]
+    """
+    return require_axes(m, 1, "flipud")[::-1]
+
+
+def rot90(m: ArrayLike, k: SupportsIndex = 1, axes: Integers = (0, 1)) -> ndarray:
+    """View turned by `k` right angles, from the first of `axes` towards the second.
+
+    Examples:
+        >>> cx.rot90([[1, 2], [3, 4]]).tolist()
+        [[2, 4], [1, 3]]
+    """
+    x = asarray(m)
+    plane = normalize_axes(as_integers(axes), x.ndim, "rot90")
+    if len(plane) != 2:
+        raise ValueError(f"rot90: axes must name two axes, but is {axes}.")
+    turns = operator.index(k) % 4
+    flipped = flip(x, [(), plane[1:], plane, plane[:1]][turns])
+    return flipped.swapaxes(*plane) if turns % 2 else flipped
 
 
 def diagonal(

@@ -1,8 +1,15 @@
-"""Attaches to the array type those of its methods that are composed in Python."""
+"""Attaches to the array type the methods and attributes that are composed in Python."""
 
+import types
+
+from cxarray import _raw
+from cxarray._choosing import choose
 from cxarray._core import ndarray
+from cxarray._editing import resize_method
 from cxarray._elementwise import clip_method, round
+from cxarray._flat import flatiter, set_flat
 from cxarray._manipulation import diagonal
+from cxarray._partitioning import argpartition, partition_method
 from cxarray._printing import array_repr, array_str
 from cxarray._products import dot, trace
 from cxarray._scans import cumprod, cumsum
@@ -20,24 +27,38 @@ def _copy(x: ndarray, memo: object = None, /) -> ndarray:
 _METHODS = {
     "argmax": argmax,
     "argmin": argmin,
+    "argpartition": argpartition,
     "argsort": argsort,
+    "byteswap": _raw.byteswap,
+    "choose": choose,
     "clip": clip_method,
     "compress": compress_method,
+    "ctypes": property(_raw.refuse_ctypes),
     "cumprod": cumprod,
     "cumsum": cumsum,
+    "data": property(_raw.data),
     "diagonal": diagonal,
     "dot": dot,
+    "dump": _raw.dump,
+    "dumps": _raw.dumps,
+    "flat": property(flatiter, set_flat, doc="The elements in C order, as a flatiter."),
+    "getfield": _raw.getfield,
     "mean": mean,
     "nonzero": nonzero,
+    "partition": partition_method,
     "put": put_method,
     "repeat": repeat,
+    "resize": resize_method,
     "round": round,
     "searchsorted": searchsorted,
+    "setfield": _raw.setfield,
     "sort": sort_method,
     "std": std,
     "take": take,
+    "tofile": _raw.tofile,
     "trace": trace,
     "var": var,
+    "__class_getitem__": classmethod(types.GenericAlias),
     "__copy__": _copy,
     "__deepcopy__": _copy,
     "__repr__": array_repr,

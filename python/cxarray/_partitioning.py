@@ -1,3 +1,133 @@
-"""Partial and indirect sorts."""
+"""Partial sorts, and sorts by several keys.
 
-__all__: list[str] = []
+A sorted array is partitioned about every position, so the partitions are whole sorts.
+"""
+
+from collections.abc import Sequence
+from typing import SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cxarray import _core
+from cxarray._conventions import normalize_axis, on_common_device
+from cxarray._core import asarray, ndarray
+from cxarray._selection import find_outside, with_axis
+from cxarray._sorting import argsort, check_method, pick, sort
+
+__all__ = ["argpartition", "lexsort", "partition"]
+
+
+def _check_partition(
+    x: ndarray, kth: ArrayLike, axis: int, kind: object, order: object, caller: str
+) -> None:
+    check_method(None, order, None, caller)
+    if kind != "introselect":
+        error = ValueError if isinstance(kind, str) else TypeError
+        raise error(f"{caller}: kind must be 'introselect', not {kind!r}.")
+    places, extent = asarray(kth), x.shape[axis]
+    if places.dtype.kind not in "iu" or places.ndim > 1:
+        error = ValueError if places.dtype.kind in "biu" else TypeError
+        raise error(
+            f"{caller}: kth must be an integer or a vector of them, but it has dtype "
+            f"{places.dtype} and shape {places.shape}."
+        )
+    stray = find_outside(places, -extent, extent) if x.size else None
+    if stray is not None:
+        raise ValueError(
+            f"{caller}: kth {stray} is out of bounds for an axis of size {extent}."
+        )
+
+
+@on_common_device
+def partition(
+    a: ArrayLike,
+    kth: ArrayLike,
+    axis: SupportsIndex | None = -1,
+    kind: str = "introselect",
+    order: None = None,
+) -> ndarray:
+    """Give a copy with no larger element before position `kth`, and no smaller after.
+
+    Args:
+        a: The values, which are ordered as by `sort`.
+        kth: A position, or a vector of them.
+        axis: The axis to rearrange. None takes the flattened array.
+        kind: Must be "introselect".
+        order: Must be None, since no dtype has fields.
+
+    Examples:
+        >>> cx.partition([7, 1, 5, 3], 2)[2]
+        5
+    """
+    x = asarray(a).reshape(-1) if axis is None else asarray(a)
+    axis = normalize_axis(0 if axis is None else axis, x.ndim, "partition")
+    _check_partition(x, kth, axis, kind, order, "partition")
+    return sort(x, axis)
+
+
+def partition_method(
+    self: ndarray,
+    kth: ArrayLike,
+    /,
+    axis: SupportsIndex = -1,
+    kind: str = "introselect",
+    order: None = None,
+) -> None:
+    """Partition in place. See `cx.partition`, but `axis` cannot be None."""
+    axis = normalize_axis(axis, self.ndim, "partition")
+    _core.store(self, partition(self, kth, axis, kind, order), caller="partition")
+
+
+@on_common_device
+def argpartition(
+    a: ArrayLike,
+    kth: ArrayLike,
+    axis: SupportsIndex | None = -1,
+    kind: str = "introselect",
+    order: None = None,
+) -> ndarray:
+    """Give the indices from which `partition` takes its elements.
+
+    Examples:
+        >>> cx.argpartition([7, 1, 5, 3], 2)[2]
+        2
+    """
+    x, axis = with_axis(a, axis, "argpartition")
+    _check_partition(x, kth, axis, kind, order, "argpartition")
+    return argsort(x, axis)
+
+
+def _sort_by_each(axis: int, first: ndarray, *others: ndarray) -> ndarray:
+    """Sort by each key in turn. On a tie, a stable sort keeps the order so far."""
+    order = argsort(first, axis)
+    for key in others:
+        order = pick(order, argsort(pick(key, order, axis), axis), axis)
+    return asarray(order, np.intp, "C")
+
+
+def lexsort(keys: Sequence[ArrayLike] | ndarray, axis: SupportsIndex = -1) -> ndarray:
+    """Give the indices that sort by the last key, then by the one before it, and so on.
+
+    Args:
+        keys: Arrays of one shape, or an array with the keys along its first axis.
+        axis: The axis of each key to sort along.
+
+    Examples:
+        >>> cx.lexsort(([9, 4, 0], [1, 2, 1]))
+        array([2, 0, 1])
+    """
+    arrays = list(map(asarray, keys))
+    if not arrays:
+        raise TypeError("lexsort: need a sequence of at least one key.")
+    if len(shapes := {key.shape for key in arrays}) > 1:
+        raise ValueError(
+            f"lexsort: all keys need to be the same shape, but got {sorted(shapes)}."
+        )
+    axis = normalize_axis(axis, max(arrays[0].ndim, 1), "lexsort")
+    if arrays[0].ndim == 0:
+        return _core.to_scalar(_core.full((), 0, device=arrays[0].device))
+    order: ndarray = _core.call_on_common_device(
+        _sort_by_each, (axis, *arrays), {}, "lexsort"
+    )
+    return order

@@ -13,6 +13,7 @@ from cxarray import _core
 from cxarray import _ufuncs as ufuncs
 from cxarray._conventions import along, as_extent, is_weak, on_common_device
 from cxarray._core import asarray, iota, ndarray, where
+from cxarray._creation import device_like
 from cxarray._dtypes import as_dtype, kind_of, machine_dtype, part_dtype, result_type
 from cxarray._manipulation import broadcast_arrays, expand_dims, moveaxis
 from cxarray._promotion import rules_of
@@ -73,6 +74,7 @@ def arange(
     dtype: DTypeLike | None = None,
     *,
     device: str | None = None,
+    like: object = None,
 ) -> ndarray:
     """Count from `start` up to, but not including, `stop`.
 
@@ -82,6 +84,7 @@ def arange(
         step: The spacing. For one that is not an integer, `linspace` is safer.
         dtype: The default is int64, float64 or complex128, to suit the arguments.
         device: Where operations on the result run.
+        like: An array, whose device is the default.
 
     Examples:
         >>> cx.arange(4)
@@ -89,6 +92,7 @@ def arange(
         >>> cx.arange(1, 0, -0.25)
         array([1.  , 0.75, 0.5 , 0.25])
     """
+    device = device_like(like, "arange", device)
     if stop is None:
         start, stop = None, start
     if stop is None:

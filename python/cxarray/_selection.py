@@ -1,5 +1,6 @@
 """Taking and putting elements by position, and finding the nonzero ones."""
 
+import math
 import operator
 from collections.abc import Sequence
 from typing import SupportsIndex
@@ -19,7 +20,7 @@ from cxarray._conventions import (
     on_common_device,
 )
 from cxarray._core import asarray, iota, ndarray
-from cxarray._indexing import Places, writing_to
+from cxarray._indexing import _MOST_AXES, Places, writing_to
 from cxarray._positions import in_range, spread, true_positions, unravel
 
 __all__ = [
@@ -38,7 +39,7 @@ __all__ = [
 ]
 
 
-def _integers(values: ArrayLike, what: str, caller: str) -> ndarray:
+def integer_array(values: ArrayLike, what: str, caller: str) -> ndarray:
     """Convert to integers. As in NumPy, only what has no dtype may be truncated."""
     array = asarray(values, None if hasattr(values, "dtype") else np.intp)
     if array.dtype.kind not in "biu":
@@ -61,7 +62,45 @@ def _under_mode(index: ndarray, extent: int, mode: str | None, caller: str) -> n
     return index % extent if mode == "wrap" else _core.clip(index, 0, extent - 1)
 
 
-def _with_axis(
+def find_outside(index: ndarray, start: int, stop: int) -> int | None:
+    """Give an integer of the array that is not in the range, if any. It waits."""
+    if index.size == 0:
+        return None
+    extremes = index.min(), index.max()
+    _core.eval(*extremes)
+    return next((i for i in map(int, extremes) if not start <= i < stop), None)
+
+
+def within(index: ndarray, extent: int, mode: str | None, caller: str) -> ndarray:
+    """Wrap or clip an index, or wait for it and refuse a negative or large one."""
+    index = _under_mode(index, extent, mode, caller)
+    if mode in ("raise", None) or extent == 0:
+        stray = find_outside(index, 0, extent)
+        if stray is not None:
+            raise ValueError(
+                f"{caller}: index {stray} is out of bounds. It must be at least 0 and "
+                f"less than {extent}."
+            )
+    return index.astype(np.intp, copy=False)
+
+
+def slice_positions(key: slice, extent: int) -> ndarray:
+    """Give the positions that a slice picks from an axis."""
+    chosen = range(extent)[key]
+    return chosen.start + iota(len(chosen)) * (chosen.step if len(chosen) > 1 else 0)
+
+
+def cycled(values: ndarray, count: int) -> ndarray:
+    """Give a vector of `count` elements, going round those of a non-empty array."""
+    values = values.reshape(-1)
+    if values.size == 1:
+        return _core.broadcast_to(values, count)
+    if values.size >= count:
+        return values[:count]
+    return _core.gather(values, [iota(count) % values.size], [0], "put", False)
+
+
+def with_axis(
     a: ArrayLike, axis: SupportsIndex | None, caller: str
 ) -> tuple[ndarray, int]:
     """Give an array and an axis of it. None stands for the only one, once flattened."""
@@ -71,7 +110,9 @@ def _with_axis(
     return x, normalize_axis(0 if axis is None else axis, x.ndim, caller)
 
 
-def _along(x: ndarray, index: ndarray, axis: int, trusted: bool = False) -> Places:
+def places_along(
+    x: ndarray, index: ndarray, axis: int, trusted: bool = False
+) -> Places:
     """Give the places of `x[:, ..., :, index]`."""
     table = x.transpose(axis, *(other for other in range(x.ndim) if other != axis))
     return Places(table, [index], [axis], index.shape, axis, checked=not trusted)
@@ -100,11 +141,11 @@ def take(
         array([[3, 1],
                [6, 4]])
     """
-    x, axis = _with_axis(a, axis, "take")
-    index = _integers(indices, "indices", "take")
+    x, axis = with_axis(a, axis, "take")
+    index = integer_array(indices, "indices", "take")
     index = _under_mode(index, x.shape[axis], mode, "take")
     trusted = mode in ("wrap", "clip") or 0 in x.shape[:axis]
-    result = _along(x, index, axis, trusted).gather("take")
+    result = places_along(x, index, axis, trusted).gather("take")
     return deliver(result, out, "take", "same_kind")
 
 
@@ -133,17 +174,13 @@ def put(a: ndarray, ind: ArrayLike, v: ArrayLike, mode: str | None = "raise") ->
         array([7, 0, 8, 0, 7])
     """
     with writing_to(a, "put") as x:
-        index = _integers(ind, "indices", "put")
+        index = integer_array(ind, "indices", "put")
         index = _under_mode(index, x.size, mode, "put")
         if x.size == 0 and index.size:
             raise IndexError("put: cannot replace elements of an empty array.")
-        values = asarray(v, x.dtype).reshape(-1)
-        if 1 < values.size < index.size:
-            cycle = iota(index.size) % values.size
-            values = _core.gather(values, [cycle], [0], "put", False)
-        if values.size > 1:
-            values = values[: index.size].reshape(index.shape)
+        values = asarray(v, x.dtype)
         if values.size and index.size:
+            values = cycled(values, index.size).reshape(index.shape)
             _put_flat(x, index, values, "put")
 
 
@@ -214,7 +251,8 @@ def put_along_axis(
             _core.scatter(_lines(x, axis), [index], [axis], source, caller)
 
 
-def _truth(a: ArrayLike) -> ndarray:
+def truth(a: ArrayLike) -> ndarray:
+    """Convert to booleans, without a copy if they are that already."""
     return asarray(a).astype(bool, copy=False)
 
 
@@ -226,7 +264,7 @@ def flatnonzero(a: ArrayLike) -> ndarray:
         >>> cx.flatnonzero([[0, 3], [4, 0]])
         array([1, 2])
     """
-    return true_positions(_truth(a))
+    return true_positions(truth(a))
 
 
 @on_common_device
@@ -239,7 +277,7 @@ def nonzero(a: ArrayLike) -> tuple[ndarray, ...]:
         >>> cx.nonzero([[0, 3], [4, 0]])
         (array([0, 1]), array([1, 0]))
     """
-    mask = _truth(a)
+    mask = truth(a)
     if mask.ndim == 0:
         raise ValueError("nonzero: a 0-d array has no indices. Use .reshape(1) first.")
     return tuple(unravel(true_positions(mask), mask.shape))
@@ -254,7 +292,7 @@ def argwhere(a: ArrayLike) -> ndarray:
         array([[0, 1],
                [1, 0]])
     """
-    mask = _truth(a)
+    mask = truth(a)
     if mask.ndim == 0:
         return _core.empty((int(mask), 0), np.intp)
     return _core.concatenate([index[None] for index in nonzero(mask)]).T
@@ -270,7 +308,7 @@ def count_nonzero(
         >>> cx.count_nonzero([[0, 3, 1], [4, 0, 0]], axis=1)
         array([2, 1])
     """
-    return _truth(a).sum(axis, np.intp, keepdims=keepdims)
+    return truth(a).sum(axis, np.intp, keepdims=keepdims)
 
 
 @on_common_device
@@ -292,16 +330,16 @@ def compress(
         >>> cx.compress([False, True], [[1, 2], [3, 4]], axis=0)
         array([[3, 4]])
     """
-    mask = _truth(condition)
+    mask = truth(condition)
     if mask.ndim != 1:
         raise ValueError(
             f"compress: condition must be a 1-d array, not of shape {mask.shape}."
         )
-    x, axis = _with_axis(a, axis, "compress")
+    x, axis = with_axis(a, axis, "compress")
     index, fits = true_positions(mask), mask.size <= x.shape[axis]
     if not fits:
         _core.eval(index)  # So that a bad one raises here.
-    result = _along(x, index, axis, fits).gather("compress")
+    result = places_along(x, index, axis, fits).gather("compress")
     return deliver(result, out, "compress", "same_kind")
 
 
@@ -380,8 +418,14 @@ def repeat(
         >>> cx.repeat([1, 2, 3], [2, 0, 1])
         array([1, 1, 3])
     """
-    x, axis = _with_axis(a, axis, "repeat")
-    counts, extent = _integers(repeats, "repeats", "repeat"), x.shape[axis]
+    x, axis = with_axis(a, axis, "repeat")
+    before, after = x.shape[:axis], x.shape[axis + 1 :]
+    if x.ndim == _MOST_AXES:  # There is no room for the axis that the steps below add.
+        merged = x.reshape(math.prod(before), x.shape[axis], math.prod(after))
+        result = repeat(merged, repeats, 1)
+        return result.reshape(*before, result.shape[1], *after)
+
+    counts, extent = integer_array(repeats, "repeats", "repeat"), x.shape[axis]
     if counts.shape not in ((), (1,), (extent,)):
         raise ValueError(
             f"repeat: repeats has shape {counts.shape}. Give one count, or {extent} "
@@ -389,11 +433,10 @@ def repeat(
         )
     if counts.size > 1:
         index = _repeated_positions(counts.astype(np.intp))
-        return _along(x, index, axis, trusted=True).gather("repeat")
+        return places_along(x, index, axis, trusted=True).gather("repeat")
 
     count = counts.item() if extent else 0
     _require_counts(count, "repeat", "repeats")
-    before, after = x.shape[:axis], x.shape[axis + 1 :]
     spread = _core.broadcast_to(
         x.reshape(*before, extent, 1, *after), (*before, extent, count, *after)
     )
@@ -424,7 +467,7 @@ def bincount(
         raise ValueError(f"bincount: minlength must not be negative, got {length}.")
     if bins.size == 0 and isinstance(x, Sequence):
         bins = bins.astype(np.intp)
-    bins = _integers(bins, "x", "bincount")
+    bins = integer_array(bins, "x", "bincount")
 
     amounts = asarray(1 if weights is None else weights)
     if weights is not None:

@@ -4,6 +4,8 @@ Elements are compared through integer keys made of their bits. A GPU's own compa
 would take subnormal numbers for zero, and overlook the last bits of a float64.
 """
 
+import math
+import sys
 from typing import Any, Literal, NamedTuple, SupportsIndex
 
 import numpy as np
@@ -46,7 +48,7 @@ def _float_key(x: ndarray) -> ndarray:
     return where(magnitude >= nan, nan, where(bits < 0, -magnitude, magnitude))
 
 
-def _keys(x: ndarray) -> tuple[ndarray, ...]:
+def sort_keys(x: ndarray) -> tuple[ndarray, ...]:
     """Give one or two arrays of integers that compare, in turn, as `x` sorts."""
     x = _decoded(x)
     if x.dtype.kind == "f":
@@ -65,11 +67,11 @@ def _precedes(a: tuple[ndarray, ...], b: tuple[ndarray, ...]) -> ndarray:
     return where(a[0] == b[0], a[1] < b[1], a[0] < b[0])
 
 
-def _pick(table: ndarray, positions: ndarray, axis: int = 0) -> ndarray:
+def pick(table: ndarray, positions: ndarray, axis: int = 0) -> ndarray:
     """Take along an axis, at positions that are known to be in range."""
     if axis == 0:
         return _core.gather(table, [positions], [0], "sort", checked=False)
-    return _pick(table.swapaxes(0, axis), positions.swapaxes(0, axis)).swapaxes(0, axis)
+    return pick(table.swapaxes(0, axis), positions.swapaxes(0, axis)).swapaxes(0, axis)
 
 
 def _sorted(x: ndarray, axis: int) -> ndarray:
@@ -77,11 +79,12 @@ def _sorted(x: ndarray, axis: int) -> ndarray:
         return _core.sort(x, axis)
     # Encoding the sorted values again could change the bits of a NaN.
     result = x.copy("K")
-    result[...] = _pick(x, _core.argsort(_decoded(x), axis), axis)
+    result[...] = pick(x, _core.argsort(_decoded(x), axis), axis)
     return result
 
 
-def _check_method(kind: object, order: object, stable: object, caller: str) -> None:
+def check_method(kind: object, order: object, stable: object, caller: str) -> None:
+    """Check the keywords that choose how NumPy would sort."""
     if order is not None:
         raise ValueError(
             f"{caller}: cannot specify order when the array has no fields."
@@ -121,7 +124,7 @@ def sort(
         >>> cx.sort([3.0, cx.nan, 1.0, 2.0])
         array([ 1.,  2.,  3., nan])
     """
-    _check_method(kind, order, stable, "sort")
+    check_method(kind, order, stable, "sort")
     x = asarray(a)
     if axis is None:
         x, axis = x.reshape(-1), 0
@@ -164,7 +167,7 @@ def argsort(
         >>> cx.argsort([30, 10, 20, 10])
         array([1, 3, 2, 0])
     """
-    _check_method(kind, order, stable, "argsort")
+    check_method(kind, order, stable, "argsort")
     x = asarray(a)
     if axis is None or x.ndim == 0:
         x = x.reshape(-1)
@@ -205,6 +208,45 @@ def _as_sorter(sorter: ArrayLike, length: int) -> ndarray:
     return indices
 
 
+def _holds_long_integers(v: object) -> bool:
+    if isinstance(v, list | tuple):
+        return any(map(_holds_long_integers, v))
+    return isinstance(v, int) and not -(2**63) <= v < 2**64
+
+
+def _float_beside(number: Any, upwards: bool) -> float:
+    """Round a Python number to a float, in the given direction."""
+    if not isinstance(number, int):
+        return float(number)
+    nearest = float(min(max(number, -sys.float_info.max), sys.float_info.max))
+    if nearest == number or (nearest > number) == upwards:
+        return nearest
+    return math.nextafter(nearest, math.inf if upwards else -math.inf)
+
+
+def _search_for_long_integers(
+    table: ndarray, v: Any, side: Literal["left", "right"], sorter: ArrayLike | None
+) -> ndarray:
+    """Search exactly for Python numbers, of which some do not fit in 64 bits.
+
+    Rounding one up to the table's type keeps its left place, and down its right one.
+    """
+    numbers = np.array(v, object)
+    upwards, dtype = side == "left", compute_dtype(table.dtype, "searchsorted")
+    if dtype.kind in "fc":
+        floats = [_float_beside(number, upwards) for number in numbers.flat]
+        return searchsorted(table, np.reshape(floats, numbers.shape), side, sorter)
+
+    limits = np.iinfo(np.uint8 if dtype.kind == "b" else dtype)
+    with np.errstate(invalid="ignore"):  # NaN goes above.
+        below, above = np.less(numbers, limits.min), ~np.less_equal(numbers, limits.max)
+    inside = np.where(below | above, 0, numbers)
+    whole = [(math.ceil if upwards else math.floor)(number) for number in inside.flat]
+    values = np.array(whole, limits.dtype).reshape(numbers.shape)
+    found = searchsorted(table, values, side, sorter)
+    return _core.to_scalar(where(below, 0, where(above, table.size, found)))
+
+
 @on_common_device
 def searchsorted(
     a: ArrayLike,
@@ -230,18 +272,24 @@ def searchsorted(
         raise TypeError(f"searchsorted: side must be str, not {type(side).__name__}.")
     if side not in ("left", "right"):
         raise ValueError(f"searchsorted: side must be 'left' or 'right', not {side!r}.")
-    table, values = asarray(a), asarray(v)
+    table = asarray(a)
+    try:
+        values = asarray(v)
+    except (OverflowError, TypeError):
+        if not _holds_long_integers(v):
+            raise
+        return _search_for_long_integers(table, v, side, sorter)
     if table.ndim != 1:
         raise ValueError(
             f"searchsorted: a must be a vector, but it has shape {table.shape}."
         )
     order = None if sorter is None else _as_sorter(sorter, table.size)
     dtype = np.promote_types(compute_dtype(table.dtype), compute_dtype(values.dtype))
-    sought = _keys(values.astype(dtype, copy=False))
+    sought = sort_keys(values.astype(dtype, copy=False))
 
     def goes_after(position: ndarray) -> ndarray:
-        element = _pick(table, position if order is None else _pick(order, position))
-        found = _keys(element.astype(dtype, copy=False))
+        element = pick(table, position if order is None else pick(order, position))
+        found = sort_keys(element.astype(dtype, copy=False))
         return _precedes(found, sought) if side == "left" else ~_precedes(sought, found)
 
     # Each answer is between `first` and `first + length`, both included.
@@ -258,13 +306,13 @@ def searchsorted(
 def _rises(ordered: ndarray) -> ndarray:
     """Tell which elements sort after the one before them, along the last axis."""
     before = _core.roll(ordered, [0] * (ordered.ndim - 1) + [1])
-    return _precedes(_keys(before), _keys(ordered))
+    return _precedes(sort_keys(before), sort_keys(ordered))
 
 
 def _ranks(x: ndarray) -> ndarray:
     """Count the distinct values below each element in its own row of a matrix."""
     order = _core.argsort(_decoded(x), 1)
-    counts = _core.scan("add", _rises(_pick(x, order, 1)).astype(np.uint64), 1)
+    counts = _core.scan("add", _rises(pick(x, order, 1)).astype(np.uint64), 1)
     ranks = _core.empty(x.shape, np.uint64)
     rows = along(iota(len(x)), 0, 2)
     _core.scatter(ranks, [rows, order], [0, 1], counts, "unique", checked=False)
@@ -346,14 +394,14 @@ def unique(
 
     if has_slices or return_index or return_inverse:
         order = _core.argsort(_decoded(keys), 0)
-        ordered = _pick(keys, order)
+        ordered = pick(keys, order)
     else:
         ordered = _sorted(keys, 0)
     starts = _rises(ordered)
     if compute_dtype(x.dtype).kind in "fc":
         if has_slices:
             has_nan = ufuncs.isnan(x).any(tuple(range(1, x.ndim)))
-            starts = starts | _pick(has_nan, order)
+            starts = starts | pick(has_nan, order)
         elif equal_nan:
             starts = starts & ~ufuncs.isnan(_core.roll(ordered, [1]))
         else:
@@ -361,12 +409,12 @@ def unique(
     run, bounds = _runs(starts)
 
     if has_slices:
-        slices = _pick(x, along(_pick(order, bounds[:-1]), 0, x.ndim))
+        slices = pick(x, along(pick(order, bounds[:-1]), 0, x.ndim))
         results = [moveaxis(slices, 0, axis)]
     else:
-        results = [_pick(ordered, bounds[:-1])]
+        results = [pick(ordered, bounds[:-1])]
     if return_index:
-        results.append(_pick(order, bounds[:-1]))
+        results.append(pick(order, bounds[:-1]))
     if return_inverse:
         inverse = _core.empty(len(x), np.intp)
         _core.scatter(inverse, [order], [0], run, "unique", checked=False)
