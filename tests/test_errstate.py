@@ -291,3 +291,49 @@ def test_bad_arguments_raise():
         cx.errstate(overflow="raise")
     with pytest.raises(TypeError, match="callable"):
         cx.errstate(call=3)
+
+
+def test_seterr_lasts_until_it_is_undone():
+    old = cx.seterr(divide="raise")
+    try:
+        with pytest.raises(FloatingPointError):
+            cx.log(0.0)
+        with cx.errstate(divide="ignore"):
+            cx.log(0.0)
+        assert cx.geterr() == {**old, "divide": "raise"}
+    finally:
+        cx.seterr(**old)
+    assert set(cx.geterr().values()) == {"ignore"}
+    assert _core.get_thread_options() is None
+
+
+def test_settings_made_in_a_block_end_with_it():
+    def transcript(xp):
+        calls = []
+        with xp.errstate(all="ignore"):
+            with xp.errstate():
+                calls += [xp.seterr("call", under="ignore"), xp.geterr()]
+                calls.append(xp.seterrcall(lambda *args: calls.append(args)))
+                xp.log(xp.zeros(1))
+            calls += [xp.geterr(), xp.geterrcall()]
+        return calls
+
+    assert transcript(cx) == transcript(np)
+
+
+def test_a_thread_may_end_with_its_modes_set():
+    def work():
+        cx.seterr(all="raise")
+        return cx.log(0.0)
+
+    with ThreadPoolExecutor(1) as pool, pytest.raises(FloatingPointError):
+        pool.submit(work).result()
+    assert cx.log(0.0) == -INF
+
+
+def test_seterr_refuses_bad_arguments_and_changes_nothing():
+    with pytest.raises(ValueError, match="seterr: invalid error mode 'explode'"):
+        cx.seterr(divide="raise", over="explode")
+    with pytest.raises(TypeError, match="callable"):
+        cx.seterrcall(3)
+    assert cx.geterr()["divide"] == "ignore"

@@ -94,3 +94,40 @@ def test_printing_leaves_an_array_lazy():
     x = cx.asarray(sample(500))
     repr(x), str(x)
     assert cx.explain(x + 1)
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {},
+        {"max_line_width": 30, "precision": 2, "suppress_small": True},
+        {"separator": ", ", "prefix": "x = ", "suffix": ";", "sign": "+"},
+        {"threshold": 5, "edgeitems": 1, "floatmode": "fixed"},
+        {"threshold": 10_000, "formatter": {"float": "{:.1f}".format}},
+    ],
+    ids=lambda keywords: next(iter(keywords), "default"),
+)
+def test_formatting_functions(keywords):
+    names = ["array2string"]
+    if "precision" in keywords or not keywords:
+        names += ["array_repr", "array_str"]
+    for shape in [(), 0, 12, (40, 30)]:
+        x = sample(shape, "f4")
+        for name in names:
+            want = getattr(np, name)(x, **keywords)
+            assert getattr(cx, name)(cx.asarray(x), **keywords) == want
+
+
+def test_print_options_are_shared_with_numpy():
+    with cx.printoptions(precision=2):
+        cx.set_printoptions(sign="+")
+        assert str(cx.asarray([1 / 3])) == str(np.array([1 / 3])) == "[+0.33]"
+    assert cx.get_printoptions()["sign"] == "-"
+
+
+def test_lazy_scalars_format_with_their_own_precision():
+    tenth, number = cx.asarray([0.1], "f4")[0], cx.asarray([-200])[0]
+    assert cx.format_float_positional(tenth) == "0.1"
+    assert cx.format_float_scientific(tenth, exp_digits=1) == "1.e-1"
+    assert cx.binary_repr(number, 12) == np.binary_repr(-200, 12)
+    assert cx.base_repr(number, 7) == np.base_repr(-200, 7)

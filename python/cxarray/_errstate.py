@@ -9,9 +9,9 @@ from cxarray import _core
 from cxarray._conventions import MISSING, warn
 from cxarray._core import ndarray
 from cxarray._exceptions import exceptions_of
-from cxarray._options import cpu_only, remove_innermost
+from cxarray._options import cpu_only
 
-__all__ = ["errstate"]
+__all__ = ["errstate", "geterr", "geterrcall", "seterr", "seterrcall"]
 
 Mode: TypeAlias = Literal["ignore", "warn", "raise", "call", "print", "log"]
 
@@ -53,17 +53,35 @@ class _Watch(threading.local):
     """The open `errstate` blocks of a thread, and the recorder that serves them."""
 
     def __init__(self) -> None:
-        self.blocks: list[dict[str, Any]] = []
+        # The thread's own settings, then each open block with what it overrides.
+        defaults = {**dict.fromkeys(_EXCEPTIONS, "ignore"), "call": None}
+        self.blocks: list[tuple[object, dict[str, Any]]] = [(None, defaults)]
         self._modes: dict[str, Mode] = {}  # Only those that are not "ignore".
         self._handler: Any = None
         self._recorder: _core.Recorder | None = None
         # A handler may open blocks of its own, but a recorder cannot stop mid-call.
         self._hearing = False
 
+    def settings(self) -> dict[str, Any]:
+        """Give the mode of each exception, and under "call" the handler."""
+        return {name: how for _, block in self.blocks for name, how in block.items()}
+
+    def amend(self, settings: dict[str, Any]) -> None:
+        """Change settings until the innermost block closes."""
+        self.blocks[-1][1].update(settings)
+        self.apply()
+
+    def close(self, owner: object) -> None:
+        """Close a block. A suspended generator may hold a later one open above it."""
+        owned = [i for i, block in enumerate(self.blocks) if block[0] is owner]
+        if owned:
+            del self.blocks[owned[-1]]
+        self.apply()
+
     def apply(self) -> None:
         """Listen, and run operations at once, exactly while some exception matters."""
-        settings = {name: how for block in self.blocks for name, how in block.items()}
-        self._handler = settings.pop("call", None)
+        settings = self.settings()
+        self._handler = settings.pop("call")
         self._modes = {name: how for name, how in settings.items() if how != "ignore"}
         if self._modes and self._recorder is None:
             self._recorder = _core.Recorder(self._hear)
@@ -111,13 +129,34 @@ class _Watch(threading.local):
 _watch = _Watch()
 
 
+def _modes(caller: str, all: Mode | None, *each: Mode | None) -> dict[str, Any]:
+    """Check the modes of the four exceptions, and give those that are to change."""
+    named = dict(zip(_EXCEPTIONS, each, strict=True))
+    for name, mode in {"all": all, **named}.items():
+        if mode is not None and mode not in get_args(Mode):
+            raise ValueError(
+                f"{caller}: invalid error mode {mode!r} for {name}. The modes are "
+                f"{', '.join(get_args(Mode))}."
+            )
+    return {name: mode or all for name, mode in named.items() if mode or all}
+
+
+def _handler(caller: str, call: Any) -> dict[str, Any]:
+    if not (call is None or callable(call) or hasattr(call, "write")):
+        raise TypeError(
+            f"{caller}: the handler must be callable or have a write method, not "
+            f"{call!r}."
+        )
+    return {"call": call}
+
+
 class errstate(ContextDecorator):
     """Report floating-point exceptions within a block or a decorated function.
 
-    Outside any block all are ignored. While one is not, this thread's operations run at
-    once on the CPU, unfused, and each result is checked. An operation that raises has
-    no effect, so the target of `a /= b` keeps its old values. Blocks nest, and a mode
-    that is not given stays as it was.
+    By default all are ignored. While one is not, this thread's operations run at once
+    on the CPU, unfused, and each result is checked. An operation that raises has no
+    effect, so the target of `a /= b` keeps its old values. Blocks nest, and a mode that
+    is not given stays as it was.
 
     Each mode is "ignore", "warn" (RuntimeWarning), "raise" (FloatingPointError),
     "print" (to standard error), "call" or "log".
@@ -150,28 +189,69 @@ class errstate(ContextDecorator):
         under: Mode | None = None,
         invalid: Mode | None = None,
     ) -> None:
-        named = {"divide": divide, "over": over, "under": under, "invalid": invalid}
-        for name, mode in {"all": all, **named}.items():
-            if mode is not None and mode not in get_args(Mode):
-                raise ValueError(
-                    f"errstate: invalid error mode {mode!r} for {name}. The modes are "
-                    f"{', '.join(get_args(Mode))}."
-                )
-        self._settings: dict[str, Any] = {
-            name: mode or all for name, mode in named.items() if mode or all
-        }
+        self._settings = _modes("errstate", all, divide, over, under, invalid)
         if call is not MISSING:
-            if not (call is None or callable(call) or hasattr(call, "write")):
-                raise TypeError(
-                    "errstate: call must be callable or have a write method, not "
-                    f"{call!r}."
-                )
-            self._settings["call"] = call
+            self._settings |= _handler("errstate", call)
 
     def __enter__(self) -> None:
-        _watch.blocks.append(self._settings)
+        _watch.blocks.append((self, dict(self._settings)))
         _watch.apply()
 
     def __exit__(self, *exception: object) -> None:
-        remove_innermost(_watch.blocks, self._settings)
-        _watch.apply()
+        _watch.close(self)
+
+
+def geterr() -> dict[str, Mode]:
+    """Give this thread's mode for each floating-point exception. See `errstate`.
+
+    Examples:
+        >>> cx.geterr()["divide"]
+        'ignore'
+    """
+    settings = _watch.settings()
+    return {name: settings[name] for name in _EXCEPTIONS}
+
+
+def seterr(
+    all: Mode | None = None,
+    divide: Mode | None = None,
+    over: Mode | None = None,
+    under: Mode | None = None,
+    invalid: Mode | None = None,
+) -> dict[str, Mode]:
+    """Set this thread's modes, and give the old ones. The arguments are `errstate`'s.
+
+    Inside an `errstate` block, the change ends with the block. While any mode is not
+    "ignore", operations run at once on the CPU, unfused.
+
+    Examples:
+        >>> old = cx.seterr(over="raise")
+        >>> cx.seterr(**old)["over"]
+        'raise'
+    """
+    old = geterr()
+    _watch.amend(_modes("seterr", all, divide, over, under, invalid))
+    return old
+
+
+def geterrcall() -> Any:
+    """Give this thread's handler for the modes "call" and "log", or None.
+
+    Examples:
+        >>> cx.geterrcall() is None
+        True
+    """
+    return _watch.settings()["call"]
+
+
+def seterrcall(func: Any) -> Any:
+    """Set this thread's handler, and give the old one. See `call` of `errstate`.
+
+    Examples:
+        >>> old = cx.seterrcall(print)
+        >>> cx.seterrcall(old)
+        <built-in function print>
+    """
+    old = geterrcall()
+    _watch.amend(_handler("seterrcall", func))
+    return old

@@ -1,17 +1,32 @@
 """The text of arrays, from NumPy's formatter and under its print options."""
 
-from contextlib import AbstractContextManager
-from typing import Any
+import operator
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, SupportsIndex
 
 import numpy as np
+from numpy import get_printoptions, printoptions, set_printoptions
+from numpy.typing import ArrayLike
 
 from cxarray import _core
-from cxarray._core import ndarray
+from cxarray._core import asarray, ndarray
 from cxarray._promotion import rules_of
+from cxarray._type_checks import host_value
 
 _PREFIX = "array("
 
-__all__: list[str] = []
+__all__ = [
+    "array2string",
+    "array_repr",
+    "array_str",
+    "base_repr",
+    "binary_repr",
+    "format_float_positional",
+    "format_float_scientific",
+    "get_printoptions",
+    "printoptions",
+    "set_printoptions",
+]
 
 
 def _is_summarized(x: ndarray) -> bool:
@@ -20,9 +35,13 @@ def _is_summarized(x: ndarray) -> bool:
     return x.ndim > 0 and x.size > settings["threshold"] and settings["edgeitems"] > 0
 
 
-def _always_summarizing() -> AbstractContextManager[object]:
+def _overriding(**options: Any) -> AbstractContextManager[object]:
+    """Change those of the print options that are not None."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if not given:
+        return nullcontext()
     # Setting one option alone would reset the user's formatter.
-    settings: dict[str, Any] = {**np.get_printoptions(), "threshold": 0}
+    settings: dict[str, Any] = {**np.get_printoptions(), **given}
     return np.printoptions(**settings)
 
 
@@ -44,29 +63,37 @@ def _edges(x: ndarray) -> np.ndarray[Any, Any]:
     return np.array(ends).reshape([min(extent, 2 * kept) for extent in x.shape])
 
 
-def array_str(x: ndarray) -> str:
-    """Format the values alone, as `print` shows them."""
-    if rules := rules_of(x.dtype):  # NumPy would show the stored fields.
-        x = x.astype(rules.compute)
+def _printable(a: ArrayLike) -> ndarray:
+    """Convert to an array, but leave a lazy scalar as it is."""
+    return a if isinstance(a, ndarray) else asarray(a)
+
+
+def _decoded(x: ndarray) -> ndarray:
+    """Convert a registered dtype, of which NumPy would show the stored fields."""
+    rules = rules_of(x.dtype)
+    return x.astype(rules.compute) if rules else x
+
+
+def _str(x: ndarray) -> str:
+    x = _decoded(x)
     if not _is_summarized(x):
         return str(np.array(x))
-    with _always_summarizing():
+    with _overriding(threshold=0):
         return str(_edges(x))
 
 
-def array_repr(x: ndarray) -> str:
-    """Format an array as NumPy does, and a lazy scalar as a plain number."""
+def _repr(x: ndarray) -> str:
     if isinstance(x, _core.scalar):
-        return array_str(x)
+        return _str(x)
     if rules := rules_of(x.dtype):
-        text = array_repr(x.astype(rules.compute)).removesuffix(")")
+        text = _repr(x.astype(rules.compute)).removesuffix(")")
         text = text.removesuffix(f"dtype={rules.compute}").rstrip(", \n")
         return f"{text}, dtype={x.dtype})"
     if not _is_summarized(x):
         return repr(np.array(x))
 
     edges = _edges(x)
-    with _always_summarizing():
+    with _overriding(threshold=0):
         text = repr(edges)
     values, separator, details = text.rpartition("],")
     if f"shape={edges.shape}" not in details:
@@ -77,3 +104,136 @@ def array_repr(x: ndarray) -> str:
     width = len(values.rpartition("\n")[2]) + 1 + len(details)
     fits = width <= np.get_printoptions()["linewidth"]
     return values + (" " if fits else "\n" + " " * len(_PREFIX)) + details
+
+
+def array_str(
+    a: ArrayLike,
+    max_line_width: int | None = None,
+    precision: int | None = None,
+    suppress_small: bool | None = None,
+) -> str:
+    """Format the values alone, as `print` shows them. See `array2string`.
+
+    Examples:
+        >>> cx.array_str(cx.asarray([1, 2]) / 3, precision=2)
+        '[0.33 0.67]'
+    """
+    with _overriding(
+        linewidth=max_line_width, precision=precision, suppress=suppress_small
+    ):
+        return _str(_printable(a))
+
+
+def array_repr(
+    arr: ArrayLike,
+    max_line_width: int | None = None,
+    precision: int | None = None,
+    suppress_small: bool | None = None,
+) -> str:
+    """Format an array as `repr` does, and a lazy scalar as a plain number.
+
+    Examples:
+        >>> cx.array_repr(cx.asarray([1, 2]) / 3, precision=2)
+        'array([0.33, 0.67])'
+    """
+    with _overriding(
+        linewidth=max_line_width, precision=precision, suppress=suppress_small
+    ):
+        return _repr(_printable(arr))
+
+
+def array2string(
+    a: ArrayLike,
+    max_line_width: int | None = None,
+    precision: int | None = None,
+    suppress_small: bool | None = None,
+    separator: str = " ",
+    prefix: str = "",
+    *,
+    formatter: Any = None,
+    threshold: int | None = None,
+    edgeitems: int | None = None,
+    sign: str | None = None,
+    floatmode: str | None = None,
+    suffix: str = "",
+    legacy: Any = None,
+) -> str:
+    """Format the values. Only those that show are computed.
+
+    The arguments that default to None override the print options, which are NumPy's.
+
+    Args:
+        a: The array.
+        max_line_width: Where to wrap lines.
+        precision: How many digits to give floats.
+        suppress_small: Whether to show tiny numbers as zero, without an exponent.
+        separator: What goes between elements.
+        prefix: Text that will precede the result, and so indents its later lines.
+        formatter: A function for each kind of element, by NumPy's names for them.
+        threshold: The most elements to show in full.
+        edgeitems: How many to show at each end of an axis otherwise.
+        sign: "+" or " " to mark positive numbers so, or "-" not to.
+        floatmode: "fixed", "unique", "maxprec" or "maxprec_equal".
+        suffix: Text that will follow the result, and so shortens its lines.
+        legacy: An older version of NumPy to imitate.
+
+    Examples:
+        >>> cx.array2string(cx.arange(100), separator=", ", threshold=5, edgeitems=1)
+        '[ 0, ..., 99]'
+    """
+    x = _decoded(asarray(a))
+    with _overriding(
+        linewidth=max_line_width,
+        precision=precision,
+        suppress=suppress_small,
+        formatter=formatter,
+        threshold=threshold,
+        edgeitems=edgeitems,
+        sign=sign,
+        floatmode=floatmode,
+        legacy=legacy,
+    ):
+        shown, limit = (_edges(x), 0) if _is_summarized(x) else (np.array(x), None)
+        return np.array2string(
+            shown, separator=separator, prefix=prefix, suffix=suffix, threshold=limit
+        )
+
+
+def format_float_positional(x: Any, *args: Any, **kwargs: Any) -> str:
+    """Write a real scalar without an exponent. The other arguments are NumPy's.
+
+    Examples:
+        >>> cx.format_float_positional(cx.asarray(1e-5, dtype=cx.float32))
+        '0.00001'
+    """
+    return np.format_float_positional(host_value(x), *args, **kwargs)
+
+
+def format_float_scientific(x: Any, *args: Any, **kwargs: Any) -> str:
+    """Write a real scalar with an exponent. The other arguments are NumPy's.
+
+    Examples:
+        >>> cx.format_float_scientific(cx.asarray(1234.5), precision=2)
+        '1.23e+03'
+    """
+    return np.format_float_scientific(host_value(x), *args, **kwargs)
+
+
+def binary_repr(num: SupportsIndex, width: int | None = None) -> str:
+    """Write an integer in binary. With a width, a negative one is in two's complement.
+
+    Examples:
+        >>> cx.binary_repr(-3, width=5)
+        '11101'
+    """
+    return np.binary_repr(operator.index(num), width)
+
+
+def base_repr(number: SupportsIndex, base: int = 2, padding: int = 0) -> str:
+    """Write an integer in a base from 2 to 36, after `padding` zeros.
+
+    Examples:
+        >>> cx.base_repr(255, 16, padding=1)
+        '0FF'
+    """
+    return np.base_repr(operator.index(number), base, padding)

@@ -1,11 +1,12 @@
-"""The reductions that the array type has natively, as functions."""
+"""The reductions that the array type has natively, as functions, and `ptp`."""
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from cxarray._conventions import Axes, Out
+from cxarray import _ufuncs as ufuncs
+from cxarray._conventions import Axes, Out, on_common_device
 from cxarray._core import asarray, ndarray
 
-__all__ = ["all", "amax", "amin", "any", "max", "min", "prod", "sum"]
+__all__ = ["all", "amax", "amin", "any", "max", "min", "prod", "ptp", "sum"]
 
 
 def sum(
@@ -93,6 +94,22 @@ def max(
 
 amin = min
 amax = max
+
+
+@on_common_device
+def ptp(
+    a: ArrayLike, axis: Axes = None, out: Out = None, keepdims: bool = False
+) -> ndarray:
+    """Give `max - min`, from one pass. In a signed integer dtype it can wrap around.
+
+    Examples:
+        >>> cx.ptp([[1, 5], [3, 2]], axis=1)
+        array([4, 1])
+    """
+    x = asarray(a)
+    most, least = x.max(axis, keepdims=keepdims), x.min(axis, keepdims=keepdims)
+    spread: ndarray = ufuncs.subtract(most, least, out=out)
+    return spread
 
 
 def any(

@@ -43,7 +43,9 @@ def widen_half(x: ndarray) -> ndarray:
     return x.astype(_widened(x.dtype), copy=False)
 
 
-def _values(a: ArrayLike, dtype: DTypeLike | None, out: Out, caller: str) -> ndarray:
+def as_precise_as_out(
+    a: ArrayLike, dtype: DTypeLike | None, out: Out, caller: str
+) -> ndarray:
     """Convert the values. Without a dtype, a more precise `out` lends them its own."""
     x = asarray(a)
     if dtype is not None or out is None:
@@ -119,7 +121,7 @@ def mean(
         >>> cx.mean([[1, 2], [3, 4]], axis=0)
         array([2., 3.])
     """
-    x = _values(a, dtype, out, "mean")
+    x = as_precise_as_out(a, dtype, out, "mean")
     count = _count(x, axis, keepdims, where, "mean")
     if isinstance(count, int) and count == 0:
         warn("Mean of empty slice")
@@ -193,7 +195,7 @@ def var(
         >>> cx.var([1j, -1j, 1, -1])
         1.0
     """
-    x = _values(a, dtype, out, "var")
+    x = as_precise_as_out(a, dtype, out, "var")
     result = _variance(x, axis, dtype, ddof, keepdims, where, mean, correction, "var")
     return deliver(_narrow_half(result, x, dtype), out, "var")
 
@@ -217,7 +219,7 @@ def std(
         >>> cx.std([1, 3, 5], ddof=1)
         2.0
     """
-    x = _values(a, dtype, out, "std")
+    x = as_precise_as_out(a, dtype, out, "std")
     variance = _variance(x, axis, dtype, ddof, keepdims, where, mean, correction, "std")
     if variance.ndim and kind_of(variance.dtype) not in "fc":
         raise TypeError(
