@@ -3,7 +3,9 @@
 Most operands hold small integers, so that every order of summation is exact.
 """
 
+import ctypes
 import itertools
+import mmap
 import sys
 from pathlib import Path
 
@@ -12,11 +14,16 @@ import pytest
 
 import cxarray as cx
 from interpreter import run_python
-from oracle import DTYPES, assert_matches_numpy, sample
+from oracle import DTYPES, assert_matches_numpy, sample, tuned
 
 pytestmark = pytest.mark.usefixtures("device", "machinery")
 
 BLAS_DTYPES = ["float32", "float64", "complex64", "complex128"]
+MIXED_DTYPES = [("f4", "c8"), ("c8", "f4"), ("f8", "c16"), ("c16", "f8")]
+# One for each of the CPU's sets of loops.
+LOOP_DTYPES = [
+    (t, t) for t in ["?", "i1", "u2", "i4", "u8", *BLAS_DTYPES]
+] + MIXED_DTYPES
 
 SHAPES = [
     ((1,), (1,)),
@@ -220,12 +227,180 @@ def test_destination_may_overlap_the_operands():
     assert_matches_numpy(program, a, b)
 
 
-def test_transposed_operands_are_not_copied():
-    a = cx.asarray(sample((200, 200), "complex64"))
+def with_any_conjugates(xp, a, b):
+    choices = [[x, x.conj()] if x.dtype.kind == "c" else [x] for x in (a, b)]
+    return [x @ y for x, y in itertools.product(*choices)]
+
+
+def factors(left, right, dtypes):
+    """Draw operands. Booleans are mostly false, so that some results are too."""
+    a, b = integers(left, dtypes[0], 1), integers(right, dtypes[1], 2)
+    return (sample(left) > 1.5 if a.dtype == bool else a), b
+
+
+@pytest.mark.usefixtures("instruction_set")
+@pytest.mark.parametrize("dtypes", LOOP_DTYPES, ids=str)
+def test_every_shape_of_tile(dtypes):
+    columns = [*range(1, 18), 31, 33, 47, 64, 65, 127, 130]
+    with tuned(blas_work=1):
+        for m, n in itertools.product([2, 5, 7, 8], columns):
+            operands = factors((3, m, 5), (3, 5, n), dtypes)
+            assert_matches_numpy(with_any_conjugates, *operands)
+
+
+@pytest.mark.parametrize("dtypes", LOOP_DTYPES, ids=str)
+@pytest.mark.parametrize(("m", "k", "n"), [(2, 2, 2), (4, 3, 3), (3, 3, 1), (8, 7, 5)])
+def test_batches_of_small_matrices(m, k, n, dtypes):
+    def program(xp, a, b):
+        transposed = b.mT.copy().mT
+        return (
+            with_any_conjugates(xp, a, transposed),
+            (a[0, 0] @ b, a @ transposed[0, 0], a[:, :1] @ b, a[::-2] @ b[1::2, ::-1]),
+        )
+
+    assert_matches_numpy(program, *factors((110, 3, m, k), (110, 3, k, n), dtypes))
+
+
+@pytest.mark.usefixtures("instruction_set")
+@pytest.mark.parametrize("dtypes", LOOP_DTYPES, ids=str)
+@pytest.mark.parametrize(
+    ("m", "k", "n"),
+    [(131, 140, 90), (7, 4500, 1), (1, 70, 4500), (30, 13, 1), (2, 9, 1100)],
+)
+def test_blocks_in_either_order_and_conjugated(m, k, n, dtypes, machinery):
+    def program(xp, a, b):
+        layouts = itertools.product([a, a.copy("F")], [b, b.copy("F")])
+        return [with_any_conjugates(xp, x, y) for x, y in layouts]
+
+    with tuned(chunk_work=2**12 if machinery == "small" else 2**18):
+        assert_matches_numpy(program, *factors((m, k), (k, n), dtypes))
+
+
+def test_any_byte_but_zero_is_true():
+    a, b = (sample(shape, "u1", 3) * 16 for shape in [(40, 6), (6, 70)])
+    a[a > 32] = 0
+    got = cx.asarray(a).view(bool) @ cx.asarray(b).view(bool)
+    np.testing.assert_array_equal(np.asarray(got).view("u1"), (a > 0) @ (b > 0))
+
+
+def test_a_conjugate_leaves_an_exact_zero_positive():
+    a = cx.asarray(np.ones((300, 3, 3), "c8"))
+    for result in with_any_conjugates(cx, a, a):
+        assert not np.signbit(np.asarray(result).imag).any()
+
+
+@pytest.mark.usefixtures("instruction_set")
+@pytest.mark.parametrize("dtypes", LOOP_DTYPES, ids=str)
+def test_operands_may_end_at_a_page_that_cannot_be_read(dtypes):
+    size = 16 * mmap.PAGESIZE
+
+    def at_end_of_memory(x):
+        memory = np.frombuffer(mmap.mmap(-1, size + mmap.PAGESIZE), "u1")
+        guard = ctypes.c_void_p(memory.ctypes.data + size)
+        assert ctypes.CDLL(None).mprotect(guard, mmap.PAGESIZE, 0) == 0
+        last = memory[size - x.nbytes : size].view(x.dtype).reshape(x.shape)
+        last[...] = x
+        return cx.asarray(last, copy=False)
+
+    for left, right in [((9, 3, 5), (9, 5, 3)), ((5, 13), (13,)), ((13,), (13, 35))]:
+        a, b = factors(left, right, dtypes)
+        got = at_end_of_memory(a) @ at_end_of_memory(b)
+        np.testing.assert_array_equal(np.asarray(got), a @ b)
+
+
+VIEWS = {
+    "transposed": lambda xp, x: x.conj().T,
+    "of a transpose": lambda xp, x: x.T.conj(),
+    "block": lambda xp, x: x.conj()[3:40, 5:50].T,
+    "block of a block": lambda xp, x: x[1:50, 2:60].conj()[3:, 5:],
+    "reshaped": lambda xp, x: x.conj().reshape(2, 40, 80),
+    "broadcast": lambda xp, x: xp.broadcast_to(x.conj(), (2, 80, 80)),
+    "twice": lambda xp, x: x.conj().T.conj(),
+}
+AWKWARD_VIEWS = {
+    "reversed": lambda xp, x: x[::-2, 1:].conj()[::-1, ::-3],
+    "across a gap": lambda xp, x: x[:, :30].conj().reshape(40, 60),
+    "diagonals": lambda xp, x: x[:, :64].conj().reshape(20, 16, 16).diagonal(0, 1, 2),
+    "one part": lambda xp, x: x.conj().imag,
+    "as parts": lambda xp, x: x.conj().view("f4"),
+    "between elements": lambda xp, x: x.conj().view("f4")[:, 1:-1].view("c8"),
+    "of a repeated row": lambda xp, x: xp.broadcast_to(x[0], (9, 80)).conj(),
+    "of a number": lambda xp, x: xp.broadcast_to(x[0, 0], (40, 80)).conj(),
+}
+
+
+@pytest.mark.parametrize("dtype", ["c8", "f4", "i2"])
+@pytest.mark.parametrize("name", VIEWS | AWKWARD_VIEWS)
+def test_views_of_pending_conjugates_and_casts(name, dtype):
+    def program(xp, x, y):
+        x = x.astype("c8", copy=False)
+        a = (VIEWS | AWKWARD_VIEWS)[name](xp, x)
+        return a @ y[: a.shape[-1]], y[: a.shape[-2]].T @ a, a @ a.mT
+
+    assert_matches_numpy(program, integers((80, 80), dtype), integers((160, 9), "c8"))
+
+
+def cost_of(compute):
     with cx.profile() as cost:
-        cx.eval(a.T @ a.T)
-    assert cost.kernels == 1
-    assert cost.bytes_allocated == a.nbytes
+        result = compute()
+        cx.eval(result)
+    return cost.kernels, cost.bytes_allocated - result.nbytes
+
+
+@pytest.mark.parametrize("name", VIEWS)
+def test_conjugated_operands_are_not_stored(name):
+    x = cx.asarray(sample((80, 80), "complex64"))
+
+    def compute():
+        a = VIEWS[name](cx, x)
+        return a @ x[:64, : a.shape[-1]].conj().T
+
+    with tuned(chunk_work=2**18):
+        kernels, extra_bytes = cost_of(compute)
+    assert kernels == 1
+    # Accelerate takes a conjugate that is not transposed through scratch.
+    assert extra_bytes < 64 or sys.platform != "linux"
+
+
+@pytest.mark.parametrize("shape", [(200, 200), (500, 3, 3)], ids=str)
+def test_transposed_operands_are_not_copied(shape):
+    a = cx.asarray(sample(shape, "complex64"))
+    kernels, extra_bytes = cost_of(lambda: a.mT @ a.mT)
+    assert (kernels, extra_bytes // 64) == (1, 0)
+
+
+@pytest.mark.devices("cpu")
+@pytest.mark.parametrize("columns", [1, 40])
+def test_a_real_operand_is_not_widened(columns):
+    real = cx.asarray(sample((600, 500), "f4"))
+    z = cx.asarray(sample((500, columns), "c8"))
+    for compute in (lambda: real @ z, lambda: z.conj().T @ real.T):
+        with cx.options(threads=1), tuned(chunk_work=2**18):
+            kernels, extra_bytes = cost_of(compute)
+        assert kernels == 1
+        assert extra_bytes < real.nbytes / 4
+
+
+def test_a_write_after_the_product_does_not_reach_it():
+    def program(xp, z, r):
+        adjoint = z.conj().T
+        z[0] = 1
+        first, second = adjoint @ z, r @ adjoint
+        z[1] = r[1] = 2
+        return first, second, adjoint
+
+    assert_matches_numpy(program, integers((40, 40), "c8"), integers((40, 40), "f4"))
+
+
+@pytest.mark.devices("cpu")
+@pytest.mark.parametrize("dtypes", [("c8", "c8"), ("f4", "c8"), ("c8", "f4")], ids=str)
+def test_the_thread_count_does_not_change_the_bits(dtypes):
+    for left, right in [((3000, 3, 3), (3000, 3, 3)), ((700,), (700, 500))]:
+        a, b = cx.asarray(sample(left, dtypes[0])), cx.asarray(sample(right, dtypes[1]))
+        with cx.options(threads=1):
+            alone = np.array(a @ b)
+        with cx.options(threads=3):
+            np.testing.assert_array_equal(np.array(a @ b), alone)
 
 
 @pytest.mark.devices("cpu")

@@ -1,6 +1,7 @@
 """`dot`, `tensordot`, `einsum` and their relatives, against NumPy."""
 
 import itertools
+import sys
 
 import numpy as np
 import pytest
@@ -26,7 +27,8 @@ def einsum(xp, *operands):
 
 
 @pytest.mark.parametrize(
-    "name", ["dot", "inner", "vdot", "outer", "matmul", "vecdot", "matvec", "vecmat"]
+    "name",
+    ["dot", "inner", "vdot", "outer", "kron", "matmul", "vecdot", "matvec", "vecmat"],
 )
 def test_products_of_every_shape_and_dtype(name):
     if not hasattr(np, name):
@@ -62,6 +64,81 @@ def test_vecdot_arguments():
         )
     assert_matches_numpy(lambda xp, a, b: xp.vecdot(a, b, out=a[..., 0]), a, b)
     assert_matches_numpy(lambda xp, a, b: np.vecdot(a, b), a, b)
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "keywords"),
+    [
+        ("matmul", (4, 2, 5), {"axes": [(0, 1), (0, 2), (2, 0)]}),
+        ("matmul", (2, 5, 4), {"axes": [(0, -2), (-1, 1), (-1, -2)], "dtype": "c16"}),
+        ("matmul", (4,), {"axes": [(2, 1), 0, (0,)]}),
+        ("matmul", (4, 2, 5), {"axes": [(0, 1), (0, 2)]}),
+        ("matmul", (4, 2, 5), {"axes": ((0, 1), (0, 2), (2, 0))}),
+        ("matmul", (4, 2, 5), {"axes": [(0, 1), 0, (2, 0)]}),
+        ("matmul", (4, 2, 5), {"axes": [(1, 1), (0, 2), (2, 0)]}),
+        ("matmul", (4, 2, 5), {"axes": [(0, 3), (0, 2), (2, 0)]}),
+        ("matmul", (2, 2), {"axes": None}),
+        ("matmul", (2, 2), {"axis": 0}),
+        ("vecdot", (4, 3, 2), {"axes": [1, (0,)]}),
+        ("vecdot", (4, 3, 2), {"axes": [1, 0, ()]}),
+        ("vecdot", (4, 3, 2), {"axes": [1, 0], "keepdims": True}),
+        ("vecdot", (4, 3, 2), {"axes": [1, 0, 1], "keepdims": True}),
+        ("vecdot", (4, 3, 2), {"axes": [1, 0, 1]}),
+        ("vecdot", (3, 4, 2), {"axes": [1, 1], "axis": 1}),
+        ("matvec", (4, 2), {"axes": [(0, 1), 0, 0]}),
+        ("matvec", (4, 2), {"axes": [(0, 1), 0]}),
+        ("matvec", (4, 2), {"axis": 0}),
+        ("vecmat", (5, 2, 4), {"axes": [1, (2, 0), 1]}),
+    ],
+)
+def test_core_axes_may_lie_anywhere(name, right, keywords):
+    def program(xp, a, b):
+        return getattr(xp, name)(a, b, **keywords)
+
+    assert_matches_numpy(program, exact((3, 4, 2), "c8"), exact(right, "c8", 1))
+
+
+def test_matmul_with_axes_writes_to_out():
+    def program(xp, a, out):
+        axes = [(1, 0), (0, 1), (1, 0)]
+        return xp.matmul(a, a[:, :2], out, axes=axes) is out, out
+
+    assert_matches_numpy(program, exact((4, 3)), np.zeros((2, 3), complex))
+
+
+def test_kron_of_strided_operands_and_many_axes():
+    def program(xp, a, b):
+        tall = b.reshape(-1, *[1] * 20)
+        return (
+            xp.kron(a.T, b[::-1]),
+            xp.kron(tall, a),
+            xp.kron([1, 2], a),
+            xp.kron(2, a),
+        )
+
+    assert_matches_numpy(program, exact((5, 3)), exact((2, 4), "f4"))
+
+
+@pytest.mark.filterwarnings("ignore:.*2-dimensional vectors")
+def test_cross():
+    def program(xp, a, b, keywords):
+        return xp.cross(a, b, **keywords)
+
+    shapes = [(), (2,), (3,), (4,), (0, 3), (2, 3), (3, 2), (5, 1, 3)]
+    for a, b in itertools.product(shapes, repeat=2):
+        assert_matches_numpy(program, exact(a), exact(b, seed=1), {}, order=True)
+    for a, b in itertools.product(DTYPES, ["bool", "uint8", "float32"]):
+        assert_matches_numpy(program, exact((4, 3), a), exact(3, b, 1), {})
+    a, b = exact((3, 2, 3)), exact((3, 2, 3), seed=1)
+    for name, axis in itertools.product(["axis", "axisa", "axisb", "axisc"], [0, 1, 3]):
+        assert_matches_numpy(program, a, b, {name: axis}, order=True)
+    assert_matches_numpy(program, np.array([1.0, 2]), np.array([np.inf, 1, 1]), {})
+
+
+def test_cross_deprecates_two_components():
+    with pytest.warns(DeprecationWarning, match="2-dimensional") as caught:
+        cx.cross([1, 2], [3, 4, 5])
+    assert caught[0].filename == __file__
 
 
 def test_trace():
@@ -152,6 +229,52 @@ def operands_for(subscripts, dtype="complex128"):
 def test_einsum(subscripts):
     for dtype in ("bool", "int8", "complex128"):
         assert_matches_numpy(einsum, subscripts, *operands_for(subscripts, dtype))
+
+
+def test_a_repeated_einsum_follows_the_values_layouts_and_dtypes():
+    def program(xp, a, b):
+        operands = [a, a + 1, a.T, a[::-1], a.real, a.real.astype("f2"), a.copy("F"), a]
+        return [
+            (xp.einsum("iij,kj->ik", x, b), xp.einsum("iji->j", x), xp.tensordot(x, b))
+            for x in operands
+        ]
+
+    assert_matches_numpy(program, exact((4, 4, 4)), exact((4, 4), "f2", 1))
+
+
+def test_a_repeated_einsum_plans_nothing():
+    a = cx.asarray(exact((6, 6, 3, 3)))
+    calls = []
+    cx.einsum("...ab,...cb,...cd", a, a, a)
+    sys.setprofile(lambda frame, event, _: calls.append(event))
+    try:
+        cx.einsum("...ab,...cb,...cd", a, a, a)
+    finally:
+        sys.setprofile(None)
+    assert calls.count("call") <= 10
+
+
+@pytest.mark.parametrize(
+    "subscripts", ["ij", "ij,jk", "ij,jk,k", "...i,ij,j...", "ij,jk,kl,lB,Bi,i,j,l->k"]
+)
+def test_numpy_can_follow_an_einsum_path(subscripts):
+    operands = operands_for(subscripts)
+    path, table = cx.einsum_path(subscripts, *operands)
+    assert len(table.splitlines()) == len(operands) + 2
+    assert_matches_numpy(
+        lambda xp, *x: xp.einsum(subscripts, *x, optimize=path), *operands
+    )
+
+
+def test_einsum_path_is_as_cheap_as_numpys_best():
+    def cost(path):
+        report = np.einsum_path(subscripts, *operands, optimize=path)[1]
+        return float(report.partition("Optimized FLOP count:")[2].split()[0])
+
+    subscripts = "ab,bc,cd,de,ef"
+    extents = [30, 35, 15, 5, 10, 20]
+    operands = [np.zeros(shape) for shape in itertools.pairwise(extents)]
+    assert cost(cx.einsum_path(subscripts, *operands)[0]) <= cost(("optimal", 10**9))
 
 
 def test_random_einsums_on_strided_operands():
@@ -269,6 +392,15 @@ def test_transposed_operands_are_not_copied():
         cx.eval(result)
     assert cost.bytes_copied == 0
     assert cost.bytes_allocated < result.nbytes + b.nbytes
+
+
+@pytest.mark.parametrize("left", ["c8", "f4"])
+def test_einsum_stores_no_conjugate_and_widens_no_real(left):
+    links = cx.asarray(sample((6, 50, 3, 3), left))
+    field = cx.asarray(sample((6, 50, 4, 3), "c8"))
+    with cx.profile() as cost:
+        cx.eval(cx.einsum("...ba,...sb->...sa", links, field.conj()))
+    assert (cost.kernels, cost.bytes_allocated) == (1, field.nbytes)
 
 
 @pytest.mark.parametrize("name", ["dot", "inner", "vdot", "tensordot", "vecdot"])

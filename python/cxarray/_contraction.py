@@ -1,21 +1,63 @@
-"""The product of two tensors with labelled axes, as one batched matmul on views."""
+"""Products of tensors with labelled axes, as batched matmuls on views.
+
+Choosing the views takes far longer than making them. So the calls that a contraction
+makes are noted the first time, and repeated for operands with the same layouts.
+"""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+import operator
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
 
 from cxarray import _core
 from cxarray._core import ndarray
+from cxarray._subscripts import Labels, Plan
 
 # With fewer rows than this in each matrix, one copy costs less than many thin products.
 _FEWEST_BATCHED_ROWS = 16
+CACHED_PLANS = 512
+_CACHED_LAYOUTS = 16  # For each plan.
+
+# A function, the position of the operand that its result replaces, and that of a second
+# operand if it takes one.
+_Call: TypeAlias = tuple[Callable[..., ndarray], int, int | None]
 
 
-class Tensor(NamedTuple):
-    """An array with a distinct label on each axis."""
+class _Tensor(NamedTuple):
+    """An array with a distinct label on each axis, and a note of how it was made."""
 
     array: ndarray
-    labels: tuple[int, ...]
+    labels: Labels
+    position: int
+    calls: list[_Call]  # Shared by all the tensors of a contraction.
+
+    def through(
+        self,
+        function: Callable[..., ndarray],
+        labels: Sequence[int] = (),
+        other: "_Tensor | None" = None,
+    ) -> "_Tensor":
+        """Apply a function, whose result takes this tensor's place."""
+        if other is None:
+            self.calls.append((function, self.position, None))
+            array = function(self.array)
+        else:
+            self.calls.append((function, self.position, other.position))
+            array = function(self.array, other.array)
+        return self._replace(array=array, labels=tuple(labels))
+
+    def reshaped(self, shape: Sequence[int], labels: Sequence[int] = ()) -> "_Tensor":
+        if self.array.shape == tuple(shape):
+            return self._replace(labels=tuple(labels))
+        return self.through(operator.methodcaller("reshape", tuple(shape)), labels)
+
+    def summed_to(self, kept: Sequence[int]) -> "_Tensor":
+        """Sum along the axes whose labels are not kept, in the tensor's own dtype."""
+        axes = tuple(i for i, label in enumerate(self.labels) if label not in kept)
+        if not axes:
+            return self
+        labels = [label for label in self.labels if label in kept]
+        return self.through(lambda x: x.sum(axes, x.dtype), labels)
 
     def extent(self, label: int) -> int:
         return self.array.shape[self.labels.index(label)]
@@ -41,29 +83,48 @@ class Tensor(NamedTuple):
                 runs.append([label])
         return runs
 
-    def grouped(self, groups: Sequence[Sequence[int]]) -> ndarray:
-        """Give the array with one axis for each group of labels."""
-        axes = [
+    def grouped(self, groups: Sequence[Sequence[int]]) -> "_Tensor":
+        """Give it one unlabelled axis for each group of labels."""
+        axes = tuple(
             self.labels.index(label)
             for group in groups
             for label in group
             if label in self.labels
-        ]
-        return self.array.transpose(axes).reshape([self.size(g) for g in groups])
+        )
+        shape = [self.size(group) for group in groups]
+        if axes == tuple(range(len(axes))):
+            return self.reshaped(shape)
+        return self.through(operator.methodcaller("transpose", axes)).reshaped(shape)
 
-    def arranged(self, labels: Sequence[int]) -> ndarray:
-        """View the array with one axis for each label."""
-        return self.grouped([[label] for label in labels])
+    def arranged(self, labels: Sequence[int]) -> "_Tensor":
+        """View it with one axis for each label."""
+        view = self.grouped([[label] for label in labels])
+        return view._replace(labels=tuple(labels))
 
 
-def _matrix_axes(tensor: Tensor, labels: list[int]) -> list[int]:
+def _simplified(tensor: _Tensor) -> _Tensor:
+    """View without the axes of length 1, and with a diagonal for a repeated label."""
+    x = tensor.array
+    extents: dict[int, int] = {}
+    strides: dict[int, int] = {}
+    for label, extent, stride in zip(tensor.labels, x.shape, x.strides, strict=True):
+        if extent != 1:
+            extents[label] = extent
+            strides[label] = strides.get(label, 0) + stride
+    shape, steps = list(extents.values()), list(strides.values())
+    if len(shape) == x.ndim - x.shape.count(1):
+        return tensor.reshaped(shape, list(extents))
+    return tensor.through(lambda x: _core.strided_view(x, shape, steps), list(extents))
+
+
+def _matrix_axes(tensor: _Tensor, labels: list[int]) -> list[int]:
     """Choose which of an operand's own axes to merge. The others become batch axes."""
     ordered = tensor.slowest_first(labels)
     longest = max(tensor.runs(ordered), key=tensor.size, default=[])
     return longest if tensor.size(longest) >= _FEWEST_BATCHED_ROWS else ordered
 
 
-def contract(a: Tensor, b: Tensor, kept: Sequence[int]) -> Tensor:
+def _contract(a: _Tensor, b: _Tensor, kept: Sequence[int]) -> _Tensor:
     """Multiply two tensors of one dtype, and sum over the labels that are not kept.
 
     Args:
@@ -79,18 +140,58 @@ def contract(a: Tensor, b: Tensor, kept: Sequence[int]) -> Tensor:
     if not summed or (needs_copy and not own_a and not own_b):
         # Each element is read once, so a fused sum beats copying for a matmul.
         labels = [*kept, *summed]
-        product = a.arranged(labels) * b.arranged(labels)
-        if summed:
-            product = product.sum(tuple(range(len(kept), len(labels))), product.dtype)
-        return Tensor(product, tuple(kept))
+        product = a.arranged(labels).through(operator.mul, labels, b.arranged(labels))
+        return product.summed_to(kept)
 
     if own_a and own_b and kept.index(own_a[-1]) > kept.index(own_b[-1]):
         a, b, own_a, own_b = b, a, own_b, own_a
     rows, columns = _matrix_axes(a, own_a), _matrix_axes(b, own_b)
     batch = [label for label in kept if label not in rows and label not in columns]
     stacks = [[label] for label in batch]
-    product = _core.matmul(
-        a.grouped([*stacks, rows, summed]), b.grouped([*stacks, summed, columns])
+    left, right = (
+        a.grouped([*stacks, rows, summed]),
+        b.grouped([*stacks, summed, columns]),
     )
-    shape = [*product.shape[:-2], *map(a.extent, rows), *map(b.extent, columns)]
-    return Tensor(product.reshape(shape), (*batch, *rows, *columns))
+    product = left.through(operator.matmul, other=right)
+    shape = [*product.array.shape[:-2], *map(a.extent, rows), *map(b.extent, columns)]
+    return product.reshaped(shape, (*batch, *rows, *columns))
+
+
+class Contraction:
+    """Carries out a plan on arrays of its shapes, which must have one dtype."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self._known: dict[tuple[tuple[int, ...], ...], list[_Call]] = {}
+
+    def __call__(self, arrays: list[ndarray]) -> ndarray:
+        """Give the result, which is a view if there is one operand and no sum."""
+        layouts = tuple([x.strides for x in arrays])
+        calls = self._known.get(layouts)
+        if calls is None:
+            result = self._work_out(arrays)
+            if len(self._known) >= _CACHED_LAYOUTS:
+                self._known.clear()
+            self._known[layouts] = result.calls
+            return result.array
+        values = arrays.copy()
+        for function, first, second in calls:
+            if second is None:
+                values[first] = function(values[first])
+            else:
+                values[first] = function(values[first], values[second])
+        return values[first]
+
+    def _work_out(self, arrays: list[ndarray]) -> _Tensor:
+        plan = self.plan
+        calls: list[_Call] = []
+        results = {}
+        for i, x in enumerate(arrays):
+            tensor = _simplified(_Tensor(x, plan.inputs[i], i, calls))
+            results[frozenset([i])] = tensor.summed_to(plan.needed[i])
+        for left, right, kept in plan.steps:
+            a, b = results.pop(left), results.pop(right)
+            results[left | right] = _contract(a, b, kept)
+        (result,) = results.values()
+        result = result.arranged(plan.output)
+        return result if calls else result.through(ndarray.view, plan.output)

@@ -1,19 +1,21 @@
 """Einstein summation."""
 
+import functools
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from cxarray import _core
-from cxarray._contraction import Tensor, contract
+from cxarray._contraction import CACHED_PLANS, Contraction
 from cxarray._conventions import Out, deliver, on_common_device, out_dtype
 from cxarray._core import asarray, ndarray
 from cxarray._dtypes import can_cast, result_type
 from cxarray._statistics import widen_half
-from cxarray._subscripts import Labels, Plan, make_plan, spell_sublist
+from cxarray._subscripts import Labels, Shapes, label_axes, make_plan, spell_sublist
 
-__all__ = ["einsum"]
+__all__ = ["einsum", "einsum_path"]
 
 
 def _separate(operands: tuple[Any, ...]) -> tuple[str, list[ndarray]]:
@@ -50,40 +52,18 @@ def _working_dtype(
     return working
 
 
-def _as_tensor(x: ndarray, labels: Labels) -> Tensor:
-    """View without the axes of length 1, and with a diagonal for a repeated label."""
-    if 1 not in x.shape and len(set(labels)) == len(labels):
-        return Tensor(x, labels)
-    extents: dict[int, int] = {}
-    strides: dict[int, int] = {}
-    for label, extent, stride in zip(labels, x.shape, x.strides, strict=True):
-        if extent != 1:
-            extents[label] = extent
-            strides[label] = strides.get(label, 0) + stride
-    view = _core.strided_view(x, list(extents.values()), list(strides.values()))
-    return Tensor(view, tuple(extents))
+@functools.lru_cache(maxsize=CACHED_PLANS)
+def _contraction(subscripts: str, shapes: Shapes) -> Contraction:
+    return Contraction(make_plan(*label_axes(subscripts, shapes), shapes))
 
 
-def _sum_unneeded(tensor: Tensor, needed: Labels) -> Tensor:
-    """Sum the axes that no other operand and no output axis shares."""
-    axes = tuple(i for i, label in enumerate(tensor.labels) if label not in needed)
-    if not axes:
-        return tensor
-    labels = tuple(label for label in tensor.labels if label in needed)
-    return Tensor(tensor.array.sum(axes, tensor.array.dtype), labels)
-
-
-def _run(plan: Plan, arrays: list[ndarray], dtype: np.dtype[Any]) -> ndarray:
-    """Carry out a plan. One operand with nothing to sum gives a view."""
-    results = {}
-    for i, x in enumerate(arrays):
-        x = x.astype(dtype, copy=False)
-        tensor = _as_tensor(widen_half(x) if plan.steps else x, plan.inputs[i])
-        results[frozenset([i])] = _sum_unneeded(tensor, plan.needed[i])
-    for left, right, kept in plan.steps:
-        results[left | right] = contract(results.pop(left), results.pop(right), kept)
-    (result,) = results.values()
-    return result.arranged(plan.output)
+def _need_no_cast(arrays: list[ndarray]) -> bool:
+    """Tell whether the operands share a dtype that is computed in as it is."""
+    dtype = arrays[0].dtype
+    for x in arrays:
+        if x.dtype is not dtype:
+            return False
+    return dtype.isbuiltin == 1 and dtype.type is not np.float16
 
 
 @on_common_device
@@ -98,7 +78,7 @@ def einsum(
     """Multiply arrays and sum over axes, as subscripts in Einstein's notation say.
 
     Operands are contracted in pairs, in an order chosen from their shapes, and each
-    pair is one batched `matmul` or one fused product.
+    pair is one batched `matmul` or one fused product. The plan is cached.
 
     Args:
         *operands: Subscripts such as "ij,jk->ik", then the arrays. Without "->", the
@@ -122,9 +102,60 @@ def einsum(
         array([2, 4])
     """
     subscripts, arrays = _separate(operands)
-    plan = make_plan(subscripts, tuple(x.shape for x in arrays))
+    contraction = _contraction(subscripts, tuple([x.shape for x in arrays]))
+    has_defaults = out is None and dtype is None and (order, casting) == ("K", "safe")
+    if has_defaults and _need_no_cast(arrays):
+        return _core.to_scalar(contraction(arrays))
+
     working = _working_dtype(arrays, dtype, out, casting)
     if order in ("A", "a"):
         order = "F" if all(x.flags.f_contiguous for x in arrays) else "C"
-    result = _run(plan, arrays, working).astype(working, order, copy=False)
+    arrays = [x.astype(working, copy=False) for x in arrays]
+    if len(arrays) > 1:
+        arrays = list(map(widen_half, arrays))
+    result = contraction(arrays).astype(working, order, copy=False)
     return deliver(result, out, "einsum")
+
+
+def _spell(labels: Labels) -> str:
+    """Write labels as subscripts, with a dot for each axis of an ellipsis."""
+    return "".join(chr(label) if label > 0 else "." for label in labels)
+
+
+def einsum_path(*operands: Any, optimize: Any = "greedy") -> tuple[list[Any], str]:
+    """Tell the order in which `einsum` contracts its operands. Nothing is computed.
+
+    Args:
+        *operands: As for `einsum`.
+        optimize: Has no effect, since `einsum` always chooses the order.
+
+    Returns:
+        The path, in NumPy's form, and a table of its steps to print. After the word
+        "einsum_path" come the positions of the operands of each step, in a list from
+        which a step removes them, and to the end of which it adds its result.
+
+    Examples:
+        >>> a, v = cx.ones((9, 9)), cx.ones(9)
+        >>> cx.einsum_path("ij,jk,k", a, a, v)[0]
+        ['einsum_path', (1, 2), (0, 1)]
+    """
+    subscripts, arrays = _separate(operands)
+    plan = _contraction(subscripts, tuple(x.shape for x in arrays)).plan
+
+    def size(*terms: Labels) -> int:
+        return math.prod(plan.extents[label] for label in set().union(*terms))
+
+    terms = {frozenset([i]): labels for i, labels in enumerate(plan.needed)}
+    path: list[Any] = ["einsum_path"] if plan.steps else ["einsum_path", (0,)]
+    lines = [
+        f"{','.join(map(_spell, plan.inputs))}->{_spell(plan.output)}",
+        f"Terms in a single sum: {size(*plan.inputs):,}",
+        f"{'terms':>16}  {'elements':>16}  step",
+    ]
+    for left, right, kept in plan.steps:
+        path.append(tuple(sorted(map(list(terms).index, (left, right)))))
+        a, b = terms.pop(left), terms.pop(right)
+        terms[left | right] = kept
+        step = f"{_spell(a)},{_spell(b)}->{_spell(kept)}"
+        lines.append(f"{size(a, b):16,}  {size(kept):16,}  {step}")
+    return path, "\n".join(lines)

@@ -1,12 +1,11 @@
 """Einstein notation: from subscripts and shapes to a plan of pairwise contractions."""
 
-import functools
 import itertools
 import math
 import operator
 import string
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 # A letter's label is its code. The axes of an ellipsis count back from -1.
@@ -19,7 +18,6 @@ Pairs: TypeAlias = list[tuple[Group, Group]]
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
 # An exhaustive search takes 3 ** n steps.
 _MOST_OPERANDS_SEARCHED = 6
-_CACHED_PLANS = 512
 
 
 class Step(NamedTuple):
@@ -37,6 +35,7 @@ class Plan(NamedTuple):
     needed: tuple[Labels, ...]  # Those of each operand that it cannot sum on its own.
     steps: tuple[Step, ...]
     output: Labels
+    extents: dict[int, int]  # By label.
 
 
 def spell_sublist(sublist: Iterable[Any]) -> str:
@@ -97,7 +96,7 @@ def _label_output(term: str | None, inputs: list[Labels]) -> Labels:
     return output
 
 
-def _measure(inputs: list[Labels], shapes: Shapes) -> dict[int, int]:
+def _measure(inputs: Sequence[Labels], shapes: Shapes) -> dict[int, int]:
     """Find the length of each label. Length 1 broadcasts, but only between operands."""
     extents: dict[int, int] = {}
     for labels, shape in zip(inputs, shapes, strict=True):
@@ -174,9 +173,8 @@ class _Network:
         return pairs
 
 
-@functools.lru_cache(maxsize=_CACHED_PLANS)
-def make_plan(subscripts: str, shapes: Shapes) -> Plan:
-    """Check subscripts against the operands' shapes, and choose an order of work."""
+def label_axes(subscripts: str, shapes: Shapes) -> tuple[list[Labels], Labels]:
+    """Give the labels of each operand, and those of the result."""
     sources, arrow, target = subscripts.replace(" ", "").partition("->")
     terms = sources.split(",")
     if len(terms) != len(shapes):
@@ -185,12 +183,17 @@ def make_plan(subscripts: str, shapes: Shapes) -> Plan:
             f"but {len(shapes)} were given."
         )
     inputs = list(map(_label_operand, terms, shapes))
-    output = _label_output(target if arrow else None, inputs)
+    return inputs, _label_output(target if arrow else None, inputs)
+
+
+def make_plan(inputs: Sequence[Labels], output: Labels, shapes: Shapes) -> Plan:
+    """Check that the lengths of each label agree, and choose an order of work."""
     varying = [
         tuple(label for label, n in zip(labels, shape, strict=True) if n != 1)
         for labels, shape in zip(inputs, shapes, strict=True)
     ]
-    network = _Network(varying, output, _measure(inputs, shapes))
+    extents = _measure(inputs, shapes)
+    network = _Network(varying, output, extents)
     if len(inputs) <= _MOST_OPERANDS_SEARCHED:
         _, pairs = network.cheapest(frozenset(range(len(inputs))))
     else:
@@ -200,4 +203,5 @@ def make_plan(subscripts: str, shapes: Shapes) -> Plan:
         needed=tuple(network.labels(frozenset([i])) for i in range(len(inputs))),
         steps=tuple(Step(a, b, network.labels(a | b)) for a, b in pairs),
         output=output,
+        extents=extents,
     )

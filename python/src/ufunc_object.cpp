@@ -107,6 +107,11 @@ CallOptions options_from(const Ufunc& ufunc, Arguments arguments) {
 }
 
 nb::object call_method(Ufunc& ufunc, Arguments arguments) {
+  if (ufunc.rule == Rule::matmul && arguments.names &&
+      PySequence_Contains(arguments.names, nb::str("axes").ptr()) == 1) {
+    return forward(nb::module_::import_("cxarray._gufuncs").attr("matmul_on_axes"),
+                   arguments);
+  }
   if (arguments.count < ufunc.nin || arguments.count > ufunc.nin + ufunc.nout()) {
     fail<TypeError>("{}() takes from {} to {} positional arguments but {} were given",
                     ufunc.name, ufunc.nin, ufunc.nin + ufunc.nout(), arguments.count);
