@@ -10,17 +10,22 @@ from programs import PROGRAMS
 # How many LAPACK factorisations each program has. Nothing else may fall back.
 FACTORISATIONS = {"jaynes_cummings": 1}
 # These take the simulated GPU many seconds.
-SLOW = {"diffraction", "lattice_qcd", "jaynes_cummings", "nufft", "split_step"}
+SLOW = ["diffraction", "lattice_qcd", "jaynes_cummings", "nufft", "split_step"]
 
 each_dtype = pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 
 
 @pytest.fixture(params=PROGRAMS)
 def name(request, device):
-    is_slow = request.param in SLOW and device != "cpu"
-    if is_slow and not request.config.getoption("full"):
-        pytest.skip("it needs --full")
+    if request.param in SLOW and device != "cpu":
+        pytest.skip("a slow program runs on the GPU in only one test")
     return request.param
+
+
+@pytest.fixture
+def full(request):
+    if not request.config.getoption("full"):
+        pytest.skip("it needs --full")
 
 
 def run(name, dtype, size="small"):
@@ -45,10 +50,15 @@ def test_program_passes_its_check(name, dtype, machinery):
 
 @each_dtype
 @pytest.mark.devices("cpu")
-def test_program_passes_its_check_at_full_size(name, dtype, request):
-    if not request.config.getoption("full"):
-        pytest.skip("it needs --full")
+def test_program_passes_its_check_at_full_size(name, dtype, full):
     run(name, dtype, "full")
+
+
+@each_dtype
+@pytest.mark.devices("gpu")
+@pytest.mark.parametrize("slow", SLOW)
+def test_slow_program_passes_its_check_on_the_gpu(slow, dtype, full):
+    run(slow, dtype)
 
 
 def test_program_passes_its_check_eagerly(name):
