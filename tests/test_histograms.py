@@ -193,3 +193,12 @@ def test_even_edges_need_no_sort():
         cx.eval(cx.histogram(2 * x, np.linspace(-3, 3, 51)))
     assert cost.bytes_allocated < 2 * x.nbytes
     assert "sort" not in str(cost)
+
+
+def test_results_keep_the_device_of_their_arguments(device):
+    x = cx.asarray([1, 2, 4], "f4", device=device)
+    with cx.options(device="auto"):
+        counts, edges = cx.histogramdd([x, x], 2)
+        results = [counts, *edges, *cx.histogram(x, 2), *cx.histogram([1, 2], x)]
+        cx.eval(results)
+    assert {result.device for result in results} == {device}

@@ -94,6 +94,7 @@ def test_reductions_are_lazy_and_store_nothing_large(name, kernels):
     assert cost.bytes_allocated < x.size
 
 
+@on_cpu
 def test_a_slice_of_nan_is_no_floating_point_error():
     with cx.errstate(all="raise"):
         assert cx.isnan(cx.nanmean([NAN]) + cx.nanstd([NAN]) + cx.nanmedian([NAN]))

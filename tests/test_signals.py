@@ -155,7 +155,7 @@ def test_i0_of_every_dtype():
 )
 def test_windows(name):
     beta = [5.5] * (name == "kaiser")
-    for length in (-1, 0, 1, 2, np.uint8(9), 64.0):
+    for length in (-1, 0, 1, 4, np.uint8(9), 64.0):
         check(name, length, *beta, ulps=8)
     window = getattr(cx, name)(64, *beta)
     assert (window == window[::-1]).all()

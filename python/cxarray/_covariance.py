@@ -88,7 +88,7 @@ def average(
     axes = None if axis is None else normalize_axes(axis, x.ndim, "average")
     if weights is None:
         result = mean(x, axes, keepdims=keepdims)
-        totals = asarray(x.size / max(result.size, 1))
+        totals = asarray(x.size / max(result.size, 1), device=x.device)
     else:
         w = aligned_weights(weights, x, axes, "average")
         dtype = result_type(x, w, *[np.float64] * (kind_of(x.dtype) in "biu"))

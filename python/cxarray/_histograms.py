@@ -132,6 +132,12 @@ def _widths(edges: Edges) -> ndarray:
         return asarray(np.diff(ends), np.float64)
 
 
+def _device_of(*arguments: object) -> str:
+    """Give the device for results in a tuple, which `on_common_device` leaves alone."""
+    devices = {each.device for each in arguments if isinstance(each, ndarray)}
+    return next(iter(devices - {"auto"}), "auto")
+
+
 def _flat_samples(
     a: ArrayLike, weights: ArrayLike | None, caller: str
 ) -> tuple[ndarray, ndarray | None]:
@@ -185,7 +191,7 @@ def histogram_bin_edges(
     caller = "histogram_bin_edges"
     x, w = _flat_samples(a, weights, caller)
     edges = _edges(x, bins, range, w is not None, caller)
-    return asarray(edges, device=x.device)
+    return asarray(edges, device=_device_of(x, bins, w))
 
 
 @on_common_device
@@ -230,7 +236,8 @@ def histogram(
         counts = counts / _widths(edges) / counts.sum()
     elif w is not None:
         counts = counts.astype(w.dtype, copy=False)
-    return counts, asarray(edges, device=counts.device)
+    device = _device_of(x, bins, w)
+    return counts.to_device(device), asarray(edges, device=device)
 
 
 def _per_axis(given: Any, dimensions: int, name: str, caller: str) -> Sequence[Any]:
@@ -245,8 +252,9 @@ def _per_axis(given: Any, dimensions: int, name: str, caller: str) -> Sequence[A
     return list(given)
 
 
+@on_common_device
 def _count_points(
-    columns: Sequence[ndarray],
+    *columns: ndarray,
     bins: Any,
     limits: Any,
     density: bool | None,
@@ -292,10 +300,10 @@ def _count_points(
         for axis, edges in enumerate(all_edges):
             counts = counts / along(_widths(edges), axis, len(shape))
         counts = counts / total
-    return counts, [asarray(edges, device=counts.device) for edges in all_edges]
+    device = _device_of(*columns, bins, w)
+    return counts.to_device(device), [asarray(e, device=device) for e in all_edges]
 
 
-@on_common_device
 def histogramdd(
     sample: ArrayLike,
     bins: ArrayLike | Sequence[ArrayLike] = 10,
@@ -330,7 +338,14 @@ def histogramdd(
             "histogramdd: the sample must be a vector, or a matrix with at least one "
             f"coordinate, but it has {points.ndim} axes and {points.size} elements."
         )
-    return _count_points(list(points), bins, range, density, weights, "histogramdd")
+    return _count_points(
+        *points,
+        bins=bins,
+        limits=range,
+        density=density,
+        weights=weights,
+        caller="histogramdd",
+    )
 
 
 @on_common_device
@@ -363,7 +378,14 @@ def histogram2d(
     columns = [first.astype(dtype, copy=False), second.astype(dtype, copy=False)]
     if not _is_scalar(bins) and len(cast("Sized", bins)) > 2:
         bins = [asarray(bins)] * 2
-    counts, edges = _count_points(columns, bins, range, density, weights, "histogram2d")
+    counts, edges = _count_points(
+        *columns,
+        bins=bins,
+        limits=range,
+        density=density,
+        weights=weights,
+        caller="histogram2d",
+    )
     return counts, edges[0], edges[1]
 
 

@@ -14,6 +14,7 @@ from cxarray._core import asarray, iota, ndarray, where
 from cxarray._dtypes import finfo, kind_of, result_type
 from cxarray._signals import convolve
 from cxarray._sorting import sort
+from cxarray._statistics import widen_half
 from cxarray._type_checks import as_inexact, isscalar
 
 __all__ = [
@@ -132,7 +133,8 @@ def polydiv(u: Any, v: Any) -> tuple[Any, Any]:
     rest, divisor = as_inexact(_coefficients(u)), as_inexact(_coefficients(v))
     if rest.size == 0 or divisor.size == 0:
         raise IndexError("polydiv: each polynomial needs at least one coefficient.")
-    rest = rest.astype(result_type(rest, divisor))
+    device = divisor.device if rest.device == "auto" else rest.device
+    rest = rest.astype(result_type(rest, divisor), device=device)
     steps, scale = max(len(rest) - len(divisor) + 1, 0), 1.0 / divisor[0]
     for k in range(steps):  # Each term of the quotient replaces the one that it clears.
         rest[k] *= scale
@@ -226,7 +228,7 @@ def roots(p: Any) -> ndarray:
     c = _coefficients(p)
     if c.ndim != 1:
         raise ValueError(f"roots: the input must be a vector, not of shape {c.shape}.")
-    c = as_inexact(c[_first_true(c != 0) :])
+    c = widen_half(as_inexact(c[_first_true(c != 0) :]))
     at_zero = _first_true(c[::-1] != 0)
     degree = len(c) - at_zero - 1
     if degree < 1:
@@ -284,7 +286,7 @@ def polyfit(
         array([2., 1.])
     """
     terms = _order(deg, "polyfit") + 1
-    points, values = as_inexact(x), as_inexact(y)
+    points, values = (widen_half(as_inexact(each)) for each in (x, y))
     weights = None if w is None else as_inexact(w)
     _check_samples(points, values, weights)
     cutoff = len(points) * finfo(points.dtype).eps if rcond is None else rcond
