@@ -119,6 +119,15 @@ def test_like_gives_the_device():
     assert cx.zeros(2, like=model, device="auto").device == "auto"
 
 
+@pytest.mark.devices("cpu")
+def test_results_keep_the_device_of_their_arguments():
+    x = cx.eye(2, device="cpu")
+    results = [*cx.diag_indices_from(x), *cx.tril_indices_from(x), cx.pad(x, 1)]
+    results += [*cx.vectorize(divmod)(x, 2), cx.block([cx.eye(2), x])]
+    results += [cx.select([True], [1], x), cx.lexsort(list(x)), cx.r_[:2, x[0]]]
+    assert {result.device for result in results} == {"cpu"}
+
+
 @pytest.mark.parametrize("counts", [2, [2, 0, 1]])
 def test_repeat_on_64_axes(counts):
     x = sample((2, 3, 2)).reshape(2, *[1] * 30, 3, *[1] * 31, 2)

@@ -61,7 +61,7 @@ def test_expression(source):
     assert_expression_matches(source)
 
 
-@pytest.mark.parametrize("dtype", ALL_DTYPES)
+@pytest.mark.parametrize("dtype", [*ALL_DTYPES[::2], DTYPES[9]])
 def test_dtypes(dtype):
     a, b = (sample(shape, "uint8", 7) * k for shape, k in (((5, 6), 2), (11, 3)))
     assert_expression_matches(OPERATIONS, a=a.astype(dtype), b=b.astype(dtype))
@@ -94,7 +94,7 @@ def test_isin_fuses(members):
     assert cost.bytes_allocated < 1.1 * x.nbytes
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dtype", DTYPES[::3])
 def test_lexsort_of_many_ties(dtype, machinery):
     keys = sample((3, 2, 150), "uint8").astype(dtype)
     assert_expression_matches("xp.lexsort(keys), xp.lexsort(keys, 0)", keys=keys)

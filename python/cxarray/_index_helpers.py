@@ -46,7 +46,6 @@ def diag_indices(n: SupportsIndex, ndim: SupportsIndex = 2) -> tuple[ndarray, ..
     return (iota(max(operator.index(n), 0)),) * operator.index(ndim)
 
 
-@on_common_device
 def diag_indices_from(arr: ArrayLike) -> tuple[ndarray, ...]:
     """Index the main diagonal of an array whose axes all have one length.
 
@@ -56,7 +55,7 @@ def diag_indices_from(arr: ArrayLike) -> tuple[ndarray, ...]:
     """
     x = require_axes(arr, 2, "diag_indices_from")
     require_cube(x, "diag_indices_from")
-    return diag_indices(len(x), x.ndim)
+    return (iota(len(x), device=x.device),) * x.ndim
 
 
 def _staircase(steps: int, height: int) -> int:
@@ -86,10 +85,11 @@ def _triangle(
 def _from_matrix(
     arr: ArrayLike, k: SupportsIndex, upper: bool, caller: str
 ) -> tuple[ndarray, ndarray]:
-    shape = asarray(arr).shape
-    if len(shape) != 2:
-        raise ValueError(f"{caller}: the array must be 2-d, not of shape {shape}.")
-    return _triangle(shape[0], k, shape[1], upper)
+    x = asarray(arr)
+    if x.ndim != 2:
+        raise ValueError(f"{caller}: the array must be 2-d, not of shape {x.shape}.")
+    rows, columns = _triangle(x.shape[0], k, x.shape[1], upper)
+    return rows.to_device(x.device), columns.to_device(x.device)
 
 
 def tril_indices(

@@ -116,8 +116,8 @@ class vectorize:
     def _wrap(self, pyfunc: Callable[..., Any]) -> None:
         if not callable(pyfunc):
             raise TypeError(
-                f"vectorize: pyfunc must be callable, not {type(pyfunc).__name__}. As a "
-                "decorator, it takes only keywords."
+                f"vectorize: pyfunc must be callable, not {type(pyfunc).__name__}. As "
+                "a decorator, it takes only keywords."
             )
         self.pyfunc = pyfunc
         functools.update_wrapper(self, pyfunc, updated=())
@@ -144,7 +144,9 @@ class vectorize:
         operands = [given[key] for key in looped]
 
         def run(*values: Any) -> Any:
-            results = loop(function, values)
+            named = {x.device for x in values if isinstance(x, ndarray)} - {"auto"}
+            device = named.pop() if named else None
+            results = [asarray(x, device=device) for x in loop(function, values)]
             return results[0] if len(results) == 1 else tuple(results)
 
         return _core.call_on_common_device(run, tuple(operands), {}, "vectorize")
