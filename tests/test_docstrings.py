@@ -13,6 +13,8 @@ import cxarray as cx
 OUR_OWN_NAMES = {"devices", "eval", "explain", "options", "profile", "set_options"}
 OUR_OWN_NAMES |= {"metal_kernel", "register_dtype", "special"}
 OUR_OWN_NAMES |= {"associative_scan", "linear_recurrence"}
+OUR_OWN_NAMES |= {"checkpoint", "custom_vjp", "grad", "hessian", "jacfwd", "jacrev"}
+OUR_OWN_NAMES |= {"jvp", "stop_gradient", "value_and_grad", "vjp", "vmap"}
 FROM_SCIPY = {"expm", "lu_factor", "lu_solve", "schur", "solve_triangular"}
 # Older versions of NumPy that cxarray supports lack these.
 RECENT_NAMES = {"matvec", "unstack", "vecmat"}

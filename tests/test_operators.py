@@ -10,7 +10,6 @@ import pytest
 from scipy import special
 
 import cxarray as cx
-from cxarray import _core
 from oracle import DTYPES, assert_matches_numpy, sample
 
 ARITHMETIC = [
@@ -146,15 +145,15 @@ def test_numpy_writes_to_no_read_only_array_or_scalar():
 
 
 def test_a_foreign_ufunc_refuses_only_what_is_being_differentiated():
-    tape = _core.Tape()
-    x, constant = tape.watch(cx.ones(2)), cx.zeros(2)
-    tape.start()
-    try:
-        assert special.erf(constant).tolist() == [0, 0]
-        with pytest.raises(TypeError, match=r"erf.*differentiated"):
-            special.erf(2 * x)
-    finally:
-        tape.stop()
+    constant = cx.zeros(2)
+
+    def loss(x):
+        assert special.erfinv(constant).tolist() == [0, 0]
+        with pytest.raises(TypeError, match="stop_gradient"):
+            special.erfinv(x / 2)
+        return x.sum()
+
+    cx.grad(loss)(cx.ones(2))
     with cx.errstate(all="raise"):
         assert special.erf(constant).tolist() == [0, 0]
 

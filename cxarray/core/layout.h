@@ -65,6 +65,12 @@ struct Layout {
   /// The first byte touched, and one past the last. Both are `offset` if it is empty.
   [[nodiscard]] std::pair<int64_t, int64_t> span(int64_t itemsize) const;
 
+  [[nodiscard]] Layout sliced(size_t axis, int64_t start, int64_t length) const {
+    Layout part = *this;
+    part.shape[axis] = length;
+    if (part.size() != 0) part.offset += start * strides[axis];
+    return part;
+  }
   [[nodiscard]] Layout permuted(const Order& order) const;
   /// Empty if the shape does not broadcast to `target`.
   [[nodiscard]] std::optional<Layout> broadcast(const Shape& target) const;

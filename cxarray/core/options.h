@@ -61,9 +61,9 @@ struct Tuning {
   int64_t gpu_work = 1 << 24;  ///< The least in a kernel that `auto` gives the GPU.
   int64_t gpu_batch_work = 1 << 30;            ///< In one command buffer.
   int64_t gpu_index_limit = int64_t{1} << 31;  ///< From here on, indices take 64 bits.
-  int64_t gpu_thread_elements = 64;   ///< What a thread reduces, unless threads abound.
-  int64_t gpu_matmul_work = 1 << 24;  ///< Multiply-adds in a product that falls back.
-  int64_t placement_seed = 0;         ///< Unless zero, `auto` places kernels at random.
+  /// What a thread reduces, unless threads abound. Below 64 it shrinks FFT tiles too.
+  int64_t gpu_thread_elements = 64;
+  int64_t placement_seed = 0;   ///< Unless zero, `auto` places kernels at random.
   int64_t failing_kernels = 0;  ///< So many of the next kernels raise RuntimeError.
 };
 

@@ -232,6 +232,10 @@ void Node::destroy(Node* dead) {
 }
 
 void Node::orphan() {
+  if (identity != 0) [[unlikely]] {
+    const Identity lost = std::exchange(identity, 0);
+    if (on_last_handle) on_last_handle(lost);
+  }
   if (readers != 0) return pin();
   if (is_pending()) leave_backlog();
   destroy(this);

@@ -19,6 +19,12 @@ namespace cx {
 class Launch;
 struct Node;
 
+/// What a trace knows a node by. Unlike an address, it outlasts the node. Zero is none.
+using Identity = uint64_t;
+
+/// Hears that a node with an identity has lost its last handle, and so its identity.
+inline void (*on_last_handle)(Identity) = nullptr;
+
 enum class Kind : uint8_t {
   input,   ///< Bytes that were ready from the start.
   iota,    ///< 0, 1, 2, ... as int64.
@@ -119,6 +125,7 @@ struct Node {
   uint32_t handles = 0;
   uint32_t readers = 0;
   uint32_t input_count = 0;
+  Identity identity = 0;
   int32_t mark = -1;  ///< Scratch for one traversal, which must reset it.
 
   /// The axes that it iterates over, slowest first, reduced ones included. It omits

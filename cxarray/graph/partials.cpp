@@ -1,13 +1,16 @@
 #include "cxarray/graph/partials.h"
 
+#include <map>
 #include <numbers>
 #include <vector>
 
+#include "cxarray/core/element.h"
 #include "cxarray/core/error.h"
-#include "cxarray/graph/codec.h"
 #include "cxarray/graph/elementwise.h"
+#include "cxarray/graph/recorder.h"
 #include "cxarray/graph/reduction.h"
 #include "cxarray/graph/sources.h"
+#include "cxarray/ops/elementwise.h"
 
 namespace cx {
 namespace {
@@ -18,7 +21,7 @@ using std::numbers::pi;
 
 /// A value in its compute type, or a number, with which a rule reads as a formula.
 struct Term : Value {
-  Term(const Value& value) : Value(decoded(value)) {}
+  Term(const Value& value) : Value(cast(value, value.dtype.compute())) {}
   Term(double number) : Value(constant(Type::float64, number)) {}
 
   [[nodiscard]] Type type() const { return dtype.storage(); }
@@ -62,6 +65,8 @@ Term operator+(const Term& x, const Term& y) {
 }
 Term operator*(const Term& x, const Term& y) {
   if (x.type() == Type::boolean) return where(x, y, 0);
+  if (is_constant(x, 1)) return y;
+  if (is_constant(x, -1)) return call<"negative"_op>(y);
   if (x.is_real() == y.is_real()) return call<"multiply"_op>(x, y);
   return x.is_real() ? complex(x * real_part(y), x * imag_part(y)) : y * x;
 }
@@ -106,7 +111,7 @@ Term over_radius2(const Term& side, const Term& x, const Term& w) {
 /// Also serves any function of a real operand.
 Partial holomorphic(const Term& a) { return {.a = a}; }
 Partial antiholomorphic(const Term& b) { return {.b = b}; }
-Partial real_valued(const Term& b) { return {conjugated(b), b}; }
+Partial real_valued(const Term& b) { return {.b = b, .is_real = true}; }
 /// Constant between its jumps.
 Partial stepwise() { return {}; }
 
@@ -213,8 +218,36 @@ Partial map_partial(Op op, std::span<const Value> operands, const Value& result,
     default:                break;
   }
   // clang-format on
-  fail<TypeError>("vjp: {} has no derivative. Keep it off the path to the result.",
+  fail<TypeError>("{} has no derivative. Use cx.stop_gradient on its operands.",
                   info(op).name);
+}
+
+Needs map_needs(Op op, std::span<const Value> operands, const Value& result, size_t i) {
+  static auto& known = *new std::map<std::tuple<Op, size_t, Type>, Needs>;
+  const std::tuple key(op, i, operands[i].dtype.compute());
+  if (const auto found = known.find(key); found != known.end()) return found->second;
+
+  // The formula itself tells, when it is given stand-ins too large to compute at once.
+  const Recording unheard;
+  const auto stand_in = [](const Value& value) {
+    return uninitialized(value.dtype.compute(), {2 * kMaxTinyElements}, c_order(1));
+  };
+  std::vector<Value> values;
+  for (const Value& operand : operands) values.push_back(stand_in(operand));
+  const Value y = stand_in(result);
+  Needs needs;
+  try {
+    const Partial partial = map_partial(op, values, y, i);
+    const auto is_used = [](const Value& value) {
+      return value.node->readers != 0 || value.node->handles > 1;
+    };
+    for (size_t j = 0; j < values.size(); ++j)
+      needs.operands |= is_used(values[j]) << j;
+    needs.result = is_used(y);
+  } catch (const TypeError&) {
+    // It is raised again if a cotangent gets this far.
+  }
+  return known[key] = needs;
 }
 
 Partial reduce_partial(Op op, const Value& operand, const Value& result, AxisSet axes) {
@@ -226,12 +259,24 @@ Partial reduce_partial(Op op, const Value& operand, const Value& result, AxisSet
     case "add"_op:
       return holomorphic(1);
     case "multiply"_op: {
-      // The product of the other elements. It is not result / x where x is zero.
-      const Value zero = cast(is_zero(x), Type::int64);
-      const Value others_nonzero = map("equal"_op, total(zero), zero);
+      // The product of the other elements. It is not result / x where x is zero. A
+      // lone zero among them stays a factor, for the sake of the second derivative.
+      const Term zero = is_zero(x);
+      const Value counts = cast(zero, Type::int64);
+      const Term others =
+          cast(map("subtract"_op, total(counts), counts), real_of(x.type()));
+      const Term zeros = where(zero, x, 0);
+      const Term lone = where(call<"equal"_op>(others, 1), total(zeros) - zeros, 0);
       const Term factors = nonzero(x);
-      return holomorphic(others_nonzero * (reduce(op, factors, axes, true) / factors));
+      const Term rest = reduce(op, factors, axes, true) / factors;
+      return holomorphic(where(is_zero(others), rest, lone * rest));
     }
+    case "hypot"_op:
+      return holomorphic(x / nonzero(result));
+    case "logaddexp"_op:
+      return holomorphic(call<"exp"_op>(x - result));
+    case "logaddexp2"_op:
+      return holomorphic(call<"exp2"_op>(x - result));
     case "maximum"_op:
     case "minimum"_op:
     case "fmax"_op:
@@ -241,18 +286,37 @@ Partial reduce_partial(Op op, const Value& operand, const Value& result, AxisSet
     }
     default:
       fail<TypeError>(
-          "vjp: {}.reduce has no derivative. Write it with elementwise ops and sum, "
-          "prod, max or min.",
+          "{}.reduce has no derivative. Write it with elementwise ops and sum, "
+          "prod, max or min, or use cx.stop_gradient.",
           info(op).name);
   }
 }
 
 std::optional<Value> pull_back(const Partial& partial, const Value& g) {
-  const auto& [a, b] = partial;
+  const auto& [a, b, is_real] = partial;
+  if (is_real) return *b * (Term(g) + g);
   if (a && b) return conjugated(*a) * g + *b * conjugated(g);
   if (a) return conjugated(*a) * g;
   if (b) return *b * conjugated(g);
   return std::nullopt;
+}
+
+std::optional<Value> push_forward(const Partial& partial, const Value& v) {
+  const auto& [a, b, is_real] = partial;
+  if (is_real) return 2 * Term(real_part(conjugated(*b) * v));
+  if (a && b) return *a * v + *b * conjugated(v);
+  if (a) return *a * v;
+  if (b) return *b * conjugated(v);
+  return std::nullopt;
+}
+
+bool is_constant(const Value& value, double number) {
+  Node& node = *value.node;
+  if (!node.is_scalar() || node.identity != 0 || value.ndim() != 0 ||
+      value.dtype != node.type)
+    return false;
+  if (node.type == Type::float32) return read_element<float>(node.data()) == number;
+  return node.type == Type::float64 && read_element<double>(node.data()) == number;
 }
 
 Value conjugated(const Value& value) {

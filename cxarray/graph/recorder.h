@@ -14,21 +14,37 @@ namespace cx {
 struct Record {
   Kind kind;
   std::span<const Value> operands;
-  Value&
-      result;  ///< A recorder may put an equal value in its place, but for an update.
-  Op op{};     ///< Of a map or a reduce.
+  Value& result;                   ///< Reporting may put an equal value in its place.
+  Op op{};                         ///< Of a map or a reduce.
   AxisSet axes = 0;                ///< Reduced, or joined along.
   const Shape* shifts = nullptr;   ///< Of a roll.
   const Layout* region = nullptr;  ///< Of an update.
   Settings settings{};
 };
 
+/// An assignment to part of a node, which is about to be made.
+struct Write {
+  const Value& target;
+  const Value& source;  ///< Of the target's shape.
+  Identity result;  ///< Of the node that it makes, once every recorder has been asked.
+};
+
+/// Gives a node an identity, unless it has one, and keeps other operations from
+/// returning it.
+void identify(Node& node);
+
 /// Sees every operation of the thread that starts it, eager ones included.
 ///
-/// Recorders nest, and the newest hears first. What one computes while it listens is
-/// heard only by older ones. It may throw, and the operation then has no effect.
+/// Recorders nest. What one computes while it listens is heard only by older ones. It
+/// may throw, and the operation then has no effect.
 class Recorder {
  public:
+  enum class Interest : uint8_t {
+    none,
+    in_place,  ///< If nothing else holds the target, the result may take its identity.
+    anew,
+  };
+
   Recorder() = default;
   Recorder(const Recorder&) = delete;
   virtual ~Recorder() { stop(); }
@@ -37,11 +53,20 @@ class Recorder {
   /// Call it on the thread that called `start`. Stopping twice is harmless.
   void stop();
 
+  /// Whether the result must have an identity of its own. Each is asked before any
+  /// records.
+  virtual bool takes(const Record&) const { return false; }
   virtual void record(const Record& record) = 0;
 
-  /// Hears that another library is about to get a value's bytes, and may throw.
-  virtual void before_loan(const Value& /*value*/) {}
-  static void announce_loan(const Value& value);
+  virtual Interest takes(const Write&) const { return Interest::none; }
+  virtual void before_write(const Write&) {}
+  /// Returns the identity for the result, or zero. Besides the storage, only `target`
+  /// may stand for the array that is written.
+  static Identity announce_write(const Value& target, const Value& source);
+
+  /// Hears that a value's bytes are about to leave the graph, and may throw.
+  virtual void before_read(const Value&) {}
+  static void announce_read(const Value& value);
 
   /// Whether any recorder would hear an operation now.
   static bool listening() { return newest_ != nullptr; }
@@ -62,12 +87,7 @@ class Recording {
 
   explicit operator bool() const { return heard_by_ != nullptr; }
 
-  void report(const Record& record) const {
-    for (Recorder* recorder = heard_by_; recorder; recorder = recorder->older_) {
-      Recorder::newest_ = recorder->older_;
-      recorder->record(record);
-    }
-  }
+  void report(const Record& record) const;
 
  private:
   Recorder* heard_by_;

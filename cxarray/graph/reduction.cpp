@@ -42,12 +42,6 @@ Value reduce_machine_type(Op op, const Value& value, AxisSet axes) {
   return whole(Node::attach(std::move(draft)), type, kept, order, value.device);
 }
 
-Value slice(Value value, size_t axis, int64_t start, int64_t length) {
-  value.layout.shape[axis] = length;
-  if (value.size() != 0) value.layout.offset += start * value.layout.strides[axis];
-  return value;
-}
-
 /// The same by a dtype's own op, which no kernel can fold: it joins halves, pairwise.
 Value reduce_by_halves(Op op, Value value, AxisSet axes) {
   for (size_t axis = 0; axis < value.ndim(); ++axis) {
@@ -55,11 +49,12 @@ Value reduce_by_halves(Op op, Value value, AxisSet axes) {
     std::optional<Value> odd_ones;
     for (int64_t length = value.shape()[axis]; length > 1; length /= 2) {
       if (length % 2 != 0) {
-        const Value last = slice(value, axis, length - 1, 1);
+        const Value last = value.view(value.layout.sliced(axis, length - 1, 1));
         odd_ones = odd_ones ? map(op, last, *odd_ones) : last;
       }
       const int64_t half = length / 2;
-      value = map(op, slice(value, axis, 0, half), slice(value, axis, half, half));
+      value = map(op, value.view(value.layout.sliced(axis, 0, half)),
+                  value.view(value.layout.sliced(axis, half, half)));
     }
     if (odd_ones) value = map(op, value, *odd_ones);
   }

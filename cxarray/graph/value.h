@@ -40,4 +40,11 @@ inline Value with_axis(Value value, size_t axis) {
   return value;
 }
 
+/// The elements at index 0 of an axis.
+inline Value without_axis(Value value, size_t axis) {
+  value.layout.shape.erase(axis);
+  value.layout.strides.erase(axis);
+  return value;
+}
+
 }  // namespace cx

@@ -10,6 +10,7 @@
 #include "cxarray/runtime/combiner.h"
 #include "cxarray/runtime/evaluate.h"
 #include "cxarray/runtime/flush.h"
+#include "cxarray/runtime/trace/trace.h"
 #include "cxarray/runtime/update.h"
 
 namespace cx {
@@ -137,6 +138,8 @@ Array Array::sharing(Value borrowed) {
 
 Value Array::read() const {
   finish_update(*storage_);
+  if (storage_->node->identity != 0) [[unlikely]]
+    Trace::check_use(*storage_->node);
   return {storage_->node, dtype_, layout_, device_};
 }
 
@@ -161,9 +164,13 @@ void Array::write(Value source) const {
     }
   }
 
+  const Identity identity = is_watched() ? Recorder::announce_write(read(), source) : 0;
   make_way_for_update({source.node.get()});
   if (write_at_once(*node, layout_, source)) return;
-  node = update(node, layout_, source);
+  Ref<Node> updated = update(node, layout_, source);
+  if (node->identity == identity) node->identity = 0;
+  updated->identity = identity;
+  node = std::move(updated);
   source.node = nullptr;
   admit_update();
 }
@@ -187,6 +194,7 @@ void Array::scatter(Indices indices, Value source,
   for (const Value& index : indices.arrays) {
     source.device = common_device(source.device, index.device, indices.caller);
   }
+  if (is_watched()) (void)read();
   Places places = locate(layout_, dtype_, indices);
   indices.arrays.clear();
   broadcast_for_write(source.layout, places.rest.shape);
@@ -196,6 +204,10 @@ void Array::scatter(Indices indices, Value source,
       cx::scatter(storage_->node, dtype_, places, source, std::move(combiner));
   source.node = places.offsets.node = nullptr;
   admit_update();
+}
+
+bool Array::is_watched() const {
+  return Recorder::listening() || storage_->node->identity != 0;
 }
 
 void Array::make_way_for_update(std::initializer_list<Node*> inputs) const {
@@ -236,7 +248,7 @@ void Array::admit_update() const {
 }
 
 Loan Array::lend() const {
-  if (Recorder::listening()) Recorder::announce_loan(read());
+  if (is_watched()) Recorder::announce_read(read());
   while (true) {
     if (!storage_->node->is_on_host()) {
       const Value all{storage_->node, dtype_, layout_};
@@ -251,6 +263,7 @@ Loan Array::lend() const {
     if (readers == Readers::too_large) storage_->node = private_copy(node, device_);
     if (readers != Readers::none) continue;
     node.forget_contents();
+    node.identity = 0;
     return {node.buffer, layout_.offset};
   }
 }

@@ -41,7 +41,7 @@ class Array {
  public:
   /// An array that aliases nothing. A value that is not whole is copied, lazily.
   explicit Array(Value initial);
-  /// An array whose writes land in borrowed memory.
+  /// An array whose writes land in borrowed memory, or one that is never written.
   static Array sharing(Value borrowed);
 
   [[nodiscard]] DType dtype() const { return dtype_; }
@@ -95,6 +95,8 @@ class Array {
         layout_(std::move(layout)),
         device_(device) {}
 
+  /// Whether a recorder or a trace may have to hear of a write or a loan.
+  [[nodiscard]] bool is_watched() const;
   void make_way_for_update(std::initializer_list<Node*> inputs) const;
   void admit_update() const;
 

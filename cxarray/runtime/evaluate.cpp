@@ -91,6 +91,7 @@ void evaluate(std::span<const Value> values) {
 }
 
 Value computed(Value value) {
+  Recorder::announce_read(value);
   const Node& node = *value.node;
   if (node.is_on_host()) return value;
   if (node.is_pending() && node.is_elementwise() &&

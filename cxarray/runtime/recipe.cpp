@@ -55,7 +55,7 @@ class Recipe::Tracer final : public Recorder {
     sources_.push_back(record.result);
   }
 
-  void before_loan(const Value& value) override {
+  void before_read(const Value& value) override {
     if (is_traced(value)) refuse();
   }
 

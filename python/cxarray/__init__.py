@@ -15,6 +15,7 @@ from cxarray import _methods as _methods
 from cxarray import _narrow
 from cxarray import emath as emath
 from cxarray import fft as fft
+from cxarray import lib as lib
 from cxarray import linalg as linalg
 from cxarray import random as random
 from cxarray import special as special
@@ -66,6 +67,7 @@ from cxarray._signals import *
 from cxarray._sorting import *
 from cxarray._splitting import *
 from cxarray._statistics import *
+from cxarray._transforms import *
 from cxarray._type_checks import *
 from cxarray._ufuncs import *
 from cxarray._windows import *

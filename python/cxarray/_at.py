@@ -32,7 +32,7 @@ _ADDED_BY_WORD = tuple(map(np.dtype, ["complex64", "int64", "uint64"]))
 _CACHED_RULES = 256
 
 
-class _Rule(NamedTuple):
+class Rule(NamedTuple):
     """How a ufunc updates elements of one dtype.
 
     Attributes:
@@ -77,7 +77,7 @@ class _Rule(NamedTuple):
 
 
 @functools.lru_cache(_CACHED_RULES)
-def _rule_for(function: ufunc, element: _DType, update: _DType) -> _Rule:
+def rule_for(function: ufunc, element: _DType, update: _DType) -> Rule:
     operands = [_core.empty(0, dtype) for dtype in (element, update)[: function.nin]]
     name, result = function.__name__, function(*operands).dtype
     kind = kind_of(element)
@@ -88,11 +88,11 @@ def _rule_for(function: ufunc, element: _DType, update: _DType) -> _Rule:
     only_rounds = result == element or (kind in "fc" and not drops)
     associative = name in _LOGICAL or (name in _REORDERABLE and only_rounds)
     update = result if associative else update
-    return _Rule(function, element, update, result, associative, drops)
+    return Rule(function, element, update, result, associative, drops)
 
 
 @functools.lru_cache(_CACHED_RULES)
-def _combiner_for(rule: _Rule, reorderable: bool) -> _core.Combiner | None:
+def _combiner_for(rule: Rule, reorderable: bool) -> _core.Combiner | None:
     return _core.combiner(rule.apply, rule.element, rule.update, reorderable)
 
 
@@ -145,7 +145,7 @@ class _Queue(NamedTuple):
             totals = _core.concatenate([totals[:reach], tail])
         return self._replace(updates=totals)
 
-    def apply_last(self, rule: _Rule, caller: str) -> None:
+    def apply_last(self, rule: Rule, caller: str) -> None:
         """Apply to each destination the last of its updates."""
         indices, axes = list(map(self._per_row, self.indices)), range(len(self.indices))
         elements = _core.gather(self.table, indices, axes, caller, False)
@@ -176,8 +176,11 @@ def _sorted_queue(places: Places, updates: ndarray, caller: str) -> _Queue:
     return _Queue(table, indices, keys, rows).sorted_by(labels)
 
 
-def _apply_in_rounds(queue: _Queue, rule: _Rule, caller: str) -> None:
+def scatter_in_rounds(
+    rule: Rule, places: Places, updates: ndarray, caller: str
+) -> None:
     """Apply the first update of each destination, then the second, and so on."""
+    queue = _sorted_queue(places, updates, caller)
     ones = _core.full(queue.keys.size, 1, np.int64)
     rounds = _core.scan("add", ones, 0, queue.keys)
     queue = queue._replace(keys=rounds).sorted_by(rounds)
@@ -195,8 +198,12 @@ def _check_fit(updates: ndarray, shape: tuple[int, ...], caller: str) -> None:
         )
 
 
-def _scatter(rule: _Rule, places: Places, updates: ndarray, caller: str) -> None:
+def scatter(rule: Rule, places: Places, updates: ndarray, caller: str) -> None:
     """Choose the way that suits the device."""
+    if _core.is_traced(places.table, updates, places.indices):
+        from cxarray._transforms import rules
+
+        return rules.combine_at(rule, places, updates, caller)
     options = _core.get_thread_options() or _core.get_default_options()
     on_gpu = _core.effective_device(places.table, updates, *places.indices) == "gpu"
     fixed_order = options["deterministic"] and rule.element.kind not in "biu"
@@ -214,7 +221,7 @@ def _scatter(rule: _Rule, places: Places, updates: ndarray, caller: str) -> None
         queue = _sorted_queue(places, updates, caller)
         queue.accumulated(total).apply_last(rule, caller)
     elif combiner is None:
-        _apply_in_rounds(_sorted_queue(places, updates, caller), rule, caller)
+        scatter_in_rounds(rule, places, updates, caller)
     else:
         places.scatter(updates, caller, combiner)
 
@@ -225,7 +232,7 @@ def combine_at(function: ufunc, caller: str, x: ndarray, b: Any, *items: Any) ->
     # dtype would not promote with that.
     adopts = is_weak(b) and rules_of(x.dtype) is not None
     updates = asarray(b, result_type(x, b) if adopts else None)
-    rule = _rule_for(function, x.dtype, updates.dtype)
+    rule = rule_for(function, x.dtype, updates.dtype)
     key = Key(x, items)
     places = key.places(caller) if key.arrays else None
     shape = key.table.shape if places is None else places.shape
@@ -243,7 +250,7 @@ def combine_at(function: ufunc, caller: str, x: ndarray, b: Any, *items: Any) ->
     if places is None:
         key.table[...] = rule.apply(key.table, updates)
     else:
-        _scatter(rule, places, updates, caller)
+        scatter(rule, places, updates, caller)
 
 
 def at(function: ufunc, a: object, indices: object, b: object = MISSING, /) -> None:

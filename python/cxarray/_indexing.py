@@ -65,7 +65,7 @@ class Places(NamedTuple):
         rest = self.table.shape[len(self.indices) :]
         return rest[: self.before] + self.block + rest[self.before :]
 
-    def _aligned(self) -> tuple[ndarray, list[ndarray]]:
+    def aligned(self) -> tuple[ndarray, list[ndarray]]:
         """Give the table and indices new axes, so that they broadcast to `shape`."""
         table, indices = self.table, self.indices
         leading = len(indices) + self.before
@@ -77,13 +77,13 @@ class Places(NamedTuple):
 
     def gather(self, caller: str) -> ndarray:
         """Read the elements."""
-        return _core.gather(*self._aligned(), self.axes, caller, self.checked)
+        return _core.gather(*self.aligned(), self.axes, caller, self.checked)
 
     def scatter(
         self, values: ndarray, caller: str, combiner: _core.Combiner | None = None
     ) -> None:
         """Assign to the elements, or combine values into them."""
-        table, indices = self._aligned()
+        table, indices = self.aligned()
         _core.scatter(table, indices, self.axes, values, caller, combiner, self.checked)
 
 

@@ -32,6 +32,11 @@ class Structure(NamedTuple):
     def __repr__(self) -> str:
         return repr(self._build(iter(_Hole, None)))
 
+    @property
+    def size(self) -> int:
+        """How many leaves it has."""
+        return 1 if self.kind is None else sum(child.size for child in self.children)
+
     def unflatten(self, leaves: Iterable[Any]) -> Any:
         """Build a tree of this structure, from leaves in the order of `flatten`."""
         return self._build(iter(leaves))

@@ -31,6 +31,14 @@ nb::object evaluate_arrays(Arguments arguments) {
   return nb::none();
 }
 
+nb::object start_computing(Arguments arguments) {
+  std::vector<Ref<Node>> nodes;
+  for (const Value& value : values_from(arguments, "start_computing"))
+    nodes.push_back(value.node);
+  settle(nodes);
+  return nb::none();
+}
+
 template <typename... Entries>
 nb::object dict_of(Entries&&... entries) {
   return nb::handle(&PyDict_Type)(std::forward<Entries>(entries)...);
@@ -112,7 +120,6 @@ constexpr Threshold kThresholds[] = {
     {"gpu_batch_work", &Tuning::gpu_batch_work, 1},
     {"gpu_index_limit", &Tuning::gpu_index_limit, 0},
     {"gpu_thread_elements", &Tuning::gpu_thread_elements, 2},
-    {"gpu_matmul_work", &Tuning::gpu_matmul_work, 0},
     {"placement_seed", &Tuning::placement_seed, 0},
     {"failing_kernels", &Tuning::failing_kernels, 0},
 };
@@ -163,6 +170,7 @@ nb::list describe_ops() {
 }  // namespace
 
 void define_accounting(nb::module_& module) {
+  define<start_computing>(module, "start_computing", "Like eval, but wait for no GPU.");
   define<evaluate_arrays>(module, "eval", "Compute the arrays now, and wait.");
   define<explain_arrays>(module, "explain",
                          "Describe the kernels that `eval` would run.");

@@ -5,6 +5,7 @@
 #include "python/src/conversion.h"
 #include "python/src/numbers.h"
 #include "python/src/parts.h"
+#include "python/src/traces.h"
 
 namespace cx::python {
 namespace {
@@ -107,12 +108,15 @@ nb::object transform_along(Arguments arguments) {
 }  // namespace
 
 void define_along_axes(nb::module_& module) {
-  define<scan_along>(module, "scan", "Accumulate a row of the op table along an axis.");
-  define<sort_along<sort>>(module, "sort", "Sort along an axis, stably.");
-  define<sort_along<argsort>>(module, "argsort",
-                              "Give the positions that `sort` takes.");
-  define<recur_along>(module, "recurrence", "Solve a linear recurrence along an axis.");
-  define<transform_along>(module, "fft", "Take a discrete Fourier transform.");
+  define_traceable<scan_along>(module, "scan",
+                               "Accumulate a row of the op table along an axis.");
+  define_traceable<sort_along<sort>>(module, "sort", "Sort along an axis, stably.");
+  define_traceable<sort_along<argsort>>(module, "argsort",
+                                        "Give the positions that `sort` takes.");
+  define_traceable<recur_along>(module, "recurrence",
+                                "Solve a linear recurrence along an axis.");
+  define_traceable<transform_along>(module, "fft",
+                                    "Take a discrete Fourier transform.");
 }
 
 }  // namespace cx::python

@@ -1,5 +1,6 @@
 // Reading elements as Python numbers, and the scalar types that stand in for them.
 
+#include "cxarray/runtime/trace/trace.h"
 #include "python/src/conversion.h"
 #include "python/src/numbers.h"
 #include "python/src/parts.h"
@@ -27,7 +28,10 @@ nb::object real_number(ArrayObject& self, std::string_view caller) {
   return to_python(convert(self.array.read(), real_of(type)));
 }
 
+// A truth value, an integer and a text have no derivative to lose.
+
 nb::object to_int(ArrayObject& self) {
+  const Trace::Pause pause;
   return checked(PyNumber_Long(real_number(self, "int").ptr()));
 }
 
@@ -66,6 +70,7 @@ int to_bool(PyObject* self) {
           "The truth value of an array with more than one element is ambiguous. Use "
           "a.any() or a.all()");
     }
+    const Trace::Pause pause;
     return is_true(element_at(array, 0));
   });
 }
@@ -119,6 +124,7 @@ nb::object fill(ArrayObject& self, Arguments arguments) {
 nb::object format_array(ArrayObject& self, Arguments arguments) {
   const auto [spec] = arguments.match("__format__", {"spec"}, 1);
   const bool plain = text_from(spec, "format", "the specification").empty();
+  const Trace::Pause pause;
   if (self.array.shape().empty()) {
     return checked(PyObject_Format(tolist(self).ptr(), spec.ptr()));
   }
@@ -144,16 +150,19 @@ Py_hash_t hash(PyObject* self) {
 nb::object round_scalar(ArrayObject& self, Arguments arguments) {
   const auto [digits] = arguments.match("__round__", {"ndigits"});
   if (given(digits)) return call(nb::getattr(self.handle(), "round"), {digits});
+  const Trace::Pause pause;
   return number(self, "round").attr("__round__")();
 }
 
+nb::object whole_number(ArrayObject& self, const char* caller, const char* method) {
+  const Trace::Pause pause;
+  return number(self, caller).attr(method)();
+}
 nb::object truncate(ArrayObject& self) {
-  return number(self, "trunc").attr("__trunc__")();
+  return whole_number(self, "trunc", "__trunc__");
 }
-nb::object floor(ArrayObject& self) {
-  return number(self, "floor").attr("__floor__")();
-}
-nb::object ceil(ArrayObject& self) { return number(self, "ceil").attr("__ceil__")(); }
+nb::object floor(ArrayObject& self) { return whole_number(self, "floor", "__floor__"); }
+nb::object ceil(ArrayObject& self) { return whole_number(self, "ceil", "__ceil__"); }
 
 nb::object is_whole(ArrayObject& self) { return to_float(self).attr("is_integer")(); }
 

@@ -1,6 +1,5 @@
 #include "python/src/foreign.h"
 
-#include "cxarray/graph/recorder.h"
 #include "python/src/conversion.h"
 #include "python/src/numpy_memory.h"
 
@@ -63,27 +62,12 @@ class Crossing {
   std::vector<Output> outputs_;
 };
 
-/// A derivative that passed through NumPy would silently be zero.
-void require_untraced(nb::handle operand, std::string_view caller) {
-  if (!is_array(operand) || !Recorder::listening()) return;
-  try {
-    Recorder::announce_loan(array_of(operand).read());
-  } catch (const TypeError&) {
-    fail<TypeError>(
-        "{}: this call runs in NumPy, so it cannot be differentiated. Compose it from "
-        "cxarray's functions.",
-        caller);
-  }
-}
-
 }  // namespace
 
 nb::object run_in_numpy(nb::handle ufunc, std::string_view method,
                         Arguments arguments) {
   const nb::object name = nb::getattr(ufunc, "__name__");
   const std::string_view caller = text_from(name, "__array_ufunc__", "the name");
-  for (size_t i = 0; i < arguments.count; ++i)
-    require_untraced(arguments.values[i], caller);
   Crossing crossing(caller);
   // Outputs go first: sharing an array whose old value is held would copy it.
   nb::dict keywords;

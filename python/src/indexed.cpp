@@ -7,6 +7,7 @@
 #include "python/src/conversion.h"
 #include "python/src/numbers.h"
 #include "python/src/parts.h"
+#include "python/src/traces.h"
 
 namespace cx::python {
 namespace {
@@ -112,8 +113,10 @@ nb::object effective_device(Arguments arguments) {
 void define_indexed(nb::module_& module) {
   nb::class_<CombinerObject>(module, "Combiner",
                              "How a scatter combines an update with an element.");
-  define<gather_elements>(module, "gather", "Read at the places that arrays give.");
-  define<scatter_elements>(module, "scatter", "Write at the places that arrays give.");
+  define_traceable<gather_elements>(module, "gather",
+                                    "Read at the places that arrays give.");
+  define_traceable<scatter_elements>(module, "scatter",
+                                     "Write at the places that arrays give.");
   define<trace>(module, "combiner", "Trace a function of an element and an update.");
   define<at_hand>(module, "is_at_hand",
                   "Tell whether reading an array needs no kernel and no GPU.");

@@ -69,4 +69,5 @@ NB_MODULE(_core, module) {
   define_custom_kernels(module);
   define_accounting(module);
   define_recording(module);
+  define_traces(module);
 }

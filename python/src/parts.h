@@ -33,6 +33,7 @@ void define_linalg(nb::module_& module);
 void define_primitives(nb::module_& module);
 void define_recording(nb::module_& module);
 void define_scalar_types(nb::module_& module);
+void define_traces(nb::module_& module);
 void define_ufuncs(nb::module_& module);
 
 }  // namespace cx::python

@@ -1,18 +1,14 @@
-// The recording hook, for Python: a Recorder that calls back, and the Tape.
+// The recording hook, for Python: a Recorder that calls back.
 
 #include <bit>
-#include <thread>
 
 #include "cxarray/ops/op.h"
-#include "cxarray/runtime/tape.h"
 #include "python/src/conversion.h"
 #include "python/src/parts.h"
+#include "python/src/session.h"
 
 namespace cx::python {
 namespace {
-
-/// How many callbacks this thread is inside.
-thread_local int callback_depth = 0;
 
 const char* name_of(Kind kind) {
   constexpr const char* kNames[] = {
@@ -61,45 +57,7 @@ class CallbackRecorder final : public Recorder {
   nb::object callback;
 };
 
-/// A recorder that Python may start, stop and drop in any order and on any thread.
-///
-/// The core keeps a bare pointer to it in a list for each thread, so it owns itself
-/// while it runs, and stops only where that list can be reached.
-template <typename Listener>
-struct Session {
-  template <typename... Args>
-  explicit Session(Args... args) : listener(std::move(args)...) {}
-
-  void start() {
-    if (running) fail<RuntimeError>("start: this recorder is running already.");
-    listener.start();
-    running = true;
-    thread = std::this_thread::get_id();
-    depth = callback_depth;
-    nb::find(this).inc_ref();
-  }
-
-  void stop() {
-    if (!running) return;
-    if (thread != std::this_thread::get_id() || depth != callback_depth ||
-        !Recorder::listening()) {
-      fail<RuntimeError>(
-          "stop: a recorder must stop on the thread that started it, and not in the "
-          "middle of an operation.");
-    }
-    listener.stop();
-    running = false;
-    nb::find(this).dec_ref();
-  }
-
-  Listener listener;
-  bool running = false;
-  std::thread::id thread;
-  int depth = 0;
-};
-
 using RecorderSession = Session<CallbackRecorder>;
-using TapeSession = Session<Tape>;
 
 /// The callback is often a method of the recorder's owner, which makes a cycle.
 int visit_callback(PyObject* self, visitproc visit, void* arg) {
@@ -116,26 +74,6 @@ int clear_callback(PyObject* self) {
   return 0;
 }
 
-nb::object watch(TapeSession& self, nb::handle argument) {
-  return new_array(self.listener.watch(array_argument(argument, "watch").array.read()));
-}
-
-nb::list vjp(const TapeSession& self, nb::handle result, nb::handle cotangent) {
-  if (self.running) fail<RuntimeError>("vjp: stop the tape first.");
-  const Array& output = array_argument(result, "vjp").array;
-  const Value seed = value_as(cotangent, output.dtype(), "vjp");
-  const auto layout = seed.layout.broadcast(output.shape());
-  if (!layout) {
-    fail<ValueError>("vjp: the cotangent has shape {}, but the result has shape {}.",
-                     seed.shape(), output.shape());
-  }
-  nb::list cotangents;
-  for (Value& value : self.listener.vjp(output.read(), seed.view(*layout))) {
-    cotangents.append(new_array(std::move(value)));
-  }
-  return cotangents;
-}
-
 }  // namespace
 
 void define_recording(nb::module_& module) {
@@ -147,12 +85,6 @@ void define_recording(nb::module_& module) {
       .def(nb::init<nb::callable>(), nb::arg("callback"))
       .def("start", &RecorderSession::start)
       .def("stop", &RecorderSession::stop);
-  nb::class_<TapeSession>(module, "Tape", nb::is_final())
-      .def(nb::init<>())
-      .def("watch", watch)
-      .def("start", &TapeSession::start)
-      .def("stop", &TapeSession::stop)
-      .def("vjp", vjp);
 }
 
 }  // namespace cx::python
