@@ -27,7 +27,7 @@ from oracle import assert_matches_numpy, sample
 INF = math.inf
 # Each has code of its own, up to the first that goes to LAPACK.
 SIZES = [1, 2, 3, 4, 7, 12, 13, 40]
-SHAPES = [(1, 1), (3, 3), (2, 5, 3), (2, 3, 5), (35, 30), (60, 4), (4, 60)]
+SHAPES = [(1, 1), (3, 3), (2, 5, 3), (2, 3, 5), (8, 8), (35, 30), (60, 4), (4, 60)]
 
 
 def assert_same(name, *arguments, **keywords):
@@ -36,7 +36,7 @@ def assert_same(name, *arguments, **keywords):
     def program(xp, *own):
         result = getattr(xp.linalg, name)(*own, **keywords)
         if name in ("eig", "eigvals") and xp is np:
-            dtype = np.result_type(own[0] * 1.0, np.complex64)
+            dtype = np.result_type(np.linalg.svdvals(*own), np.complex64)
             if name == "eigvals":
                 return result.astype(dtype)
             return tuple(x.astype(dtype) for x in result)
@@ -131,8 +131,21 @@ def test_qr(shape, dtype):
         assert_same("qr", sample(shape, dtype), mode)
 
 
+@pytest.mark.parametrize("dtype", ["f8", "c16"])
+@pytest.mark.parametrize("n", [2, 3, 8, 9])
+def test_reflections_at_any_scale_and_with_zeros(n, dtype):
+    a = hermitian((n, n), dtype)
+    faint = np.where(np.eye(n), a, 1e-170 * a)
+    for x in (a, 1e200 * a, 1e-200 * a, faint, np.diag(a[0].real), np.tril(a, -1)):
+        assert_same("qr", x, "complete")
+        assert_same("eigvalsh", x)
+    assert_same("qr", np.triu(sample((n, n), dtype)))
+    assert_same("qr", 0 * a)
+    assert_same("eigh", 0 * a)
+
+
 @each_dtype
-@pytest.mark.parametrize("n", [1, 2, 5, 40])
+@pytest.mark.parametrize("n", [1, 2, 5, 8, 9, 40])
 @pytest.mark.parametrize("triangle", ["L", "u"])
 def test_eigh_reads_one_triangle(triangle, n, dtype):
     a = hermitian((2, n, n), dtype)

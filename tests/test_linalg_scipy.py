@@ -183,6 +183,17 @@ def test_hard_exponentials_are_accurate_in_every_element(a):
     np.testing.assert_allclose(got, true_expm(a), rtol=1000 * epsilon(float))
 
 
+def test_a_dense_matrix_far_from_normal_is_as_accurate_as_in_scipy():
+    turns = np.linalg.qr(sample((8, 4, 4))).Q
+    a = turns @ np.triu(30 * sample((8, 4, 4), seed=1), 1) @ turns.mT
+    want = each_matrix(true_expm, a)
+    ours, theirs = (
+        np.median(abs(got - want).max((1, 2)) / abs(want).max((1, 2)))
+        for got in (np.array(cx.linalg.expm(a)), each_matrix(scipy.linalg.expm, a))
+    )
+    assert ours / epsilon(float) < 5 * theirs / np.finfo(float).eps
+
+
 def test_a_large_exponential_is_unitary_and_scipys():
     a = 1j * hermitian((40, 40), "c16")
     got = np.array(cx.linalg.expm(a))

@@ -71,6 +71,8 @@ class Lapack {
   LapackRoutine geqrf = find("geqrf");
   LapackRoutine ungqr = find(kIsComplex<T> ? "ungqr" : "orgqr");
   LapackRoutine heevd = find(kIsComplex<T> ? "heevd" : "syevd");
+  LapackRoutine steqr = find("steqr");
+  LapackRoutine sterf{"dsterf"};  ///< There is only a real one.
   LapackRoutine geev = find("geev");
   LapackRoutine gesdd = find("gesdd");
   LapackRoutine gelsd = find("gelsd");

@@ -62,7 +62,8 @@ Batch::Batch(const Kernel& kernel) : axes{{1, {}}} {
 }
 
 std::unique_ptr<Solver> solver_for(const Problem& problem) {
-  if (auto solver = small_solver(problem)) return solver;
+  if (auto solver = small_eliminating_solver(problem)) return solver;
+  if (auto solver = small_reflecting_solver(problem)) return solver;
   return problem.settings.routine <= Routine::householder ? direct_solver(problem)
                                                           : iterative_solver(problem);
 }

@@ -1,5 +1,7 @@
 // LU, Cholesky and QR through LAPACK. Infinities and NaNs simply spread through them.
 
+#include <functional>
+
 #include "cxarray/backend/cpu/linalg_solver.h"
 
 namespace cx::cpu::linalg {
@@ -120,9 +122,7 @@ class Cholesky final : public Solver {
   void run(const Item& item) noexcept override {
     a_.load(item.inputs[0]);
     item.results[1].set(0, lapack_.potrf('L', n_, a_.data(), n_));
-    write_result(item.results[0], n_, n_, [&](int64_t row, int64_t column) {
-      return row >= column ? a_(row, column) : T(0);
-    });
+    a_.store(item.results[0], n_, n_, std::greater_equal());
   }
 
  private:
@@ -152,9 +152,7 @@ class Qr final : public Solver {
       a_.store(item.results[0]);
       return factors_.store(item.results[1]);
     }
-    write_result(item.results[0], inner_, problem_.n, [&](int64_t row, int64_t column) {
-      return row <= column ? a_(row, column) : T(0);
-    });
+    a_.store(item.results[0], inner_, problem_.n, std::less_equal());
     if (!problem_.has(kVectors)) return;
     form_q(work_.data(), work_.rows());
     a_.store(item.results[1], problem_.m, inner_);

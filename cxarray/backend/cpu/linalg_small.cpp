@@ -6,6 +6,7 @@ namespace cx::cpu::linalg {
 namespace {
 
 constexpr int kLargest = 12;
+constexpr int kLargestComplexInverse = 8;
 /// As a size: any up to kLargest, known only at run time.
 constexpr int kAnySize = 0;
 
@@ -46,7 +47,7 @@ class Divisor<ComplexDouble> {
 
 /// `solve`, `inv`, `det` and `slogdet`, by LU with partial pivoting.
 template <typename T, int kSize>
-class alignas(128) SmallLu final : public Solver {
+class alignas(kSolverAlignment) SmallLu final : public Solver {
  public:
   explicit SmallLu(const Problem& problem) : problem_(problem) {}
 
@@ -154,7 +155,7 @@ class alignas(128) SmallLu final : public Solver {
 };
 
 template <typename T, int kSize>
-class alignas(128) SmallCholesky final : public Solver {
+class alignas(kSolverAlignment) SmallCholesky final : public Solver {
  public:
   explicit SmallCholesky(const Problem& problem) : size_(problem.n) {}
 
@@ -188,11 +189,6 @@ class alignas(128) SmallCholesky final : public Solver {
  private:
   static constexpr int kRoom = kSize == kAnySize ? kLargest : kSize;
 
-  static T conjugate(T x) {
-    if constexpr (kIsComplex<T>) x = std::conj(x);
-    return x;
-  }
-
   int size_;
   T lower_[kRoom][kRoom];
 };
@@ -213,9 +209,11 @@ std::unique_ptr<Solver> of_type(const Problem& problem) {
 
 }  // namespace
 
-std::unique_ptr<Solver> small_solver(const Problem& problem) {
+std::unique_ptr<Solver> small_eliminating_solver(const Problem& problem) {
   const Routine routine = problem.settings.routine;
-  if (routine > Routine::cholesky || problem.n > kLargest) return nullptr;
+  const bool is_costly = routine == Routine::inv && is_complex(problem.type);
+  const int largest = is_costly ? kLargestComplexInverse : kLargest;
+  if (routine > Routine::cholesky || problem.n > largest) return nullptr;
   return routine == Routine::cholesky ? of_type<SmallCholesky>(problem)
                                       : of_type<SmallLu>(problem);
 }

@@ -79,8 +79,13 @@ class Solver {
   virtual void run(const Item& item) noexcept = 0;
 };
 
-/// Null unless the routine has inline code for matrices of this size.
-std::unique_ptr<Solver> small_solver(const Problem& problem);
+/// Of a Solver that holds its workspace itself, so that threads share no cache line.
+inline constexpr size_t kSolverAlignment = 128;
+
+/// Each is null unless it has inline code for the routine, and for matrices of this
+/// size.
+std::unique_ptr<Solver> small_eliminating_solver(const Problem& problem);
+std::unique_ptr<Solver> small_reflecting_solver(const Problem& problem);
 /// For the routines up to `householder`, which take a fixed number of steps.
 std::unique_ptr<Solver> direct_solver(const Problem& problem);
 /// For the others.
@@ -107,6 +112,9 @@ inline bool is_finite(ComplexDouble z) {
   return is_finite(z.real()) && is_finite(z.imag());
 }
 
+inline double conjugate(double x) { return x; }
+inline ComplexDouble conjugate(ComplexDouble z) { return std::conj(z); }
+
 /// The magnitude by which LAPACK chooses pivots.
 inline double sum_of_parts(double x) { return std::abs(x); }
 inline double sum_of_parts(ComplexDouble z) {
@@ -120,22 +128,31 @@ inline ComplexDouble times(ComplexDouble a, ComplexDouble b) {
           a.real() * b.imag() + a.imag() * b.real()};
 }
 
-/// Visits a matrix tile by tile, so that a transposing copy stays in the cache.
-void for_each_element(int64_t rows, int64_t columns, auto visit) {
-  constexpr int64_t kTile = 16;
-  for (int64_t left = 0; left < columns; left += kTile) {
-    const int64_t right = std::min(left + kTile, columns);
+/// Visits a matrix in strips of columns, so that a transposing copy stays in the cache.
+[[gnu::always_inline]] inline void for_each_element(int64_t rows, int64_t columns,
+                                                    auto visit) {
+  constexpr int64_t kStrip = 8;
+  int64_t left = 0;
+  for (; left + kStrip <= columns; left += kStrip) {
     for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t column = left; column < right; ++column) visit(row, column);
+#pragma GCC unroll 8
+      for (int64_t i = 0; i < kStrip; ++i) visit(row, left + i);
     }
+  }
+  for (; left < columns; ++left) {
+    for (int64_t row = 0; row < rows; ++row) visit(row, left);
   }
 }
 
-/// Sets a result of `rows` by `columns` to `element(row, column)`.
+/// Sets a result of `rows` by `columns` to `element(row, column)`. A result may alias
+/// anything as far as the compiler knows, so `element` should capture by value.
 void write_result(Result result, int64_t rows, int64_t columns, auto element) {
-  for_each_element(rows, columns, [&](int64_t row, int64_t column) {
-    result.set(row * columns + column, element(row, column));
-  });
+  const auto write = [&](auto is_single) {
+    for_each_element(columns, rows, [=](int64_t column, int64_t row) {
+      Result{result.data, is_single}.set(row * columns + column, element(row, column));
+    });
+  };
+  result.is_single ? write(std::true_type()) : write(std::false_type());
 }
 
 /// Workspace, as a column-major matrix or a vector.
@@ -165,16 +182,27 @@ class Dense {
 
   /// Fills its first rows and columns.
   void load(Input input, int64_t rows, int64_t columns) const {
-    for_each_element(rows, columns, [&](int64_t row, int64_t column) {
-      (*this)(row, column) = input.at<T>(row, column);
-    });
+    const auto read = [&, to = data_, height = int64_t{rows_}](auto is_single) {
+      const Input from{input.data, input.row_stride, input.column_stride, is_single};
+      for_each_element(rows, columns, [=](int64_t row, int64_t column) {
+        to[row + column * height] = from.at<T>(row, column);
+      });
+    };
+    input.is_single ? read(std::true_type()) : read(std::false_type());
   }
   void load(Input input) const { load(input, rows_, columns_); }
 
-  /// Writes out its first rows and columns.
+  /// Writes out its first rows and columns, with zeros where `keeps(row, column)`
+  /// fails.
+  void store(Result result, int64_t rows, int64_t columns, auto keeps) const {
+    write_result(
+        result, rows, columns,
+        [keeps, from = data_, height = int64_t{rows_}](int64_t row, int64_t column) {
+          return keeps(row, column) ? from[row + column * height] : T(0);
+        });
+  }
   void store(Result result, int64_t rows, int64_t columns) const {
-    write_result(result, rows, columns,
-                 [&](int64_t row, int64_t column) { return (*this)(row, column); });
+    store(result, rows, columns, [](int64_t, int64_t) { return true; });
   }
   void store(Result result) const { store(result, rows_, columns_); }
 

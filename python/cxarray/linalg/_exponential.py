@@ -21,49 +21,22 @@ _DEGREE = 9
 _COEFFICIENTS = [
     math.comb(_DEGREE, k) / math.perm(2 * _DEGREE, k) for k in range(_DEGREE + 1)
 ]
-# Up to a norm of 2 ** _REACH, the approximant's error is below float64's rounding.
+# Up to a 1-norm of 2 ** _REACH, the approximant's error is below float64's rounding.
 _REACH = 1
-# The ninth power of 2 ** _MOST_SPARED does not overflow.
-_MOST_SPARED = 100
 
 
-def _exponent_of_norm(a: ndarray, power: int = 1) -> ndarray:
-    """Give `e` such that `2 ** e` is just over a root of each matrix's 1-norm."""
-    size = matrix_norm(a, ord=1, keepdims=True)
-    exponent = where(size == 0, np.finfo(np.float64).minexp, ufuncs.frexp(size)[1])
-    return -(-exponent // power)
-
-
-def _power_of_two(exponent: ndarray) -> ndarray:
-    power: ndarray = ufuncs.ldexp(np.float64(1), exponent)
-    return power
-
-
-def _scaled_expm1(a: ndarray, identity: ndarray) -> tuple[ndarray, ndarray]:
-    """Give `expm(a / 2**s) - identity` and `s`, which each matrix has its own of."""
-    halvings = ufuncs.maximum(_exponent_of_norm(a) - _REACH, 0)
-    small = a * _power_of_two(-halvings)
-    second = small @ small
+def _small_expm1(a: ndarray, identity: ndarray) -> ndarray:
+    """Give `expm(a) - identity`, for matrices within the approximant's reach."""
+    second = a @ a
     fourth = second @ second
-    sixth, eighth = fourth @ second, fourth @ fourth
-
-    # The error depends on the norms of powers, which for a matrix that is far from
-    # normal are much less than the powers of its norm. Needless squarings lose digits.
-    growth = ufuncs.maximum(_exponent_of_norm(sixth, 6), _exponent_of_norm(eighth, 8))
-    spared = (_REACH - growth).clip(0, ufuncs.minimum(halvings, _MOST_SPARED))
-    scale = _power_of_two(spared)
-    step = scale * scale
+    powers = [identity, second, fourth, fourth @ second, fourth @ fourth]
 
     def series(coefficients: list[float]) -> ndarray:
-        total = coefficients[-1] * eighth
-        lower = (sixth, fourth, second, identity)
-        for coefficient, power in zip(coefficients[-2::-1], lower, strict=True):
-            total = total * step + coefficient * power
-        return total
+        terms = [c * power for c, power in zip(coefficients, powers, strict=True)]
+        return sum(terms[-2::-1], terms[-1])
 
-    even = series(_COEFFICIENTS[0::2])
-    odd = (small * scale) @ series(_COEFFICIENTS[1::2])
-    return _routines.solve_or_nan(even - odd, 2 * odd), halvings - spared
+    even, odd = series(_COEFFICIENTS[0::2]), a @ series(_COEFFICIENTS[1::2])
+    return _routines.solve_or_nan(even - odd, 2 * odd)
 
 
 def _squared(rest: ndarray, squarings: ndarray, identity: ndarray) -> ndarray:
@@ -71,7 +44,8 @@ def _squared(rest: ndarray, squarings: ndarray, identity: ndarray) -> ndarray:
 
     A matrix is held as a diagonal of ones and zeros, and the rest. An element of the
     diagonal that is near 1 then keeps the digits of its difference from 1, which
-    squaring magnifies, and one that has decayed keeps its own.
+    squaring magnifies, and one that has decayed keeps its own. So a matrix loses little
+    by being halved more often than its eigenvalues require.
     """
     ones = identity.diagonal()
     for done in range(int(squarings.max())):
@@ -103,5 +77,8 @@ def expm(A: ArrayLike) -> ndarray:
         result = ufuncs.exp(result)
     else:
         identity = eye(x.shape[-1])
-        result = _squared(*_scaled_expm1(result, identity), identity)
+        _, exponents = ufuncs.frexp(matrix_norm(result, ord=1, keepdims=True))
+        halvings = ufuncs.maximum(exponents - _REACH, 0)
+        small = result * ufuncs.ldexp(np.float64(1), -halvings)
+        result = _squared(_small_expm1(small, identity), halvings, identity)
     return result.astype(x.dtype, copy=False)

@@ -65,7 +65,8 @@ def _filled(x: ndarray, value: ndarray | int) -> ndarray:
 
 
 def _identities(x: ndarray) -> ndarray:
-    return _filled(x, eye(*x.shape[-2:], dtype=x.dtype, device=x.device))
+    rows, columns = x.shape[-2:]
+    return _filled(x, eye(rows, columns, dtype=x.dtype, device=x.device))
 
 
 def solve(a: ndarray, b: ndarray) -> ndarray:
