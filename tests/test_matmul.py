@@ -25,6 +25,11 @@ LOOP_DTYPES = [
     (t, t) for t in ["?", "i1", "u2", "i4", "u8", *BLAS_DTYPES]
 ] + MIXED_DTYPES
 
+# For what concerns the CPU's blocks and loops, or would take the simulator too long.
+cpu_only = pytest.mark.devices("cpu")
+# For tests that count bytes, to which partial sums would add, or that set their own.
+default_thresholds = pytest.mark.parametrize("machinery", ["default"], indirect=True)
+
 SHAPES = [
     ((1,), (1,)),
     ((5000,), (5000,)),
@@ -103,8 +108,8 @@ def test_float16_accumulates_in_float32():
 
 @pytest.mark.parametrize("dtype", BLAS_DTYPES)
 @pytest.mark.parametrize("left", LAYOUTS)
-def test_every_pair_of_layouts(left, dtype):
-    size = 70
+def test_every_pair_of_layouts(left, dtype, device):
+    size = 70 if device == "cpu" else 10
 
     def program(xp, x, y):
         a = LAYOUTS[left](xp, x, size)
@@ -118,6 +123,7 @@ def test_every_pair_of_layouts(left, dtype):
     assert_matches_numpy(program, integers(shape, dtype, 1), integers(shape, dtype, 2))
 
 
+@cpu_only
 @pytest.mark.parametrize("axes", list(itertools.permutations(range(4))), ids=str)
 def test_batch_axes_in_any_memory_order(axes):
     def program(xp, x, y):
@@ -144,12 +150,14 @@ def test_unaligned_numpy_operand(dtype):
     np.testing.assert_array_equal(np.asarray(shared @ shared.T), a @ a.T, strict=True)
 
 
+@cpu_only
 @pytest.mark.parametrize("dtype", BLAS_DTYPES)
 def test_rounding_is_like_numpys(dtype):
     a, b = sample((150, 300), dtype, 1), sample((300, 170), dtype, 2)
     assert_matches_numpy(product, a, b, ulps=16)
 
 
+@cpu_only
 @pytest.mark.parametrize("size", [1, 3])
 def test_long_inner_axis_keeps_its_digits(size):
     # Summed in one sequence, these would be wrong by about one part in a thousand.
@@ -171,6 +179,7 @@ def test_nan_and_infinity_propagate(depth, dtype):
     assert_matches_numpy(program, a, b)
 
 
+@cpu_only
 @pytest.mark.parametrize("dtype", BLAS_DTYPES)
 @pytest.mark.parametrize(("m", "n"), [(70, 70), (70, 1), (1, 70), (1, 1)])
 def test_recycled_memory_does_not_reach_the_result(m, n, dtype):
@@ -238,6 +247,7 @@ def factors(left, right, dtypes):
     return (sample(left) > 1.5 if a.dtype == bool else a), b
 
 
+@default_thresholds
 @pytest.mark.usefixtures("instruction_set")
 @pytest.mark.parametrize("dtypes", LOOP_DTYPES, ids=str)
 def test_every_shape_of_tile(dtypes):
@@ -248,6 +258,7 @@ def test_every_shape_of_tile(dtypes):
             assert_matches_numpy(with_any_conjugates, *operands)
 
 
+@cpu_only
 @pytest.mark.parametrize("dtypes", LOOP_DTYPES, ids=str)
 @pytest.mark.parametrize(("m", "k", "n"), [(2, 2, 2), (4, 3, 3), (3, 3, 1), (8, 7, 5)])
 def test_batches_of_small_matrices(m, k, n, dtypes):
@@ -347,6 +358,7 @@ def cost_of(compute):
     return cost.kernels, cost.bytes_allocated - result.nbytes
 
 
+@default_thresholds
 @pytest.mark.parametrize("name", VIEWS)
 def test_conjugated_operands_are_not_stored(name):
     x = cx.asarray(sample((80, 80), "complex64"))
@@ -355,13 +367,13 @@ def test_conjugated_operands_are_not_stored(name):
         a = VIEWS[name](cx, x)
         return a @ x[:64, : a.shape[-1]].conj().T
 
-    with tuned(chunk_work=2**18):
-        kernels, extra_bytes = cost_of(compute)
+    kernels, extra_bytes = cost_of(compute)
     assert kernels == 1
     # Accelerate takes a conjugate that is not transposed through scratch.
     assert extra_bytes < 64 or sys.platform != "linux"
 
 
+@default_thresholds
 @pytest.mark.parametrize("shape", [(200, 200), (500, 3, 3)], ids=str)
 def test_transposed_operands_are_not_copied(shape):
     a = cx.asarray(sample(shape, "complex64"))
@@ -369,13 +381,14 @@ def test_transposed_operands_are_not_copied(shape):
     assert (kernels, extra_bytes // 64) == (1, 0)
 
 
-@pytest.mark.devices("cpu")
+@cpu_only
+@default_thresholds
 @pytest.mark.parametrize("columns", [1, 40])
 def test_a_real_operand_is_not_widened(columns):
     real = cx.asarray(sample((600, 500), "f4"))
     z = cx.asarray(sample((500, columns), "c8"))
     for compute in (lambda: real @ z, lambda: z.conj().T @ real.T):
-        with cx.options(threads=1), tuned(chunk_work=2**18):
+        with cx.options(threads=1):
             kernels, extra_bytes = cost_of(compute)
         assert kernels == 1
         assert extra_bytes < real.nbytes / 4
@@ -392,7 +405,7 @@ def test_a_write_after_the_product_does_not_reach_it():
     assert_matches_numpy(program, integers((40, 40), "c8"), integers((40, 40), "f4"))
 
 
-@pytest.mark.devices("cpu")
+@cpu_only
 @pytest.mark.parametrize("dtypes", [("c8", "c8"), ("f4", "c8"), ("c8", "f4")], ids=str)
 def test_the_thread_count_does_not_change_the_bits(dtypes):
     for left, right in [((3000, 3, 3), (3000, 3, 3)), ((700,), (700, 500))]:
@@ -403,7 +416,8 @@ def test_the_thread_count_does_not_change_the_bits(dtypes):
             np.testing.assert_array_equal(np.array(a @ b), alone)
 
 
-@pytest.mark.devices("cpu")
+@cpu_only
+@default_thresholds
 @pytest.mark.skipif(sys.platform != "linux", reason="macOS has its own BLAS")
 def test_a_missing_blas_library_is_an_error_and_the_rest_still_works(tmp_path):
     package = tmp_path / "cxarray"

@@ -394,6 +394,7 @@ def test_transposed_operands_are_not_copied():
     assert cost.bytes_allocated < result.nbytes + b.nbytes
 
 
+@pytest.mark.parametrize("machinery", ["default"], indirect=True)
 @pytest.mark.parametrize("left", ["c8", "f4"])
 def test_einsum_stores_no_conjugate_and_widens_no_real(left):
     links = cx.asarray(sample((6, 50, 3, 3), left))
