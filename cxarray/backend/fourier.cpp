@@ -58,8 +58,7 @@ int64_t middle_divisor(int64_t n) {
   return divisor;
 }
 
-int64_t convolution_length(int64_t n) {
-  const int64_t least = 2 * n - 1;
+int64_t smooth_length(int64_t least) {
   auto best = int64_t(std::bit_ceil(uint64_t(least)));
   for (int64_t fives = 1; fives < best; fives *= 5) {
     for (int64_t odd = fives; odd < best; odd *= 3) {
@@ -69,6 +68,8 @@ int64_t convolution_length(int64_t n) {
   }
   return best;
 }
+
+int64_t convolution_length(int64_t n) { return smooth_length(2 * n - 1); }
 
 std::complex<double> unit_root(int64_t k, int64_t n) {
   k %= n;

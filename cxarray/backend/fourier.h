@@ -24,7 +24,10 @@ Factors factorise(int64_t n, int64_t largest_prime, int64_t largest_even);
 /// The divisor of `n` that is nearest to its root from below.
 int64_t middle_divisor(int64_t n);
 
-/// The least length of `2 n - 1` or more with no prime factor above 5.
+/// The first length from `least` on that has no prime factor above 5.
+int64_t smooth_length(int64_t least);
+
+/// The same from `2 n - 1` on.
 int64_t convolution_length(int64_t n);
 
 /// `exp(-2 pi i k / n)` for any k, within an ulp, and exact on the axes.

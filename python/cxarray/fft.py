@@ -106,6 +106,8 @@ def _steps(
     x: ndarray, s: _Lengths, axes: _AxisList, form: _Form, caller: str
 ) -> list[_Step]:
     """Pair each axis with its length. Only the last has a form other than complex."""
+    if s is None and axes is None and form == "complex" and x.size:
+        return list(enumerate(x.shape))
     if axes is None:
         axes = range(-(x.ndim if s is None else len(s)), 0)
     if s is None:
@@ -510,9 +512,9 @@ def fftfreq(
         >>> cx.fft.fftfreq(4, 0.5).tolist()
         [0.0, 0.5, -1.0, -0.5]
     """
-    n = _window(n, "fftfreq")
-    index = _core.iota(n, device=device)
-    cycles = index - n * (index > (n - 1) // 2)
+    count = _window(n, "fftfreq")
+    index = _core.iota(count, device=device)
+    cycles = index - count * (index > (count - 1) // 2)
     return _frequencies(cycles, n, d, dtype, "fftfreq")
 
 
@@ -526,8 +528,8 @@ def rfftfreq(
         >>> cx.fft.rfftfreq(4, 0.5).tolist()
         [0.0, 0.5, 1.0]
     """
-    n = _window(n, "rfftfreq")
-    return _frequencies(_core.iota(n // 2 + 1, device=device), n, d, dtype, "rfftfreq")
+    cycles = _core.iota(_window(n, "rfftfreq") // 2 + 1, device=device)
+    return _frequencies(cycles, n, d, dtype, "rfftfreq")
 
 
 def _shift(x: ndarray, axes: Integers | None, sign: int, caller: str) -> ndarray:

@@ -1,11 +1,316 @@
+// Chooses how to transform each axis, and shares its lines out among threads.
+
 #include "cxarray/backend/cpu/fft.h"
 
-#include "cxarray/core/error.h"
+#include <algorithm>
+#include <bit>
+#include <chrono>
+#include <cmath>
+
+#include "cxarray/backend/cpu/chunked_task.h"
+#include "cxarray/backend/cpu/fft_line.h"
+#include "cxarray/backend/cpu/instruction_set.h"
+#include "cxarray/backend/cpu/lines.h"
+#include "cxarray/backend/cpu/scratch.h"
+#include "cxarray/backend/cpu/thread_pool.h"
 
 namespace cx::cpu {
+namespace fft {
+namespace {
+
+/// Below this, a line is quickest in one lane even if the others are idle.
+constexpr int64_t kShortLine = 512;
+/// The most scratch for a group. Past the first limit it leaves the second-level cache,
+/// and pays only if there are several groups, for threads to share.
+constexpr int64_t kCachedGroupBytes = 288 << 10;
+constexpr int64_t kDenseGroupBytes = 2560 << 10;
+constexpr int64_t kSeveralGroups = 4;
+/// Interleaved lines go further, since one by one they would waste most of each fetch.
+constexpr int64_t kInterleavedGroupBytes = 9 << 20;
+/// From this size, threads share each line and its temporary memory.
+constexpr int64_t kSharedLineBytes = 2 << 20;
+/// An element's share of a butterfly of radix 2, in fused additions.
+constexpr int64_t kLevelWork = 2;
+
+/// The work along one axis. All but the first are in place on the output.
+struct Sweep {
+  Transform transform;
+  Lines lines;
+  int64_t line_work;
+  int64_t line_bytes;  ///< Of what its butterflies work on.
+  bool interleaved;
+  bool in_groups;
+};
+
+/// How many chunks to make of `units` that take `work` in all.
+int64_t chunks_for(int64_t units, int64_t work) {
+  return std::clamp<int64_t>(work / tuning.chunk_work, 1, units);
+}
+
+/// Where a chunk's even share of `units` starts.
+int64_t share(int64_t units, int64_t chunk, int64_t chunks) {
+  return chunk * (units / chunks) + std::min(chunk, units % chunks);
+}
+
+/// Equal slots of memory from the pool, whose pages are already mapped.
+class Slots {
+ public:
+  Slots(int64_t count, int64_t bytes)
+      : pitch_(padded(bytes)),
+        buffer_(Buffer::allocate(count * pitch_)),
+        data_(buffer_->host()) {}
+
+  std::byte* operator[](int64_t slot) const { return data_ + slot * pitch_; }
+
+ private:
+  int64_t pitch_;
+  Ref<Buffer> buffer_;
+  std::byte* data_;
+};
+
+/// Takes blocks of lines, one in each lane.
+class GroupTask final : public ChunkedTask {
+ public:
+  GroupTask(GroupTransform groups, const Lines& lines, FftLine from, FftLine to,
+            int64_t chunks)
+      : ChunkedTask(chunks),
+        groups_(std::move(groups)),
+        lines_(lines),
+        from_(from),
+        to_(to),
+        chunks_(chunks),
+        scratch_(workers(), groups_.scratch_bytes()) {}
+
+ private:
+  void run_chunk(int64_t chunk, int worker) noexcept override {
+    const int64_t width = groups_.block_lines();
+    const int64_t blocks = divide_up(lines_.count, width);
+    const int64_t end =
+        std::min(share(blocks, chunk + 1, chunks_) * width, lines_.count);
+    const Lines::Axis inner = lines_.others.back();
+    GroupTransform::Block block;
+    block.from = from_;
+    block.to = to_;
+    Lines::Step at;
+    int64_t left = 0;  // Along the inner axis.
+    for (int64_t line = share(blocks, chunk, chunks_) * width; line < end;) {
+      const int64_t count = std::min(width, end - line);
+      for (int64_t i = 0; i < count; ++i, ++line, --left, at = at + inner.step) {
+        if (left == 0) {
+          at = lines_.start(line);
+          left = inner.extent - line % inner.extent;
+        }
+        block.from_offsets[i] = at.input;
+        block.to_offsets[i] = at.output;
+      }
+      block.lines = count;
+      groups_.run(block, scratch_[worker]);
+    }
+  }
+
+  GroupTransform groups_;
+  const Lines& lines_;
+  FftLine from_;
+  FftLine to_;
+  int64_t chunks_;
+  Slots scratch_;
+};
+
+/// Runs a program on each line. Either a thread takes whole lines, or the lines are
+/// `shared`, and each stage of each is a round. The results are the same.
+class LineTask final : public ChunkedTask {
+ public:
+  /// Without `lines`, it runs the program once.
+  LineTask(LineProgram program, const Lines* lines, std::byte* input, std::byte* output,
+           int64_t chunks, bool shared)
+      : ChunkedTask(chunks),
+        program_(std::move(program)),
+        lines_(lines),
+        input_(input),
+        output_(output),
+        chunks_(chunks),
+        shared_(shared),
+        temporary_(shared ? 1 : workers(), program_.temporary_bytes()),
+        scratch_(workers(), program_.scratch_bytes()) {}
+
+ private:
+  void run_chunk(int64_t chunk, int worker) noexcept override {
+    const LineProgram::Stage& stage = program_.stages()[stage_];
+    const int64_t units = shared_ ? stage.units : lines_->count;
+    const int64_t end = share(units, chunk + 1, chunks_);
+    for (int64_t unit = share(units, chunk, chunks_); unit < end; ++unit) {
+      if (shared_) {
+        stage.run(memory(line_, 0, worker), unit);
+      } else {
+        program_.run(memory(unit, worker, worker));
+      }
+    }
+  }
+
+  bool next_round() noexcept override {
+    if (!shared_) return false;
+    if (++stage_ < program_.stages().size()) return true;
+    stage_ = 0;
+    return lines_ && ++line_ < lines_->count;
+  }
+
+  LineProgram::Memory memory(int64_t line, int owner, int worker) const {
+    const Lines::Step at = lines_ ? lines_->start(line) : Lines::Step{};
+    return {input_ + at.input, output_ + at.output, temporary_[owner],
+            scratch_[worker]};
+  }
+
+  LineProgram program_;
+  const Lines* lines_;
+  std::byte* input_;
+  std::byte* output_;
+  int64_t chunks_;
+  bool shared_;
+  Slots temporary_;
+  Slots scratch_;
+  int64_t line_ = 0;
+  size_t stage_ = 0;
+};
+
+/// Tasks that run one after another, within one slice if they are short.
+class Sequence final : public Task {
+ public:
+  bool advance() override {
+    const auto began = std::chrono::steady_clock::now();
+    while (tasks[next_]->advance()) {
+      if (++next_ == tasks.size()) return true;
+      if (std::chrono::steady_clock::now() - began >= slice_) break;
+    }
+    return false;
+  }
+
+  std::vector<std::unique_ptr<Task>> tasks;
+
+ private:
+  size_t next_ = 0;
+  std::chrono::microseconds slice_{tuning.slice_microseconds};
+};
+
+class Fft final : public Executable {
+ public:
+  explicit Fft(const Kernel& kernel)
+      : loops_(real_of(kernel.type) == Type::float32
+                   ? instruction_set().fft_loops().floats
+                   : instruction_set().fft_loops().doubles) {
+    Kernel along = kernel;
+    for (size_t axis = kernel.domain.size(); axis-- > 0;) {
+      if (!has_axis(kernel.reduced, axis)) continue;
+      along.reduced = AxisSet{1} << axis;
+      sweeps_.push_back(plan(std::get<FftSettings>(kernel.settings), Lines(along)));
+      along.inputs = along.outputs;
+    }
+  }
+
+  std::unique_ptr<Task> start(const Arguments& arguments) const override {
+    auto sequence = std::make_unique<Sequence>();
+    std::byte* input = host_bytes(arguments.inputs[0]);
+    std::byte* const output = host_bytes(arguments.outputs[0]);
+    for (const Sweep& sweep : sweeps_) {
+      if (sweep.in_groups) {
+        add_groups(*sequence, sweep, input, output);
+      } else {
+        add_lines(*sequence, sweep, input, output);
+      }
+      input = output;
+    }
+    return sequence;
+  }
+
+ private:
+  /// The choice decides the rounding, so the number of threads has no part in it.
+  Sweep plan(const FftSettings& settings, Lines lines) const {
+    using Divisor = FftSettings::Divisor;
+    const int64_t n = settings.length(lines.length);
+    const double divisor = settings.divisor == Divisor::one ? 1
+                           : settings.divisor == Divisor::n ? double(n)
+                                                            : std::sqrt(double(n));
+    const Transform transform{n, settings.form, settings.inverse, 1 / divisor};
+    const int64_t length = transform.padded();
+    const int64_t transforms = length == transform.inner() ? 1 : 2;
+    const int64_t work =
+        transforms * length * kLevelWork * std::bit_width(uint64_t(length));
+
+    const bool interleaved =
+        lines.count > 1 && lines.others.back().step.output < lines.along.output;
+    const bool fills_lanes = 2 * lines.count > loops_.lanes;
+    const bool many = lines.count >= kSeveralGroups * loops_.lanes;
+    const int64_t limit = interleaved ? kInterleavedGroupBytes
+                          : many      ? kDenseGroupBytes
+                                      : kCachedGroupBytes;
+    const bool fits = GroupTransform::group_bytes(loops_, transform) <= limit;
+    return {.transform = transform,
+            .lines = std::move(lines),
+            .line_work = work,
+            .line_bytes = length * loops_.pair_bytes(),
+            .interleaved = interleaved,
+            .in_groups = length < kShortLine || (fills_lanes && fits)};
+  }
+
+  void add_groups(Sequence& sequence, const Sweep& sweep, std::byte* input,
+                  std::byte* output) const {
+    const Lines& lines = sweep.lines;
+    const auto line = [&](std::byte* start, int64_t stride, Form real_in) {
+      return sweep.transform.form == real_in
+                 ? FftLine{start, 2 * stride, stride}
+                 : FftLine{start, stride, loops_.word_bytes};
+    };
+    GroupTransform groups(loops_, sweep.transform, lines.count, sweep.interleaved);
+    const int64_t chunks = chunks_for(divide_up(lines.count, groups.block_lines()),
+                                      lines.count * sweep.line_work);
+    sequence.tasks.push_back(std::make_unique<GroupTask>(
+        std::move(groups), lines, line(input, lines.along.input, Form::from_real),
+        line(output, lines.along.output, Form::to_real), chunks));
+  }
+
+  void add_lines(Sequence& sequence, const Sweep& sweep, std::byte* input,
+                 std::byte* output) const {
+    const Transform& transform = sweep.transform;
+    const Lines& lines = sweep.lines;
+    const auto shared_chunks = [&](const LineProgram& program) {
+      const auto& stages = program.stages();
+      const auto most =
+          std::ranges::max_element(stages, {}, &LineProgram::Stage::units);
+      return chunks_for(most->units, sweep.line_work / std::ssize(stages));
+    };
+
+    Convolution convolution;
+    const bool convolves = !is_smooth(transform.inner());
+    if (convolves && caches_convolution(loops_, transform)) {
+      convolution = cached_convolution(loops_, transform);
+    } else if (convolves) {
+      convolution = blank_convolution(loops_, transform);
+      LineProgram filling(loops_, transform, convolution);
+      const int64_t chunks = shared_chunks(filling);
+      sequence.tasks.push_back(std::make_unique<LineTask>(
+          std::move(filling), nullptr, nullptr, nullptr, chunks, true));
+    }
+
+    const bool in_place = input + lines.origin.input == output + lines.origin.output;
+    LineProgram program(loops_, transform, lines.along.input, lines.along.output,
+                        in_place, convolution);
+    const int64_t pieces = shared_chunks(program);
+    const bool shared = sweep.line_bytes >= kSharedLineBytes ||
+                        (pieces > 1 && lines.count < thread_count());
+    const int64_t chunks =
+        shared ? pieces : chunks_for(lines.count, lines.count * sweep.line_work);
+    sequence.tasks.push_back(std::make_unique<LineTask>(std::move(program), &lines,
+                                                        input, output, chunks, shared));
+  }
+
+  const FftPrecision& loops_;
+  std::vector<Sweep> sweeps_;
+};
+
+}  // namespace
+}  // namespace fft
 
 std::shared_ptr<const Executable> compile_fft(const Kernel& kernel) {
-  fail<RuntimeError>("{}: there is no kernel for this.", kernel.label());
+  return std::make_shared<fft::Fft>(kernel);
 }
 
 }  // namespace cx::cpu

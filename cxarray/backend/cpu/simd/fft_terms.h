@@ -1,0 +1,114 @@
+#pragma once
+
+// A register of complex numbers, as the FFT holds them.
+
+#include "cxarray/backend/cpu/fft_loops.h"
+#include "cxarray/backend/cpu/simd/floating.h"
+
+#define CX_UNROLL _Pragma("GCC unroll 16")
+
+namespace cx::cpu::CX_ISA::fft {
+
+template <typename T>
+struct Term {
+  Pack<T> re;
+  Pack<T> im;
+
+  /// Repeats root k of a table.
+  CX_INLINE static Term root(const std::byte* table, int64_t k) {
+    const T* words = reinterpret_cast<const T*>(table) + 2 * k;
+    return {Pack<T>(words[0]), Pack<T>(words[1])};
+  }
+
+  CX_INLINE Term operator+(Term b) const { return {re + b.re, im + b.im}; }
+  CX_INLINE Term operator-(Term b) const { return {re - b.re, im - b.im}; }
+  CX_INLINE Term operator*(Pack<T> b) const { return {re * b, im * b}; }
+  CX_INLINE Term operator*(Term b) const {
+    return {mul_add(re, b.re, -(im * b.im)), mul_add(re, b.im, im * b.re)};
+  }
+  CX_INLINE Term plus_i(Term b) const { return {re - b.im, im + b.re}; }
+  CX_INLINE Term minus_i(Term b) const { return {re + b.im, im - b.re}; }
+  CX_INLINE Term plus_product(Term a, Pack<T> b) const {
+    return {mul_add(a.re, b, re), mul_add(a.im, b, im)};
+  }
+  CX_INLINE Term swapped_if(bool swap) const {
+    return {Pack<T>(swap ? im.vector : re.vector),
+            Pack<T>(swap ? re.vector : im.vector)};
+  }
+};
+
+// By the register, since GCC may copy a whole Term in smaller pieces.
+template <typename T>
+CX_INLINE Term<T> get(const Term<T>* from) {
+  return {Pack<T>(from->re.vector), Pack<T>(from->im.vector)};
+}
+
+template <typename T>
+CX_INLINE void put(Term<T>* to, Term<T> term) {
+  to->re.vector = term.re.vector;
+  to->im.vector = term.im.vector;
+}
+
+template <typename T>
+CX_INLINE Term<T>* terms(std::byte* group) {
+  return reinterpret_cast<Term<T>*>(group);
+}
+
+template <typename T>
+CX_INLINE const Term<T>* terms(const std::byte* group) {
+  return reinterpret_cast<const Term<T>*>(group);
+}
+
+template <typename T>
+CX_INLINE bool is_dense(const FftLine& line) {
+  return line.step == 2 * sizeof(T) && line.part == sizeof(T);
+}
+
+/// Lane i is lane `source(i)` of `a` followed by `b`.
+template <auto source, typename T>
+CX_INLINE Pack<T> shuffle(Pack<T> a, Pack<T> b) {
+  return []<int... Lane>(auto x, auto y, std::integer_sequence<int, Lane...>) {
+    return Pack<T>(__builtin_shufflevector(x, y, source(Lane, kLanes<T>)...));
+  }(a.vector, b.vector, std::make_integer_sequence<int, kLanes<T>>{});
+}
+
+/// Takes every other lane of each `Within` of `a`, and then of those of `b`.
+template <int Within, int Part>
+constexpr int every_other(int lane, int lanes) {
+  const int source = 2 * (lane % Within) + Part;
+  return lane - lane % Within + source % Within + source / Within * lanes;
+}
+
+template <int Half>
+constexpr int both_halves(int lane, int lanes) {
+  return (Half + lane / (lanes / 2) * 2) * lanes / 2 + lane % (lanes / 2);
+}
+
+template <int Half>
+constexpr int by_turns(int lane, int lanes) {
+  return Half * lanes / 2 + lane / 2 + lane % 2 * lanes;
+}
+
+/// From neighbouring complex numbers in memory.
+template <typename T>
+CX_INLINE Term<T> load_pairs(const std::byte* from) {
+  auto a = Pack<T>::load(from);
+  auto b = Pack<T>::load(from + kRegisterBytes);
+  // AVX2 is slow to move single lanes between the halves of a register.
+  constexpr int kWithin = kRegisterBytes == 32 ? kLanes<T> / 2 : kLanes<T>;
+  if constexpr (kWithin < kLanes<T>) {
+    const Pack<T> lows = shuffle<both_halves<0>>(a, b);
+    b = shuffle<both_halves<1>>(a, b);
+    a = lows;
+  }
+  return {shuffle<every_other<kWithin, 0>>(a, b),
+          shuffle<every_other<kWithin, 1>>(a, b)};
+}
+
+template <typename T>
+CX_INLINE void store_pairs(std::byte* to, Term<T> term) {
+  shuffle<by_turns<0>>(term.re, term.im).store(to);
+  shuffle<by_turns<1>>(term.re, term.im).store(to + kRegisterBytes);
+}
+
+}  // namespace cx::cpu::CX_ISA::fft
