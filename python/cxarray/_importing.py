@@ -1,4 +1,4 @@
-"""Arrays from iterators, buffers and text."""
+"""Arrays from iterators, buffers, text and DLPack."""
 
 import itertools
 import operator
@@ -8,13 +8,13 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import DTypeLike
 
-from cxarray import _core
+from cxarray import _core, _dlpack
 from cxarray import _ufuncs as ufuncs
 from cxarray._core import asarray, ndarray
 from cxarray._creation import device_like
 from cxarray._dtypes import as_dtype, kind_of
 
-__all__ = ["asarray_chkfinite", "frombuffer", "fromiter", "fromstring"]
+__all__ = ["asarray_chkfinite", "from_dlpack", "frombuffer", "fromiter", "fromstring"]
 
 # How many Python objects `fromiter` holds at once.
 _BATCH = 2**14
@@ -95,6 +95,36 @@ def frombuffer(
     result = asarray(host, device=device)
     result.flags.writeable = False
     return result
+
+
+def from_dlpack(
+    x: object, /, *, device: str | None = None, copy: bool | None = None
+) -> ndarray:
+    """View the memory of another library's array, such as a PyTorch tensor.
+
+    While memory is shared, operations on it run at once. Pass `copy=True` for an array
+    whose operations fuse. The view is read-only if its source is, as a JAX array is.
+
+    Args:
+        x: An object with the methods `__dlpack__` and `__dlpack_device__`.
+        device: Where operations on the result run.
+        copy: True always copies. False never does, and raises BufferError if it must.
+
+    Examples:
+        >>> import numpy as np
+        >>> host = np.zeros(2)
+        >>> cx.from_dlpack(host)[0] = 1
+        >>> host
+        array([1., 0.])
+    """
+    if isinstance(x, ndarray):
+        return asarray(x[...], device=device, copy=copy or None)
+    if not hasattr(x, "__dlpack__"):
+        raise AttributeError(
+            f"from_dlpack: a {type(x).__name__} has no __dlpack__ method. Pass an "
+            "array, or convert with asarray."
+        )
+    return asarray(_dlpack.to_numpy(x, copy), device=device, copy=bool(copy))
 
 
 def fromstring(

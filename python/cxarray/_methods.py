@@ -2,7 +2,7 @@
 
 import types
 
-from cxarray import _raw
+from cxarray import _dlpack, _raw
 from cxarray._choosing import choose
 from cxarray._core import ndarray
 from cxarray._editing import resize_method
@@ -12,6 +12,7 @@ from cxarray._manipulation import diagonal
 from cxarray._partitioning import argpartition, partition_method
 from cxarray._printing import array_repr, array_str
 from cxarray._products import dot, trace
+from cxarray._protocols import array_namespace
 from cxarray._scans import cumprod, cumsum
 from cxarray._searching import argmax, argmin
 from cxarray._selection import compress_method, nonzero, put_method, repeat, take
@@ -58,9 +59,12 @@ _METHODS = {
     "tofile": _raw.tofile,
     "trace": trace,
     "var": var,
+    "__array_namespace__": array_namespace,
     "__class_getitem__": classmethod(types.GenericAlias),
     "__copy__": _copy,
     "__deepcopy__": _copy,
+    "__dlpack__": _dlpack.export,
+    "__dlpack_device__": _dlpack.device_of,
     "__repr__": array_repr,
     "__str__": array_str,
 }
