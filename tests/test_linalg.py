@@ -252,6 +252,12 @@ def test_matrix_power(dtype):
         assert_same("matrix_power", a, exponent)
 
 
+@pytest.mark.devices("cpu")
+def test_a_singular_matrix_has_a_condition_number_under_any_errstate():
+    with cx.errstate(all="raise"):
+        assert cx.linalg.cond([np.diag([1, 0]), np.zeros((2, 2))]).tolist() == [INF] * 2
+
+
 def test_multi_dot():
     sides = [3, 7, 2, 6, 5, 4]
     chain = [sample(shape, seed=1) for shape in itertools.pairwise(sides)]

@@ -172,7 +172,8 @@ def cond(x: ArrayLike, p: float | str | None = None) -> ndarray:
     if by_singular_values:
         values = _routines.svdvals(wide)
         largest, least = values[..., 0], values[..., -1]
-        result = least / largest if p == -2 else largest / least
+        above, below = (least, largest) if p == -2 else (largest, least)
+        result = where(below == 0, math.inf, above / where(below == 0, 1, below))
     else:
         axes = normalize_axes(_MATRIX_AXES, a.ndim, "cond")
         size = _matrix_norm(wide, p, axes, "cond")
