@@ -24,6 +24,11 @@ constexpr int64_t kReach = 1;
 constexpr int kHalfBytes = kRegisterBytes / 2;
 constexpr int kNarrowBytes = kHalfBytes < 16 ? 16 : kHalfBytes;
 
+/// Tiny tiles take so many instructions for each byte that few loads are in flight, so
+/// their memory is asked for early. For larger ones that only upsets the hardware.
+constexpr int64_t kMostPrefetchedStep = 80;
+constexpr uintptr_t kTilesAhead = 24;
+
 /// Numbers. Integers wrap, so the unsigned types serve for the signed ones.
 template <typename T>
 struct Arithmetic {
@@ -66,6 +71,13 @@ CX_INLINE T read(const std::byte* source) {
   return value;
 }
 
+CX_INLINE void prefetch(const TileRows& rows) {
+  // In integers, since the address may lie outside the array.
+  const uintptr_t ahead = kTilesAhead * static_cast<uintptr_t>(rows.step);
+  __builtin_prefetch(
+      reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(rows.data) + ahead));
+}
+
 /// Lanes from each in turn, starting at lane `First`.
 template <int First, typename T, int N>
 CX_INLINE Pack<T, N> zip(Pack<T, N> even, Pack<T, N> odd) {
@@ -89,7 +101,13 @@ class Tile {
     // A store through a byte pointer could change the original.
     TileRun run = given;
     const Tile tile(run);
+    const bool prefetches = run.a.step > 0 && run.a.step <= kMostPrefetchedStep;
     for (; run.count > 0; --run.count) {
+      if (prefetches) {
+        prefetch(run.a);
+        prefetch(run.b);
+        prefetch(run.out);
+      }
       tile.multiply(run);
       run.a.data += run.a.step;
       run.b.data += run.b.step;
