@@ -1,6 +1,7 @@
 // Basic indexing, assignment and iteration. Any other key goes to _indexing.py.
 
 #include "cxarray/graph/sources.h"
+#include "cxarray/runtime/trace/trace.h"
 #include "python/src/conversion.h"
 #include "python/src/numbers.h"
 #include "python/src/parts.h"
@@ -20,6 +21,8 @@ bool is_one_integer(nb::handle index) {
   if (PyBool_Check(index.ptr()) || find_dtype(index.type()) == DType(Type::boolean)) {
     return false;
   }
+  // One that `vmap` maps has no single value.
+  if (is_array(index) && Trace::any_follows(array_of(index).read())) return false;
   if (is_array(index) || is_instance(index, numpy.ndarray)) {
     const auto dtype = find_dtype(nb::getattr(index, "dtype"));
     return dtype && !dtype->codec() && is_integer(dtype->storage()) &&
