@@ -54,8 +54,9 @@ _Lengths: TypeAlias = Sequence[SupportsIndex | None] | None
 _AxisList: TypeAlias = Sequence[SupportsIndex] | None
 _Step: TypeAlias = tuple[int, int]  # An axis, and the length of its transform.
 
-_COMPLEX64, _COMPLEX128 = np.dtype(np.complex64), np.dtype(np.complex128)
-_PARTS = {_COMPLEX64: np.dtype(np.float32), _COMPLEX128: np.dtype(np.float64)}
+_COMPLEX64: np.dtype[Any] = np.dtype(np.complex64)
+_COMPLEX128: np.dtype[Any] = np.dtype(np.complex128)
+_PARTS: dict[np.dtype[Any], type] = {_COMPLEX64: np.float32, _COMPLEX128: np.float64}
 
 
 def _divisor(norm: _Norm, inverse: bool, caller: str) -> _Divisor:
@@ -486,7 +487,9 @@ def _window(n: Any, caller: str) -> int:
 def _frequencies(
     cycles: ndarray, n: int, d: Any, dtype: DTypeLike | None, caller: str
 ) -> ndarray:
-    result: ndarray = cycles * (1.0 / (n * d))
+    with np.errstate(all="ignore"):
+        spacing = 1.0 / (n * d)
+    result: ndarray = cycles * spacing
     if dtype is None:
         return result
     if kind_of(dtype) != "f":
