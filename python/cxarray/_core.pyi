@@ -6,7 +6,7 @@ error messages give for the operation. Axes may be negative, and a bad one raise
 """
 
 import enum
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from types import EllipsisType, GenericAlias
 from typing import (
     Any,
@@ -54,6 +54,8 @@ class _Flags:
 class ndarray:
     @property
     def shape(self) -> tuple[int, ...]: ...
+    @shape.setter
+    def shape(self, value: _Shape) -> None: ...
     @property
     def ndim(self) -> int: ...
     @property
@@ -88,7 +90,12 @@ class ndarray:
     def tolist(self) -> Any: ...
     def tobytes(self, order: str | None = "C") -> bytes: ...
     def fill(self, value: ArrayLike, /) -> None: ...
-    def setflags(self, write: bool | None = None) -> None: ...
+    def setflags(
+        self,
+        write: bool | None = None,
+        align: bool | None = None,
+        uic: bool | None = None,
+    ) -> None: ...
     def astype(
         self,
         dtype: DTypeLike | None,
@@ -211,6 +218,28 @@ class ndarray:
     def __array_ufunc__(
         self, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any
     ) -> Any: ...
+    def __array_function__(
+        self,
+        /,
+        func: Callable[..., Any],
+        types: Collection[type],
+        args: tuple[Any, ...],
+        kwargs: Mapping[str, Any],
+    ) -> Any: ...
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> Any: ...
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: object = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = ...,
+        copy: bool | None = ...,
+    ) -> Any: ...
+    def __dlpack_device__(self, /) -> tuple[int, int]: ...
+    def __dask_tokenize__(self, /) -> object: ...
+    def __copy__(self, /) -> Self: ...
+    def __deepcopy__(self, memo: object = None, /) -> Self: ...
     def __getitem__(self, key: _Index | tuple[_Index, ...], /) -> ndarray: ...
     def __setitem__(
         self, key: _Index | tuple[_Index, ...], value: ArrayLike, /
@@ -338,6 +367,15 @@ class ufunc:
         dtype: DTypeLike | None = None,
         out: _Out | tuple[_Out] | EllipsisType = None,
     ) -> Any: ...
+    def reduceat(
+        self,
+        array: ArrayLike,
+        /,
+        indices: ArrayLike,
+        axis: SupportsIndex = 0,
+        dtype: DTypeLike | None = None,
+        out: _Out | tuple[_Out] | EllipsisType = None,
+    ) -> Any: ...
     def at(
         self,
         a: ndarray | np.ndarray[Any, Any],
@@ -363,6 +401,7 @@ def asarray(
     *,
     device: str | None = None,
     copy: bool | None = None,
+    like: object = None,
 ) -> ndarray: ...
 def array(
     object: object,
@@ -373,8 +412,11 @@ def array(
     subok: bool = False,
     ndmin: int = 0,
     device: str | None = None,
+    like: object = None,
 ) -> ndarray: ...
-def unpickle(elements: np.ndarray[Any, Any], device: str, scalar: bool) -> ndarray:
+def unpickle(
+    elements: np.ndarray[Any, Any], device: str, scalar: bool, version: int = 1
+) -> ndarray:
     """Rebuild a pickled array. A device that is absent here becomes "auto"."""
 
 def empty(
@@ -607,6 +649,9 @@ def explain(*arrays: ndarray) -> list[_KernelReport]: ...
 def counters() -> dict[str, int]:
     """Give the fields of `cx::Counters` by name."""
 
+def count_fallback(name: str, /) -> None:
+    """Count a call that NumPy runs in our place, or raise if that is forbidden."""
+
 def start_kernel_log() -> None:
     """Start timing kernels. Calls nest, and the outermost empties the log."""
 
@@ -634,7 +679,9 @@ def require_device(device: str, /) -> None:
 
 def call_on_common_device(
     function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], name: str, /
-) -> Any: ...
+) -> Any:
+    """Call on the device of the arrays, in lists too, and tag the new ones it gives."""
+
 def gpu_name() -> str: ...
 def get_tuning() -> dict[str, int]: ...
 def set_tuning(**values: int) -> None:

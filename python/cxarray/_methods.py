@@ -12,7 +12,7 @@ from cxarray._manipulation import diagonal
 from cxarray._partitioning import argpartition, partition_method
 from cxarray._printing import array_repr, array_str
 from cxarray._products import dot, trace
-from cxarray._protocols import array_namespace
+from cxarray._protocols import array_function, array_namespace, dask_token
 from cxarray._scans import cumprod, cumsum
 from cxarray._searching import argmax, argmin
 from cxarray._selection import compress_method, nonzero, put_method, repeat, take
@@ -59,9 +59,11 @@ _METHODS = {
     "tofile": _raw.tofile,
     "trace": trace,
     "var": var,
+    "__array_function__": array_function,
     "__array_namespace__": array_namespace,
     "__class_getitem__": classmethod(types.GenericAlias),
     "__copy__": _copy,
+    "__dask_tokenize__": dask_token,
     "__deepcopy__": _copy,
     "__dlpack__": _dlpack.export,
     "__dlpack_device__": _dlpack.device_of,

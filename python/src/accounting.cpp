@@ -10,6 +10,7 @@
 #include "cxarray/runtime/evaluate.h"
 #include "cxarray/runtime/explain.h"
 #include "cxarray/runtime/plans.h"
+#include "python/src/foreign.h"
 #include "python/src/parts.h"
 
 namespace cx::python {
@@ -176,6 +177,7 @@ void define_accounting(nb::module_& module) {
                          "Describe the kernels that `eval` would run.");
 
   module.def("counters", read_counters);
+  module.def("count_fallback", count_fallback);
   module.def("kernel_log", read_kernel_log);
   module.def("start_kernel_log", [] {
     if (kernel_log.profiles++ == 0) kernel_log.totals.clear();

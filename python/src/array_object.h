@@ -18,7 +18,7 @@ struct ArrayObject {
   PyObject* weak_references;
   PyObject* base;  ///< Owned. The object whose elements this views, or null.
   Access access;
-  Array array;  ///< Never replaced, so a reference to it survives the loss of the GIL.
+  Array array;  ///< Only `x.shape = ...` replaces it while others can refer to it.
 
   [[nodiscard]] nb::handle handle() { return &header; }
 };

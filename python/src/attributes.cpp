@@ -9,7 +9,6 @@
 namespace cx::python {
 namespace {
 
-nb::object shape(ArrayObject& self) { return tuple_of(self.array.shape()); }
 nb::object strides(ArrayObject& self) { return tuple_of(self.array.layout().strides); }
 nb::object ndim(ArrayObject& self) { return nb::int_(self.array.layout().ndim()); }
 nb::object size(ArrayObject& self) { return nb::int_(self.array.layout().size()); }
@@ -109,12 +108,6 @@ void set_writeable(ArrayObject& self, bool writeable) {
   self.access = Access::writeable;
 }
 
-nb::object setflags(ArrayObject& self, Arguments arguments) {
-  const auto [write] = arguments.match("setflags", {"write"});
-  if (given(write)) set_writeable(self, is_true(write));
-  return nb::none();
-}
-
 struct Flags {
   nb::object owner;
 
@@ -138,6 +131,21 @@ struct Flags {
     return bits % size_of(real_of(self().array.dtype().storage())) == 0;
   }
 };
+
+nb::object setflags(ArrayObject& self, Arguments arguments) {
+  const auto [write, align, uic] =
+      arguments.match("setflags", {"write", "align", "uic"});
+  if (flag_from(align) && !Flags{nb::borrow(self.handle())}.aligned()) {
+    fail<ValueError>(
+        "setflags: cannot set aligned flag of mis-aligned array to True. A .copy() of "
+        "it is aligned.");
+  }
+  if (flag_from(uic)) {
+    fail<ValueError>("setflags: cannot set WRITEBACKIFCOPY flag to True.");
+  }
+  if (given(write)) set_writeable(self, is_true(write));
+  return nb::none();
+}
 
 struct Flag {
   const char* attribute;
@@ -209,7 +217,6 @@ void define_flags(nb::module_& module) {
 }
 
 void add_attributes(ArrayType& type) {
-  type.attribute<shape>("shape", "The length of each axis.");
   type.attribute<strides>("strides",
                           "The bytes from one element to the next, by axis.");
   type.attribute<ndim>("ndim", "The number of axes.");
@@ -223,8 +230,10 @@ void add_attributes(ArrayType& type) {
                         "Whether the array is contiguous, writeable and so on.");
   type.attribute<real, set_real>("real", "A view of the real parts.");
   type.attribute<imag, set_imag>("imag", "A view of the imaginary parts.");
-  type.method<setflags>("setflags",
-                        "setflags($self, write=None)\n--\n\nSet `flags.writeable`.");
+  type.method<setflags>(
+      "setflags",
+      "setflags($self, write=None, align=None, uic=None)\n--\n\n"
+      "Set `flags.writeable`. The other flags follow from the layout.");
 }
 
 }  // namespace cx::python

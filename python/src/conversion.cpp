@@ -198,30 +198,41 @@ nb::object from_object(nb::handle object, const Request& request) {
 }
 
 Request request_from(std::string_view caller, nb::handle dtype, nb::handle order,
-                     nb::handle device, nb::handle copy) {
+                     nb::handle device, nb::handle copy, nb::handle like) {
   Request request{caller, optional_dtype_from(dtype, caller),
                   order_from(order, MemoryOrder::keep, caller),
                   device_from(device, caller)};
   if (given(copy)) request.copy = is_true(copy);
+  if (!given(like) || is_instance(like, numpy.ndarray)) return request;
+  if (!is_array(like)) {
+    fail<TypeError>(
+        "{}: like must be a cxarray or NumPy array, not {}. For another library's "
+        "array, call numpy.{}.",
+        caller, class_name(like), caller);
+  }
+  if (!request.device && array_of(like).device() != Device::automatic) {
+    request.device = array_of(like).device();
+  }
   return request;
 }
 
 nb::object asarray(Arguments arguments) {
-  const auto [object, dtype, order, device, copy] =
-      arguments.match("asarray", {"a", "dtype", "order", "device", "copy"}, 1, 3);
-  return from_object(object, request_from("asarray", dtype, order, device, copy));
+  const auto [object, dtype, order, device, copy, like] = arguments.match(
+      "asarray", {"a", "dtype", "order", "device", "copy", "like"}, 1, 3);
+  return from_object(object, request_from("asarray", dtype, order, device, copy, like));
 }
 
 nb::object array(Arguments arguments) {
-  const auto [object, dtype, copy, order, subok, ndmin, device] = arguments.match(
-      "array", {"object", "dtype", "copy", "order", "subok", "ndmin", "device"}, 1, 2);
+  const auto [object, dtype, copy, order, subok, ndmin, device, like] = arguments.match(
+      "array", {"object", "dtype", "copy", "order", "subok", "ndmin", "device", "like"},
+      1, 2);
   const int64_t least = given(ndmin) ? integer_from(ndmin, "array") : 0;
   if (least > int64_t(kMaxAxes)) {
     fail<ValueError>("array: ndmin must be at most {}, not {}.", kMaxAxes, least);
   }
-  nb::object result = from_object(
-      object,
-      request_from("array", dtype, order, device, copy.is_valid() ? copy : Py_True));
+  nb::object result =
+      from_object(object, request_from("array", dtype, order, device,
+                                       copy.is_valid() ? copy : Py_True, like));
 
   const Array& made = array_of(result);
   Layout layout = made.layout();
@@ -255,12 +266,25 @@ bool is_present(Device device) {
   }
 }
 
-/// Undoes `pickle`. Its name and arguments are in users' files, so they must not
-/// change.
+constexpr int64_t kPickleVersion = 1;
+/// Where the version is among the arguments of `unpickle`, in every version.
+constexpr size_t kVersionPosition = 3;
+
+/// Undoes `pickle`. Its name and arguments are in users' files, so a change to the
+/// arguments needs a new version.
 nb::object unpickle(Arguments arguments) {
   constexpr std::string_view caller = "unpickle";
-  const auto [elements, name, scalar] =
-      arguments.match(caller, {"elements", "device", "scalar"}, 3);
+  if (arguments.count > kVersionPosition) {
+    const int64_t found = integer_from(arguments.values[kVersionPosition], caller);
+    if (found > kPickleVersion) {
+      fail<ValueError>(
+          "unpickle: the array was pickled in version {} of the format, and this "
+          "cxarray reads up to version {}. Upgrade cxarray.",
+          found, kPickleVersion);
+    }
+  }
+  const auto [elements, name, scalar, version] =
+      arguments.match(caller, {"elements", "device", "scalar", "version"}, 3);
   Value value = array_of(as_ndarray(elements, caller)).read();
   const std::string_view device = text_from(name, caller, "device");
   // The data has to load on a machine that lacks the device, where it is "auto".
@@ -272,10 +296,10 @@ nb::object unpickle(Arguments arguments) {
 
 nb::object pickle(ArrayObject& self) {
   const std::string_view device = name_of(self.array.device());
-  return nb::make_tuple(
-      nb::module_::import_("cxarray._core").attr("unpickle"),
-      nb::make_tuple(numpy_view(self.array.read()),
-                     nb::str(device.data(), device.size()), is_scalar(self)));
+  return nb::make_tuple(nb::module_::import_("cxarray._core").attr("unpickle"),
+                        nb::make_tuple(numpy_view(self.array.read()),
+                                       nb::str(device.data(), device.size()),
+                                       is_scalar(self), kPickleVersion));
 }
 
 }  // namespace
@@ -344,8 +368,9 @@ void add_pickling(ArrayType& type) {
 
 void define_conversion(nb::module_& module) {
   define<unpickle>(module, "unpickle", "Rebuild a pickled array.");
-  define<asarray>(module, "asarray",
-                  R"(asarray(a, dtype=None, order=None, *, device=None, copy=None)
+  define<asarray>(
+      module, "asarray",
+      R"(asarray(a, dtype=None, order=None, *, device=None, copy=None, like=None)
 --
 
 Convert to an array, without a copy if `a` is a suitable cxarray already.
@@ -360,10 +385,11 @@ Args:
     order: "C" or "F" to require that memory order.
     device: Where operations on the result run.
     copy: True always copies. False never does, and raises ValueError if it must.
+    like: An array, whose device is the default of `device`.
 )");
   define<array>(
       module, "array",
-      R"(array(object, dtype=None, *, copy=True, order='K', subok=False, ndmin=0, device=None)
+      R"(array(object, dtype=None, *, copy=True, order='K', subok=False, ndmin=0, device=None, like=None)
 --
 
 Make a new array.

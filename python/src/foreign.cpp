@@ -1,5 +1,6 @@
 #include "python/src/foreign.h"
 
+#include "cxarray/core/counters.h"
 #include "python/src/conversion.h"
 #include "python/src/numpy_memory.h"
 
@@ -64,6 +65,19 @@ class Crossing {
 
 }  // namespace
 
+void count_fallback(std::string_view name) {
+  if (options().forbid_fallback) {
+    fail<RuntimeError>(
+        "{}: cxarray cannot run this itself. Set fallback=\"allow\" to run it in "
+        "NumPy, or pass it numpy.asarray(x).",
+        name);
+  }
+  ++counters.cpu_kernels;
+  ++counters.fallbacks;
+  if (kernel_log.profiles > 0)
+    ++kernel_log.totals[{Device::cpu, format("{} (in NumPy, untimed)", name)}].calls;
+}
+
 nb::object run_in_numpy(nb::handle ufunc, std::string_view method,
                         Arguments arguments) {
   const nb::object name = nb::getattr(ufunc, "__name__");
@@ -81,6 +95,7 @@ nb::object run_in_numpy(nb::handle ufunc, std::string_view method,
   for (size_t i = 0; i < arguments.count; ++i) {
     inputs.append(crossing.send(arguments.values[i], i == 0 && method == "at"));
   }
+  count_fallback(caller);
 
   const nb::object function = nb::getattr(ufunc, nb::str(method.data(), method.size()));
   const nb::tuple operands(inputs);

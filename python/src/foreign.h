@@ -6,6 +6,10 @@
 
 namespace cx::python {
 
+/// Counts a call that NumPy runs in our place as a CPU kernel and a fallback. Raises
+/// RuntimeError instead if the options forbid fallbacks.
+void count_fallback(std::string_view name);
+
 /// A method of a ufunc that we have no counterpart for, such as one of SciPy's. The
 /// results are cxarrays if their dtype allows.
 nb::object run_in_numpy(nb::handle ufunc, std::string_view method, Arguments arguments);

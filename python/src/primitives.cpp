@@ -299,6 +299,33 @@ nb::object shares_storage(Arguments arguments) {
       array_argument(a, caller).array.aliases(array_argument(b, caller).array));
 }
 
+/// The items of a list or a tuple, good while no Python runs. Anything else has none.
+std::span<PyObject*> items_of(nb::handle object) {
+  PyObject* raw = object.ptr();
+  if (!PyList_Check(raw) && !PyTuple_Check(raw)) return {};
+  return {PySequence_Fast_ITEMS(raw), size_t(PySequence_Fast_GET_SIZE(raw))};
+}
+
+/// Includes the arrays of nested lists and tuples. It gives up, and returns false, at
+/// one too deep to be an array, which may contain itself.
+bool include_arrays(CommonDevice& common, nb::handle object, size_t depth = 0) {
+  common.include(object);
+  return depth <= kMaxAxes + 1 &&
+         std::ranges::all_of(items_of(object), [&](PyObject* item) {
+           return include_arrays(common, item, depth + 1);
+         });
+}
+
+/// Gives a device to the "auto" arrays in a result. Only one that nothing else refers
+/// to may change, which leaves out `out` and the arguments.
+void tag_new_arrays(nb::handle result, Device device, size_t depth = 0) {
+  if (Py_REFCNT(result.ptr()) != 1 || depth > kMaxAxes) return;
+  if (is_array(result) && array_of(result).device() == Device::automatic) {
+    array_object(result).array = array_of(result).on(device);
+  }
+  for (PyObject* item : items_of(result)) tag_new_arrays(item, device, depth + 1);
+}
+
 nb::object call_on_common_device(nb::handle function, const nb::tuple& arguments,
                                  const nb::dict& keywords, const nb::str& name) {
   CommonDevice common(name.c_str());
@@ -306,19 +333,15 @@ nb::object call_on_common_device(nb::handle function, const nb::tuple& arguments
           device_from(PyDict_GetItemString(keywords.ptr(), "device"), name.c_str())) {
     common.include(*named);
   } else {
-    for (const nb::handle argument : arguments) common.include(argument);
-    for (const auto [key, argument] : keywords) common.include(argument);
+    include_arrays(common, arguments);
+    for (const auto [key, argument] : keywords) include_arrays(common, argument);
   }
   ExitTrap trap;
   PyObject* returned = PyObject_Call(function.ptr(), arguments.ptr(), keywords.ptr());
   trap.dismiss();
-  const nb::object result = checked(returned);
-  // Only a new array changes its device, and `out` is not one.
-  if (common.device() == Device::automatic || !is_array(result) ||
-      Py_REFCNT(returned) != 1 || array_of(result).device() != Device::automatic) {
-    return result;
-  }
-  return new_view(array_object(result), array_of(result).on(common.device()));
+  nb::object result = checked(returned);
+  if (common.device() != Device::automatic) tag_new_arrays(result, common.device());
+  return result;
 }
 
 }  // namespace

@@ -174,6 +174,10 @@ nb::object accumulate_method(UfuncObject& self, Arguments arguments) {
   return call_composed("cxarray._scans", "accumulate", self, arguments);
 }
 
+nb::object reduceat_method(UfuncObject& self, Arguments arguments) {
+  return call_composed("cxarray._segments", "reduceat", self, arguments);
+}
+
 nb::object at_method(UfuncObject& self, Arguments arguments) {
   // No array of ours can stand for a NumPy array of objects, say.
   if (arguments.count > 0 && is_instance(arguments.values[0], numpy.ndarray) &&
@@ -210,6 +214,11 @@ nb::object accumulate_entry(UfuncObject& self, Arguments arguments) {
   return forward(nb::getattr(self.ufunc->peer, "accumulate"), arguments);
 }
 
+nb::object reduceat_entry(UfuncObject& self, Arguments arguments) {
+  if (!is_overridden(arguments)) return reduceat_method(self, arguments);
+  return forward(nb::getattr(self.ufunc->peer, "reduceat"), arguments);
+}
+
 nb::object at_entry(UfuncObject& self, Arguments arguments) {
   if (!is_overridden(arguments)) return at_method(self, arguments);
   return forward(nb::getattr(self.ufunc->peer, "at"), arguments);
@@ -231,9 +240,15 @@ nb::object array_ufunc(ArrayObject&, Arguments arguments) {
     if (method == "reduce") return reduce_method(*ours.ufunc, rest);
     if (method == "outer") return outer_method(*ours.ufunc, rest);
     if (method == "accumulate") return accumulate_method(ours, rest);
+    if (method == "reduceat") return reduceat_method(ours, rest);
     if (method == "at") return at_method(ours, rest);
   } else if (PyObject* function = PyDict_GetItem(composed.ptr(), peer)) {
     if (method == "__call__") return forward(nb::borrow(function), rest);
+  } else if (method == "__call__" && total_count(rest) == rest.count) {
+    const nb::object special =
+        nb::module_::import_("cxarray._protocols").attr("run_special");
+    nb::object result = forward(checked(PyMethod_New(special.ptr(), peer)), rest);
+    if (!result.is(Py_NotImplemented)) return result;
   }
   return run_in_numpy(peer, method, rest);
 }
@@ -314,6 +329,10 @@ PyTypeObject* create_ufunc_type() {
       "accumulate",
       "accumulate($self, array, axis=0, dtype=None, out=None)\n--\n\n"
       "Combine each element with all that precede it along an axis.");
+  type.method<reduceat_entry>(
+      "reduceat",
+      "reduceat($self, array, /, indices, axis=0, dtype=None, out=None)\n--\n\n"
+      "Reduce the segments of an axis that start at the given indices.");
   type.method<at_entry>("at",
                         "at($self, a, indices, b=None, /)\n--\n\n"
                         "Apply the ufunc in place to ``a[indices]``, once for each "

@@ -91,6 +91,25 @@ nb::object reshape(ArrayObject& self, Arguments arguments) {
       self, arrange(array.read(), axes).view(oriented(Layout::dense(shape, itemsize))));
 }
 
+nb::object shape_of(ArrayObject& self) { return tuple_of(self.array.shape()); }
+
+void set_shape(ArrayObject& self, nb::handle value) {
+  if (is_scalar(self)) {
+    fail_as(PyExc_AttributeError, "shape: a scalar cannot be changed. Use .reshape().");
+  }
+  const Array& array = self.array;
+  const Shape shape = complete_shape(integers_from(value, "shape"), array);
+  if (shape == array.shape()) return;
+  auto layout = array.layout().reshaped(shape, array.dtype().itemsize());
+  if (!layout) {
+    fail_as(PyExc_AttributeError,
+            "Incompatible shape for in-place modification: an array of shape {} with "
+            "strides {} has no view of shape {}. Use .reshape() to make a copy.",
+            array.shape(), array.layout().strides, shape);
+  }
+  self.array = array.view(*std::move(layout));
+}
+
 nb::object flattened(ArrayObject& self, Arguments arguments, std::string_view caller,
                      bool may_alias) {
   const auto [order] = arguments.match(caller, {"order"});
@@ -262,6 +281,8 @@ nb::object to_device(ArrayObject& self, Arguments arguments) {
 }  // namespace
 
 void add_views(ArrayType& type) {
+  type.attribute<shape_of, set_shape>(
+      "shape", "The length of each axis. Setting it reshapes in place.");
   type.attribute<transposed>("T", "A view with the axes reversed.");
   type.attribute<matrix_transposed>("mT", "A view with the last two axes swapped.");
   type.method<reshape>(
