@@ -1,4 +1,4 @@
-"""The version of the Array API standard that cxarray follows, and its inspection API."""
+"""The version of the Array API that cxarray follows, and its inspection namespace."""
 
 from typing import Any
 

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from cxarray import _core
 from cxarray._conventions import (
-    MISSING,
     Integers,
     along,
     is_weak,
@@ -54,8 +53,8 @@ def diff(
     a: ArrayLike,
     n: SupportsIndex = 1,
     axis: SupportsIndex = -1,
-    prepend: ArrayLike = MISSING,
-    append: ArrayLike = MISSING,
+    prepend: ArrayLike | None = None,
+    append: ArrayLike | None = None,
 ) -> ndarray:
     """Subtract from each element the one before it. Bools tell whether they differ.
 
@@ -77,7 +76,7 @@ def diff(
         return x
     axis = _axis_to_difference(x, axis, "diff")
     one_slice = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
-    parts = [asarray(part) for part in (prepend, x, append) if part is not MISSING]
+    parts = [asarray(part) for part in (prepend, x, append) if part is not None]
     if len(parts) > 1:
         parts = [p if p.ndim else _core.broadcast_to(p, one_slice) for p in parts]
         x = _core.concatenate(parts, axis, caller="diff")

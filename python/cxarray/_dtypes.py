@@ -244,8 +244,33 @@ def isdtype(dtype: Any, kind: Any) -> builtins.bool:
     )
 
 
+class _Float32Limits:
+    """NumPy's `finfo`, with Python floats where the Array API requires them."""
+
+    def __init__(self) -> None:
+        for name in ("eps", "max", "min", "smallest_normal"):
+            setattr(self, name, float(getattr(np.finfo(float32), name)))
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(f"'finfo' object has no attribute {name!r}")
+        return getattr(np.finfo(float32), name)
+
+    def __repr__(self) -> str:
+        return repr(np.finfo(float32))
+
+    def __str__(self) -> str:
+        return str(np.finfo(float32))
+
+
+_FLOAT32_LIMITS: Any = _Float32Limits()
+
+
 def finfo(dtype: Any) -> "np.finfo[Any]":
     """Give the limits of a floating or complex dtype, or of an array's.
+
+    For the dtypes of the Array API, `eps`, `max`, `min` and `smallest_normal` are
+    instances of Python's `float`.
 
     Examples:
         >>> cx.finfo(cx.zeros(3, dtype=cx.complex64)).bits
@@ -253,7 +278,8 @@ def finfo(dtype: Any) -> "np.finfo[Any]":
     """
     dtype = _dtype_if_array(dtype)
     if not _is_foreign(dtype) or np.dtype(dtype).type.__module__ != "ml_dtypes":
-        return np.finfo(dtype)
+        limits = np.finfo(dtype)
+        return _FLOAT32_LIMITS if limits.dtype == float32 else limits
     import ml_dtypes
 
     return ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]

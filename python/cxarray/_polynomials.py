@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from cxarray import _core, _matrices, linalg
 from cxarray._conventions import on_common_device
 from cxarray._core import asarray, iota, ndarray, where
-from cxarray._dtypes import finfo, kind_of, result_type
+from cxarray._dtypes import kind_of, result_type
 from cxarray._signals import convolve
 from cxarray._sorting import sort
 from cxarray._statistics import widen_half
@@ -289,7 +289,7 @@ def polyfit(
     points, values = (widen_half(as_inexact(each)) for each in (x, y))
     weights = None if w is None else as_inexact(w)
     _check_samples(points, values, weights)
-    cutoff = len(points) * finfo(points.dtype).eps if rcond is None else rcond
+    cutoff = len(points) * np.finfo(points.dtype).eps if rcond is None else rcond
 
     design = _matrices.vander(points, terms)
     if weights is not None:

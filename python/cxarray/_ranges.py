@@ -50,6 +50,11 @@ def _count_steps(start: Any, stop: Any, step: Any, dtype: np.dtype[Any]) -> int:
     return max(0, min(math.ceil(part) for part in parts))
 
 
+def _rounds_every_sum(x: ndarray) -> bool:
+    """Tell whether `x` computes in double-single, where even adding zero can round."""
+    return x.dtype in (float, complex) and _core.effective_device(x) == "gpu"
+
+
 def _progression(index: ndarray, head: list[Any], dtype: np.dtype[Any]) -> ndarray:
     """Continue the first two values of a range, with NumPy's roundings."""
     working = machine_dtype(dtype)
@@ -61,7 +66,8 @@ def _progression(index: ndarray, head: list[Any], dtype: np.dtype[Any]) -> ndarr
     if first != 0 or difference.real < 0:  # Adding zero turns -0.0 into 0.0.
         values = values + first
     for position, value in enumerate((first, second)):
-        if (first + working.type(position) * difference).tobytes() != value.tobytes():
+        computed = first + working.type(position) * difference
+        if computed.tobytes() != value.tobytes() or _rounds_every_sum(values):
             values = where(index == position, value, values)
     return values.astype(dtype, copy=False)
 
@@ -119,6 +125,15 @@ def arange(
         return _progression(iota(count, device=device), head, dtype)
 
 
+def _from_first(offset: ndarray, first: ndarray, index: ndarray) -> ndarray:
+    """Add offsets that begin at zero, so that the values begin at exactly `first`."""
+    values = offset + first
+    if not _rounds_every_sum(values):
+        return values
+    # As in NumPy, -0.0 becomes 0.0, and an infinite span gives NaN.
+    return where((index == 0) & (offset == 0) & (first != 0), first, values)
+
+
 def _interpolate(
     start: ArrayLike,
     stop: ArrayLike,
@@ -141,7 +156,7 @@ def _interpolate(
     position = index.astype(dtype)
     intervals = count - 1 if endpoint else count
     if intervals <= 0:
-        return position * span + first, math.nan
+        return _from_first(position * span, first, index), math.nan
 
     if dtype.kind == "c":  # NumPy's complex division rounds this way.
         step = span * (1 / part_dtype(dtype).type(intervals))
@@ -153,7 +168,7 @@ def _interpolate(
         offset = where(vanishes, position / intervals * span, position * step)
     else:
         offset = position * step
-    values = offset + first
+    values = _from_first(offset, first, index)
     return where(index == intervals, last, values) if endpoint else values, step
 
 

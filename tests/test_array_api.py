@@ -1,0 +1,136 @@
+"""The inspection API, and what the Array API standard asks for beyond NumPy 2.4."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+import cxarray as cx
+from oracle import sample
+
+INFO = cx.__array_namespace_info__()
+NUMPY_INFO = np.__array_namespace_info__()
+
+KINDS = ["bool", "signed integer", "unsigned integer", "integral", "real floating"]
+KINDS += ["complex floating", "numeric", None, ("bool", "real floating"), ()]
+INFINITY = float("inf")
+
+
+def assert_same(got, want):
+    """Compare dtypes and values, and the signs of all that is not NaN."""
+    got = np.array(got)
+    np.testing.assert_array_equal(got, want, strict=True)
+    for ours, theirs in ((got.real, want.real), (got.imag, want.imag)):
+        assert ((np.signbit(ours) == np.signbit(theirs)) | np.isnan(theirs)).all()
+
+
+# Inspection
+
+
+def test_an_array_gives_the_namespace_of_this_version():
+    x = cx.zeros(3)
+    assert x.__array_namespace__(api_version=cx.__array_api_version__) is cx
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+def test_dtypes_of_a_kind(kind, device):
+    assert INFO.dtypes(kind=kind, device=device) == NUMPY_INFO.dtypes(kind=kind)
+
+
+def test_default_dtypes_are_those_of_new_arrays(device):
+    assert INFO.default_dtypes(device=device) == {
+        "real floating": cx.asarray(1.0, device=device).dtype,
+        "complex floating": cx.asarray(1j, device=device).dtype,
+        "integral": cx.asarray(1, device=device).dtype,
+        "indexing": cx.argsort(cx.zeros(3, device=device)).dtype,
+    }
+
+
+@pytest.mark.devices("cpu")
+def test_the_devices_take_arrays():
+    assert INFO.devices() == cx.devices()
+    assert INFO.default_device() == cx.zeros(3).device
+    for name in INFO.devices():
+        assert cx.zeros(3, device=name).device == name
+
+
+def test_the_capabilities_are_real():
+    capabilities = INFO.capabilities()
+    most = capabilities.pop("max dimensions")
+    assert cx.zeros((1,) * most).ndim == most
+    with pytest.raises(ValueError, match=str(most)):
+        cx.zeros((1,) * (most + 1))
+    x = cx.asarray([0, 3, 3])
+    assert capabilities == {
+        "boolean indexing": x[x > 0].shape == (2,),
+        "data-dependent shapes": cx.unique_values(x).shape == (2,),
+    }
+
+
+def test_inspection_refuses_unknown_names():
+    for method in (INFO.dtypes, INFO.default_dtypes):
+        with pytest.raises(ValueError, match="tpu"):
+            method(device="tpu")
+    with pytest.raises(ValueError, match="decimal"):
+        INFO.dtypes(kind="decimal")
+
+
+# Result types and keywords
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c8", "c16"])
+def test_finfo_has_python_floats(dtype):
+    got, want = cx.finfo(cx.zeros(1, dtype)), np.finfo(dtype)
+    for name in ("eps", "max", "min", "smallest_normal"):
+        assert isinstance(getattr(got, name), float)
+        assert getattr(got, name) == float(getattr(want, name))
+    for name in ("bits", "dtype", "tiny", "epsneg", "nmant", "smallest_subnormal"):
+        assert repr(getattr(got, name)) == repr(getattr(want, name))
+    assert (repr(got), str(got)) == (repr(want), str(want))
+
+
+def test_finfo_of_float32_survives_pickling():
+    limits = pickle.loads(pickle.dumps(cx.finfo(cx.float32)))
+    assert (limits.eps, limits.bits) == (2.0**-23, 32)
+
+
+def test_diff_takes_none_for_no_values():
+    x = sample(6, "i4")
+    assert_same(cx.diff(cx.asarray(x), prepend=None, append=None), np.diff(x))
+    assert_same(
+        cx.diff(cx.asarray(x), prepend=None, append=x[:1]), np.diff(x, append=x[:1])
+    )
+
+
+@pytest.mark.parametrize(("real", "result"), [("f4", "c8"), ("f8", "c16")])
+@pytest.mark.devices("cpu")
+def test_real_eigenvalues_are_complex(real, result):
+    x = cx.asarray([[2, 1], [1, 2]], real)
+    values, vectors = cx.linalg.eig(x)
+    assert values.dtype == vectors.dtype == cx.linalg.eigvals(x).dtype == result
+
+
+@pytest.mark.unsampled
+@pytest.mark.devices("cpu", "gpu")
+@pytest.mark.parametrize("start", [-np.pi * 1e154, 0.1 + 1j / 3])
+def test_linspace_has_exact_ends(start):
+    assert cx.linspace(start, np.e, 25)[::24].tolist() == [start, np.e]
+    assert cx.linspace(start, np.e, 1).tolist() == [start]
+
+
+@pytest.mark.unsampled
+@pytest.mark.devices("cpu", "gpu")
+def test_arange_has_an_exact_start():
+    assert cx.arange(np.pi, 30)[0].item() == np.pi
+
+
+# Special values
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_floor_division_with_an_infinity_is_pythons(dtype):
+    # The standard allows this, or else the floor of the quotient.
+    pairs = [(a, b) for a in (INFINITY, -INFINITY) for b in (2.0, -2.0)]
+    pairs += [(b, a) for a, b in pairs]
+    x, y = cx.asarray(pairs, dtype).T
+    assert_same(x // y, np.array([a // b for a, b in pairs], dtype))
