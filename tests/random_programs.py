@@ -64,14 +64,16 @@ class Program:
     """Its `lines`, and in `reads` what each call of `read` saw in NumPy.
 
     With `double_single`, it draws only the float64 arithmetic that is exact in that.
+    `given` has further names for its lines to use.
     """
 
-    def __init__(self, seed, length=60, double_single=False):
+    def __init__(self, seed, length=60, double_single=False, given=None):
         self.double_single = double_single
         self.random = random.Random(seed)
         self.lines, self.reads = [], []
         self.names, self.loans = [], []
         self.scope = namespace(np, lambda x: self.reads.append(np.array(x)), id)
+        self.scope.update(given or {})
         self.lengths = self.random.choices([1, 2, 3, 4, 5, 8, 16, 17, 33, 70], k=3)
         self.dtypes = self.random.choices(DTYPES, k=2)
         steps = {

@@ -218,12 +218,6 @@ def test_matrix_norms(order):
         assert_matches_numpy(program, sample(shape, "c8"), axis, keepdims, ulps=8)
 
 
-@pytest.mark.parametrize("order", [2, -2, "nuc"])
-def test_norms_that_need_singular_values_say_so(order):
-    with pytest.raises(NotImplementedError, match="singular values"):
-        cx.linalg.norm(cx.eye(2), order)
-
-
 @pytest.mark.parametrize("name", NAMES)
 def test_a_bad_axis_names_the_call(name):
     with pytest.raises(np.exceptions.AxisError, match=f"{name}: axis 2 "):

@@ -3,18 +3,11 @@
 #include <algorithm>
 
 #include "cxarray/graph/builder.h"
+#include "cxarray/graph/rewrites.h"
 #include "cxarray/ops/op.h"
 
 namespace cx {
 namespace {
-
-/// Whether a value shows whole elements of its node, as their own type.
-bool keeps_type(const Value& value) {
-  const int64_t itemsize = value.dtype.itemsize();
-  const auto is_whole = [&](int64_t bytes) { return bytes % itemsize == 0; };
-  return value.dtype == value.node->type && is_whole(value.layout.offset) &&
-         std::ranges::all_of(value.layout.strides, is_whole);
-}
 
 /// All of what a node reads through its first edge, over the node's own axes.
 Value first_input(const Node& node, Device device) {
@@ -85,7 +78,7 @@ Value before_widening(const Value& value) {
 
 Factor as_factor(Value operand) {
   bool is_conjugated = false;
-  while (operand.node->is_pending() && keeps_type(operand)) {
+  while (operand.node->is_pending() && shows_elements(operand)) {
     const Node& node = *operand.node;
     if (node.kind == Kind::cast && is_complex(node.type) &&
         !is_complex(node.edges[0].type)) {

@@ -8,13 +8,6 @@
 namespace cx {
 namespace {
 
-/// Whether each element of the value is an element of its node, not a reinterpretation.
-bool shows_elements(const Value& value) {
-  int64_t bits = value.layout.offset;
-  for (const int64_t stride : value.layout.strides) bits |= stride;
-  return value.dtype == value.node->type && (bits & (value.dtype.itemsize() - 1)) == 0;
-}
-
 /// Part 0 or 1 of a floating or complex scalar.
 double scalar_part(const Node& node, int part) {
   if (real_of(node.type) == Type::float32) {
@@ -72,6 +65,12 @@ std::optional<Value> small_power(const Value& base, const Value& exponent) {
 }
 
 }  // namespace
+
+bool shows_elements(const Value& value) {
+  int64_t bits = value.layout.offset;
+  for (const int64_t stride : value.layout.strides) bits |= stride;
+  return value.dtype == value.node->type && (bits & (value.dtype.itemsize() - 1)) == 0;
+}
 
 Purity purity_of(const Elementwise& step, std::span<const Value> operands) {
   if (step.is_cast) {

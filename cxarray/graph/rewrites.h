@@ -9,6 +9,9 @@
 
 namespace cx {
 
+/// Whether each element of the value is an element of its node, not a reinterpretation.
+bool shows_elements(const Value& value);
+
 /// What is known of the complex result of a step.
 Purity purity_of(const Elementwise& step, std::span<const Value> operands);
 

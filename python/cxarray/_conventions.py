@@ -111,11 +111,15 @@ def deliver(result: ndarray, out: Out, caller: str, casting: str = "unsafe") -> 
     return stored
 
 
+def _is_ours(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__package__")).partition(".")[0] == __package__
+
+
 def warn(message: str) -> None:
     """Issue a RuntimeWarning from the nearest line outside this package."""
     frame: FrameType | None = sys._getframe()
     level = 1
-    while frame is not None and frame.f_globals.get("__package__") == __package__:
+    while frame is not None and _is_ours(frame):
         frame = frame.f_back
         level += 1
     warnings.warn(message, RuntimeWarning, stacklevel=level)

@@ -29,7 +29,7 @@ _Axes: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | None
 _Index: TypeAlias = SupportsIndex | slice | EllipsisType | ArrayLike | None
 _Out: TypeAlias = ndarray | np.ndarray[Any, Any] | None
 
-@type_check_only
+@final
 class _Flags:
     @property
     def c_contiguous(self) -> bool: ...
@@ -173,29 +173,168 @@ class ndarray:
     ) -> ndarray: ...
 
     # The package composes these and attaches them to the type.
-    def mean(self, *args: Any, **kwargs: Any) -> ndarray: ...
-    def var(self, *args: Any, **kwargs: Any) -> ndarray: ...
-    def std(self, *args: Any, **kwargs: Any) -> ndarray: ...
-    def argmin(self, *args: Any, **kwargs: Any) -> ndarray: ...
-    def argmax(self, *args: Any, **kwargs: Any) -> ndarray: ...
-    def clip(self, *args: Any, **kwargs: Any) -> ndarray: ...
-    def round(self, *args: Any, **kwargs: Any) -> ndarray: ...
-    def dot(self, *args: Any, **kwargs: Any) -> ndarray: ...
-    def take(self, *args: Any, **kwargs: Any) -> ndarray: ...
-    def put(self, *args: Any, **kwargs: Any) -> None: ...
-    def repeat(self, *args: Any, **kwargs: Any) -> ndarray: ...
-    def compress(self, *args: Any, **kwargs: Any) -> ndarray: ...
-    def cumsum(self, *args: Any, **kwargs: Any) -> ndarray: ...
-    def cumprod(self, *args: Any, **kwargs: Any) -> ndarray: ...
-    def sort(self, *args: Any, **kwargs: Any) -> None: ...
-    def argsort(self, *args: Any, **kwargs: Any) -> ndarray: ...
-    def searchsorted(self, *args: Any, **kwargs: Any) -> ndarray: ...
+    def mean(
+        self,
+        /,
+        axis: _Axes = None,
+        dtype: DTypeLike | None = None,
+        out: _Out = None,
+        keepdims: bool = False,
+        *,
+        where: ArrayLike = True,
+    ) -> ndarray: ...
+    def var(
+        self,
+        /,
+        axis: _Axes = None,
+        dtype: DTypeLike | None = None,
+        out: _Out = None,
+        ddof: float = 0,
+        keepdims: bool = False,
+        *,
+        where: ArrayLike = True,
+        mean: ArrayLike | None = None,
+        correction: float | None = None,
+    ) -> ndarray: ...
+    def std(
+        self,
+        /,
+        axis: _Axes = None,
+        dtype: DTypeLike | None = None,
+        out: _Out = None,
+        ddof: float = 0,
+        keepdims: bool = False,
+        *,
+        where: ArrayLike = True,
+        mean: ArrayLike | None = None,
+        correction: float | None = None,
+    ) -> ndarray: ...
+    def argmin(
+        self,
+        /,
+        axis: SupportsIndex | None = None,
+        out: _Out = None,
+        *,
+        keepdims: bool = False,
+    ) -> ndarray: ...
+    def argmax(
+        self,
+        /,
+        axis: SupportsIndex | None = None,
+        out: _Out = None,
+        *,
+        keepdims: bool = False,
+    ) -> ndarray: ...
+    def clip(
+        self,
+        /,
+        min: ArrayLike | None = None,
+        max: ArrayLike | None = None,
+        out: _Out = None,
+        **kwargs: Any,
+    ) -> ndarray: ...
+    def round(self, /, decimals: SupportsIndex = 0, out: _Out = None) -> ndarray: ...
+    def dot(self, /, b: ArrayLike, out: _Out = None) -> ndarray: ...
+    def take(
+        self,
+        /,
+        indices: ArrayLike,
+        axis: SupportsIndex | None = None,
+        out: _Out = None,
+        mode: str | None = "raise",
+    ) -> ndarray: ...
+    def put(
+        self, /, indices: ArrayLike, values: ArrayLike, mode: str | None = "raise"
+    ) -> None: ...
+    def repeat(
+        self, /, repeats: ArrayLike, axis: SupportsIndex | None = None
+    ) -> ndarray: ...
+    def compress(
+        self,
+        /,
+        condition: ArrayLike,
+        axis: SupportsIndex | None = None,
+        out: _Out = None,
+    ) -> ndarray: ...
+    def cumsum(
+        self,
+        /,
+        axis: SupportsIndex | None = None,
+        dtype: DTypeLike | None = None,
+        out: _Out = None,
+    ) -> ndarray: ...
+    def cumprod(
+        self,
+        /,
+        axis: SupportsIndex | None = None,
+        dtype: DTypeLike | None = None,
+        out: _Out = None,
+    ) -> ndarray: ...
+    def sort(
+        self,
+        /,
+        axis: SupportsIndex = -1,
+        kind: str | None = None,
+        order: None = None,
+        *,
+        stable: bool | None = None,
+    ) -> None: ...
+    def argsort(
+        self,
+        /,
+        axis: SupportsIndex | None = -1,
+        kind: str | None = None,
+        order: None = None,
+        *,
+        stable: bool | None = None,
+    ) -> ndarray: ...
+    def searchsorted(
+        self,
+        /,
+        v: ArrayLike,
+        side: Literal["left", "right"] = "left",
+        sorter: ArrayLike | None = None,
+    ) -> ndarray: ...
     def nonzero(self) -> tuple[ndarray, ...]: ...
-    def diagonal(self, *args: Any, **kwargs: Any) -> ndarray: ...
-    def trace(self, *args: Any, **kwargs: Any) -> ndarray: ...
-    def choose(self, *args: Any, **kwargs: Any) -> ndarray: ...
-    def partition(self, *args: Any, **kwargs: Any) -> None: ...
-    def argpartition(self, *args: Any, **kwargs: Any) -> ndarray: ...
+    def diagonal(
+        self,
+        /,
+        offset: SupportsIndex = 0,
+        axis1: SupportsIndex = 0,
+        axis2: SupportsIndex = 1,
+    ) -> ndarray: ...
+    def trace(
+        self,
+        /,
+        offset: SupportsIndex = 0,
+        axis1: SupportsIndex = 0,
+        axis2: SupportsIndex = 1,
+        dtype: DTypeLike | None = None,
+        out: _Out = None,
+    ) -> ndarray: ...
+    def choose(
+        self,
+        /,
+        choices: Sequence[ArrayLike] | ndarray,
+        out: _Out = None,
+        mode: str = "raise",
+    ) -> ndarray: ...
+    def partition(
+        self,
+        kth: ArrayLike,
+        /,
+        axis: SupportsIndex = -1,
+        kind: str = "introselect",
+        order: None = None,
+    ) -> None: ...
+    def argpartition(
+        self,
+        /,
+        kth: ArrayLike,
+        axis: SupportsIndex | None = -1,
+        kind: str = "introselect",
+        order: None = None,
+    ) -> ndarray: ...
     def resize(self, *new_shape: _Shape, refcheck: bool = True) -> None: ...
     def byteswap(self, inplace: bool = False) -> ndarray: ...
     def getfield(self, dtype: DTypeLike, offset: SupportsIndex = 0) -> ndarray: ...
@@ -255,6 +394,13 @@ class ndarray:
     def __complex__(self) -> complex: ...
     def __index__(self) -> int: ...
     def __format__(self, spec: str, /) -> str: ...
+    # Only real scalars have these, but what `x.sum()` gives is typed as an ndarray.
+    def __round__(self, ndigits: SupportsIndex | None = None, /) -> Any: ...
+    def __trunc__(self) -> int: ...
+    def __floor__(self) -> int: ...
+    def __ceil__(self) -> int: ...
+    def is_integer(self) -> bool: ...
+    def as_integer_ratio(self) -> tuple[int, int]: ...
     def __neg__(self) -> ndarray: ...
     def __pos__(self) -> ndarray: ...
     def __abs__(self) -> ndarray: ...
@@ -311,11 +457,21 @@ class ndarray:
 # instance is of one of the four subclasses, which are registered with `numbers`.
 class scalar(ndarray):
     def __hash__(self) -> int: ...
-    def __round__(self, ndigits: SupportsIndex | None = None, /) -> Any: ...
 
+@final
 class bool_scalar(scalar): ...
-class integer_scalar(scalar): ...
+
+@final
+class integer_scalar(scalar):
+    @property
+    def numerator(self) -> int: ...
+    @property
+    def denominator(self) -> int: ...
+
+@final
 class real_scalar(scalar): ...
+
+@final
 class complex_scalar(scalar): ...
 
 @final
@@ -380,7 +536,7 @@ class ufunc:
         self,
         a: ndarray | np.ndarray[Any, Any],
         indices: _Index | tuple[_Index, ...],
-        b: ArrayLike = ...,
+        b: ArrayLike | None = ...,
         /,
     ) -> None: ...
 
@@ -763,6 +919,9 @@ class Batch(_Trace):
 
 def is_traced(*arrays: object) -> bool:
     """Tell whether a trace follows one of the arrays, which may be in lists."""
+
+def whole_batch(x: ndarray, /) -> ndarray:
+    """Give `x` a leading axis for each `vmap` that maps it, so that it can be read."""
 
 def start_computing(*arrays: ndarray) -> None:
     """Like `eval`, but it waits for no GPU and leaves errors to the reads."""

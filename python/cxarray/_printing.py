@@ -1,6 +1,7 @@
 """The text of arrays, from NumPy's formatter and under its print options."""
 
 import operator
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, SupportsIndex
 
@@ -74,7 +75,24 @@ def _decoded(x: ndarray) -> ndarray:
     return x.astype(rules.compute) if rules else x
 
 
+def _readable(x: ndarray) -> ndarray:
+    """Give a traced array as a constant, with the whole batch if `vmap` maps it."""
+    if not _core.is_traced(x):
+        return x
+    from cxarray._transforms import stop_gradient
+
+    constant: ndarray = stop_gradient(_core.whole_batch(x))
+    return constant
+
+
+def _traced_text(x: ndarray, text: Callable[[ndarray], str]) -> str:
+    whole = _readable(x)
+    return "mapped " * (whole.ndim - x.ndim) + text(whole)
+
+
 def _str(x: ndarray) -> str:
+    if _core.is_traced(x):
+        return _traced_text(x, _str)
     x = _decoded(x)
     if not _is_summarized(x):
         return str(np.array(x))
@@ -83,6 +101,8 @@ def _str(x: ndarray) -> str:
 
 
 def _repr(x: ndarray) -> str:
+    if _core.is_traced(x):
+        return _traced_text(x, _repr)
     if isinstance(x, _core.scalar):
         return _str(x)
     if rules := rules_of(x.dtype):
@@ -181,7 +201,7 @@ def array2string(
         >>> cx.array2string(cx.arange(100), separator=", ", threshold=5, edgeitems=1)
         '[ 0, ..., 99]'
     """
-    x = _decoded(asarray(a))
+    x = _decoded(_readable(asarray(a)))
     with _overriding(
         linewidth=max_line_width,
         precision=precision,

@@ -50,6 +50,10 @@ def _float_key(x: ndarray) -> ndarray:
 
 def sort_keys(x: ndarray) -> tuple[ndarray, ...]:
     """Give one or two arrays of integers that compare, in turn, as `x` sorts."""
+    if _core.is_traced(x):
+        from cxarray._transforms import stop_gradient
+
+        x = stop_gradient(x)
     x = _decoded(x)
     if x.dtype.kind == "f":
         return (_float_key(x),)

@@ -158,6 +158,10 @@ void define_traces(nb::module_& module) {
   define<any_traced>(module, "is_traced",
                      "Tell whether a trace follows any of the arrays.");
 
+  module.def("whole_batch", [](nb::handle x) {
+    return is_traced(x) ? shown(Batch::whole(value_of(x))) : nb::borrow(x);
+  });
+
   using TapeSession = Session<Tape>;
   define_trace<Tape>(module, "Tape")
       .def(nb::init<>())

@@ -6,6 +6,7 @@
 #include "cxarray/graph/recorder.h"
 #include "cxarray/graph/reduction.h"
 #include "cxarray/graph/sources.h"
+#include "cxarray/runtime/trace/batch.h"
 #include "python/src/common_device.h"
 #include "python/src/numbers.h"
 #include "python/src/numpy_memory.h"
@@ -67,12 +68,13 @@ Value narrow_exponent(const Value& exponent) {
 /// Evaluates the exponent, since the error has to come at the call.
 void check_integer_exponent(const Value& base, const Value& exponent, nb::handle mask) {
   if (!is_signed(exponent.dtype.compute()) || base.size() == 0) return;
-  const Recording unheard;
   Value used = exponent;
   if (mask.is_valid()) {
     used = map("where"_op, array_of(mask).read(), used, constant(used.dtype, 0));
   }
+  used = Batch::whole(used);
   if (used.size() == 0) return;
+  const Recording unheard;
   if (used.ndim() != 0) used = reduce("minimum"_op, used, all_axes(used.ndim()), false);
   if (const auto least = nb::cast<int64_t>(to_python(used)); least < 0) {
     fail<ValueError>(

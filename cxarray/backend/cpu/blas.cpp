@@ -139,6 +139,7 @@ void Blas::multiply_as(const Matrix& a, const Matrix& b, const Matrix& out,
 
 void Blas::multiply(const Matrix& a, const Matrix& b, const Matrix& out,
                     bool accumulate) const {
+  const auto in_use = library_in_use();
   switch (type_) {
     case Type::float32:
       return multiply_as<float>(a, b, out, accumulate);

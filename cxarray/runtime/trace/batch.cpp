@@ -45,6 +45,14 @@ Value Batch::gathered(const Value& value) const {
       .view(batched(value.layout, value.node->nbytes()));
 }
 
+Value Batch::whole(Value value) {
+  for (size_t i = running().size(); i-- > 0;) {
+    const auto* batch = dynamic_cast<const Batch*>(running()[i]);
+    if (batch && batch->attends({&value, 1})) value = batch->gathered(value);
+  }
+  return value;
+}
+
 Value Batch::aligned(const Value& value, size_t ndim) const {
   if (!follows(value)) return value;
   Value all = gathered(value);

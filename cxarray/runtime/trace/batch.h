@@ -17,6 +17,9 @@ class Batch final : public Shadows {
   /// Returns what stands for each element along the first axis of `all`.
   Value watch(const Value& all);
 
+  /// A value with a leading axis for each batch that maps it, so that it can be read.
+  static Value whole(Value value);
+
   /// A value's elements for the whole batch, along a new first axis.
   [[nodiscard]] Value gathered(const Value& value) const;
 

@@ -59,7 +59,7 @@ bool Operation::covers(Kind kind) {
 Value Operation::apply(std::span<const Value> operands) const {
   switch (kind) {
     case Kind::map:
-      return op == "copy"_op ? operands[0] : map(op, operands);
+      return map(op, operands);
     case Kind::cast:
       return cast(operands[0], dtype);
     case Kind::roll:

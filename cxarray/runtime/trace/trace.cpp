@@ -11,20 +11,18 @@
 namespace cx {
 namespace {
 
-// These are never destroyed, since nodes die while the process exits.
-
-/// On any thread.
-std::vector<Trace*>& running() {
-  static auto& traces = *new std::vector<Trace*>;
-  return traces;
-}
-
+/// Never destroyed, since nodes die while the process exits.
 std::unordered_set<Identity>& sealed() {
   static auto& identities = *new std::unordered_set<Identity>;
   return identities;
 }
 
 }  // namespace
+
+std::vector<Trace*>& Trace::running() {
+  static auto& traces = *new std::vector<Trace*>;
+  return traces;
+}
 
 void Trace::start() {
   stop();

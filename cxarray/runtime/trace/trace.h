@@ -51,6 +51,9 @@ class Trace : public Recorder {
   Trace(std::string_view name, bool differentiates)
       : name_(name), differentiates_(differentiates) {}
 
+  /// On any thread, oldest first.
+  static std::vector<Trace*>& running();
+
   /// Whether it is hearing, and follows one of the values. Raises TypeError if it
   /// refuses them.
   [[nodiscard]] bool attends(std::span<const Value> values) const;

@@ -84,8 +84,9 @@ class _Packed:
         children = self.structure.children
         if not isinstance(tree, tuple | list) or len(tree) != len(children):
             raise TypeError(
-                f"custom_vjp: the backward function must return a tuple of {len(children)}"
-                f", with an item for each argument, not {_trees.flatten(tree)[1]}."
+                "custom_vjp: the backward function must return a tuple of "
+                f"{len(children)}, with an item for each argument, not "
+                f"{_trees.flatten(tree)[1]}."
             )
         leaves: list[Any] = []
         for child, item in zip(children, tree, strict=True):
@@ -106,7 +107,7 @@ def _as_cotangent(g: Any, x: ndarray) -> ndarray | None:
 class custom_vjp:
     """Give a function a backward rule of your own, as a decorator.
 
-    Call `defvjp` before differentiating it. Forward derivatives come from the same rule.
+    Call `defvjp` before differentiating it. The same rule gives forward derivatives.
     The function must take every array that is being differentiated as an argument.
 
     Examples:

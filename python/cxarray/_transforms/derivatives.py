@@ -70,8 +70,8 @@ def vjp(fun: Callable[..., Any], *primals: Any, has_aux: bool = False) -> Any:
         has_aux: Whether it returns a pair, whose second item is not differentiated.
 
     Returns:
-        `(output, pull_back)`, and with `has_aux` that item too. Given `g` in the form of
-        the output, `pull_back(g)` gives a tuple with an item for each argument: the
+        `(output, pull_back)`, and with `has_aux` that item too. Given `g` in the form
+        of the output, `pull_back(g)` gives a tuple with an item for each argument: the
         gradient of `vdot(g, output).real`. It may be called many times.
 
     Examples:

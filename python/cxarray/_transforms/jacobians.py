@@ -54,7 +54,7 @@ class _Basis:
     """A direction for each real number of some arrays, or for each complex one.
 
     Attributes:
-        directions: For each array, its share of every direction, along a new first axis.
+        directions: For each array, its share of every direction, along a first axis.
     """
 
     def __init__(self, arrays: Sequence[ndarray], holomorphic: bool) -> None:

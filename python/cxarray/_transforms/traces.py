@@ -67,6 +67,11 @@ def paused() -> contextlib.AbstractContextManager[None]:
     return hearing(differentiating, Hearing.nothing)
 
 
+def is_differentiating() -> bool:
+    """Tell whether this thread is computing a derivative."""
+    return not all(isinstance(trace, Batch) for trace in attentive())
+
+
 def zeros_like(x: ndarray) -> ndarray:
     """Give zeros in C order, even for a scalar or a view."""
     return _core.full(x.shape, 0, x.dtype, device=x.device)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from cxarray import _ufuncs as ufuncs
 from cxarray._conventions import on_common_device
-from cxarray._core import asarray, ndarray, where
+from cxarray._core import asarray, ndarray, where, whole_batch
 from cxarray._matrices import eye
 from cxarray.linalg import _routines
 from cxarray.linalg._norms import matrix_norm
@@ -48,7 +48,7 @@ def _squared(rest: ndarray, squarings: ndarray, identity: ndarray) -> ndarray:
     by being halved more often than its eigenvalues require.
     """
     ones = identity.diagonal()
-    for done in range(int(squarings.max())):
+    for done in range(int(whole_batch(squarings).max(initial=0))):
         near_one = (rest.diagonal(0, -2, -1).real + ones > 0.5).astype(np.float64)
         rest = rest + identity * (ones - near_one)[..., None]
         ones = near_one

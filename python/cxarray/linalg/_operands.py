@@ -7,7 +7,7 @@ from numpy.linalg import LinAlgError
 from numpy.typing import ArrayLike
 
 from cxarray import _ufuncs as ufuncs
-from cxarray._core import asarray, ndarray
+from cxarray._core import asarray, ndarray, whole_batch
 from cxarray._dtypes import compute_dtype, kind_of
 
 
@@ -91,5 +91,5 @@ def conjugated(x: ndarray) -> ndarray:
 
 def require_finite(caller: str, *arrays: ndarray) -> None:
     """Raise ValueError for an infinity or a NaN, as SciPy's `check_finite` does."""
-    if not all(ufuncs.isfinite(x).all() for x in arrays):
+    if not all(whole_batch(ufuncs.isfinite(x)).all() for x in arrays):
         raise ValueError(f"{caller}: array must not contain infs or NaNs.")

@@ -1,12 +1,11 @@
-"""The recording hook, and the private reverse-mode derivative that is built on it."""
-
-import contextlib
+"""Each kind of operation under `vjp`, `jvp` and `vmap`, and twice differentiated."""
 
 import numpy as np
 import pytest
 
 import cxarray as cx
 from cxarray import _core
+from derivatives import assert_derivatives, assert_maps, assert_transforms
 from floating_ops import ROWS, cases, operand_dtypes
 from oracle import sample
 
@@ -15,51 +14,13 @@ pytestmark = pytest.mark.usefixtures("machinery")
 real_and_complex = pytest.mark.parametrize("dtype", ["float64", "complex128"])
 
 
-@contextlib.contextmanager
-def running(recorder):
-    recorder.start()
-    try:
-        yield
-    finally:
-        recorder.stop()
+def vjp(function, *inputs):
+    """Give the gradients of the sum of a function's real parts."""
+    result, pull_back = cx.vjp(function, *map(np.asarray, inputs))
+    return list(map(np.array, pull_back(cx.ones_like(result))))
 
 
-def trace(function, *inputs):
-    """Give the tape of a call, and its result."""
-    tape = _core.Tape()
-    arguments = [tape.watch(cx.asarray(x)) for x in inputs]
-    with running(tape):
-        return tape, function(*arguments)
-
-
-def vjp(function, *inputs, cotangent=1):
-    tape, result = trace(function, *inputs)
-    return [np.array(g) for g in tape.vjp(result, cotangent)]
-
-
-def assert_matches_differences(function, *inputs):
-    """Check each part of each input element against a central difference."""
-    step = 1e-6
-    tape, result = trace(function, *inputs)
-    cotangent = sample(result.shape, result.dtype, seed=9)
-
-    def loss(i, change):
-        moved = [x + change if j == i else x for j, x in enumerate(inputs)]
-        return np.vdot(cotangent, np.array(function(*map(cx.array, moved)))).real
-
-    for i, (x, got) in enumerate(zip(inputs, tape.vjp(result, cotangent), strict=True)):
-        want = np.zeros_like(x)
-        for index in np.ndindex(x.shape):
-            for direction in (1, 1j) if x.dtype.kind == "c" else (1,):
-                change = np.zeros_like(x)
-                change[index] = step * direction
-                want[index] += (
-                    direction * (loss(i, change) - loss(i, -change)) / step / 2
-                )
-        np.testing.assert_allclose(np.array(got), want, 1e-6, 1e-7, strict=True)
-
-
-# The rules.
+# The op table.
 
 
 def row_problem(name, dtype):
@@ -98,7 +59,7 @@ NARROW = [case for case in RULES if np.finfo(case.values[1]).bits < 64]
 @pytest.mark.parametrize(("name", "dtype"), DOUBLE)
 def test_each_rule_matches_finite_differences(name, dtype):
     function, inputs = row_problem(name, dtype)
-    assert_matches_differences(function, *inputs)
+    assert_transforms(function, *inputs)
 
 
 @pytest.mark.parametrize(("name", "dtype"), NARROW)
@@ -152,6 +113,32 @@ def test_a_signed_zero_chooses_the_side_of_a_branch_cut(name):
     np.testing.assert_allclose(vjp(function, points(0.0)), vjp(function, points(1e-12)))
 
 
+def test_a_product_has_second_derivatives_at_zeros():
+    got = cx.hessian(cx.prod)(cx.asarray([2.0, 0.0, 0.0, 3.0]))
+    want = np.zeros((4, 4))
+    want[1, 2] = want[2, 1] = 6
+    np.testing.assert_array_equal(np.array(got), want)
+
+
+def test_a_squared_magnitude_has_second_derivatives_at_zero():
+    got = cx.hessian(lambda x: abs(x[0] + 1j * x[1]) ** 2)(cx.zeros(2))
+    np.testing.assert_array_equal(np.array(got), 2 * np.eye(2))
+
+
+@pytest.mark.parametrize("name", ["hypot", "logaddexp", "logaddexp2", "fmin", "fmax"])
+def test_other_reductions(name):
+    assert_transforms(lambda x: getattr(cx, name).reduce(x, 1), sample((2, 3)))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "complex32"])
+def test_a_narrow_dtype_has_second_derivatives(dtype):
+    x = cx.asarray([0.5, -1.5]).astype(getattr(cx, dtype))
+    slope = cx.grad(lambda x: (x * x * x).real.sum())
+    value, curvature = cx.jvp(slope, (x,), (cx.ones_like(x),))
+    assert value.dtype == curvature.dtype == x.dtype
+    assert (value.tolist(), curvature.tolist()) == ([0.75, 6.75], [3, -9])
+
+
 # Views, and the other kinds of node.
 
 READS = {
@@ -174,6 +161,8 @@ READS = {
     "join": lambda a: cx.concatenate([a, cx.ones((2, 1)), a[:, :0], a[::-1] ** 2], 1),
     "sum": lambda a: a.sum(0) * a.T.sum(0, keepdims=True).T * a.sum(),
     "prod": lambda a: a.prod(1)[:, None] + a.prod(0),
+    "squared magnitude": lambda a: abs(a[::-1]) ** 2 + cx.square(abs(a.T)).T,
+    "rows and elements": lambda a: a[0] * a[1] + a[0, 0] * a[1, 1] + a[0, 0],
     "extremes": lambda a: a.max(0) * a.min(1, keepdims=True) + a.max(),
 }
 
@@ -181,11 +170,11 @@ READS = {
 @real_and_complex
 @pytest.mark.parametrize("name", READS)
 def test_reads(name, dtype):
-    assert_matches_differences(READS[name], sample((2, 3), dtype))
+    assert_transforms(READS[name], sample((2, 3), dtype))
 
 
 def test_an_argument_in_fortran_order():
-    assert_matches_differences(lambda a: a * a[0], sample((3, 2)).T)
+    assert_transforms(lambda a: a * a[0], sample((3, 2)).T)
 
 
 @pytest.mark.parametrize(
@@ -200,7 +189,7 @@ def test_an_argument_in_fortran_order():
 )
 def test_matmul(left, right):
     a, b = sample(left, "complex128"), sample(right, "complex128", seed=1)
-    assert_matches_differences(cx.matmul, a, b)
+    assert_transforms(cx.matmul, a, b)
 
 
 def test_an_unused_argument_gets_zeros():
@@ -219,7 +208,7 @@ def test_an_unused_argument_gets_zeros():
     ],
 )
 def test_equal_values_keep_their_own_derivatives(function):
-    assert_matches_differences(function, np.array([1.0, 2.0, 3.0]), np.array(2.0))
+    assert_transforms(function, np.array([1.0, 2.0, 3.0]), np.array(2.0))
 
 
 def test_one_array_can_be_two_arguments():
@@ -295,127 +284,133 @@ def write_masked(a, b):
     ],
 )
 def test_writes(program, dtype):
-    assert_matches_differences(program, sample((4,), dtype), sample((4,), dtype, 1))
+    assert_transforms(program, sample((4,), dtype), sample((4,), dtype, 1))
 
 
-# Evaluation.
+# Gathers and scatters.
+
+ROWS_TWICE = np.array([2, 0, 2, -1])
+MASK = np.array([[True, False], [False, False], [True, True]])
 
 
-def test_the_tape_survives_evaluation_and_later_writes():
-    def program(x):
-        y = cx.sin(x)
-        cx.eval(y)
-        y *= y
-        float(y[0])
-        y[1:] *= 2
-        return y
+def assigned(key):
+    def program(a, b):
+        before = a * 2
+        a[key] = b.ravel()[: a[key].size].reshape(a[key].shape)
+        return a * a, before
 
-    x = sample((1000,))
-    want = np.sin(2 * x) * np.r_[1, np.full(999, 2)]
-    tape, y = trace(program, x)
-    result = y[...] * 1  # The tape has stopped, so this is a constant.
-    np.testing.assert_array_equal(np.array(tape.vjp(result, 1)[0]), 0 * x)
-    for _ in range(2):
-        np.testing.assert_allclose(np.array(tape.vjp(y, 1)[0]), want, atol=1e-14)
-        cx.eval(y)
+    return program
 
 
-@pytest.mark.parametrize("eager", [False, True])
-def test_the_tape_survives_a_flush(eager):
-    steps = 2 * _core.get_tuning()["flush_nodes"] + 1
+def updated(name, key):
+    def program(a, b):
+        getattr(cx, name).at(a, key, b.ravel()[: a[key].size].reshape(a[key].shape))
+        return a * a
 
-    def program(x):
-        for _ in range(steps):
-            x = cx.sin(x)
-        return x
-
-    x = sample((300,))
-    with cx.options(eager=eager):
-        with cx.profile() as cost:
-            tape, y = trace(program, x)
-        (got,) = tape.vjp(y, 1)
-    assert cost.kernels > 0
-    want = np.ones_like(x)
-    for _ in range(steps):
-        want, x = want * np.cos(x), np.sin(x)
-    np.testing.assert_allclose(np.array(got), want, rtol=1e-10)
+    return program
 
 
-# Refusals.
+def fill_under_a_mask(a, b):
+    a[a.real > 0] = b[0, 0]
+    return a * a
 
 
+def update_a_view(a, b):
+    cx.add.at(a.T[::-1], (1, ROWS_TWICE), b[0, :1] * a[0, 0])
+    return a * a
+
+
+INDEXING = {
+    "rows": lambda a, b: a[ROWS_TWICE] * b[:, :2],
+    "columns": lambda a, b: a[:, [1, 1, 0]] * b[:3, :3],
+    "elements": lambda a, b: a[ROWS_TWICE[:, None], [1, 0, 1]] * b[:, :3],
+    "mask": lambda a, b: a[MASK] * b[0, :3],
+    "pending index": lambda a, b: a[b.real.argmax(0) % 3] * a[a.real.argmin(0)[0]],
+    "along an axis": lambda a, b: (
+        cx.take_along_axis(b, np.array([[3, 3, 0]]).T, 0) * a[0, 0]
+    ),
+    "clipped": lambda a, b: cx.take(a, [7, -9, 1], mode="clip") * b[0, 0],
+    "repeat": lambda a, b: cx.repeat(a, [2, 0, 2], axis=0) * b[:, :2],
+    "assign rows": assigned(ROWS_TWICE),
+    "assign columns": assigned(np.s_[1:, [1, 1, 0]]),
+    "assign mask": assigned(MASK),
+    "fill mask": fill_under_a_mask,
+    "update a view": update_a_view,
+    **{
+        f"{name}.at {kind}": updated(name, key)
+        for name in ("add", "subtract", "multiply", "maximum")
+        for kind, key in (("rows", ROWS_TWICE), ("columns", np.s_[:, [1, 1, 0]]))
+    },
+}
+
+
+@real_and_complex
+@pytest.mark.parametrize("name", INDEXING)
+def test_indexing(name, dtype):
+    assert_transforms(INDEXING[name], sample((3, 2), dtype), sample((4, 4), dtype, 1))
+
+
+def test_mapped_indices():
+    def program(table, index, values):
+        total = cx.zeros_like(table)
+        cx.add.at(total, index, values)
+        copy = table.copy()
+        copy[index] = values
+        cx.maximum.at(copy, index[::-1], values)
+        return table[index], table[index[0]], table[:, index % 2], total, copy
+
+    index = sample((3, 4), "int64") % 5 - 2
+    assert_maps(program, sample((3, 5, 2)), index, sample((3, 4, 2), seed=1))
+
+
+def test_a_mapped_index_is_checked_for_every_element():
+    with pytest.raises(IndexError, match="index 7"):
+        cx.eval(cx.vmap(lambda i: cx.arange(3.0)[i])(cx.asarray([0, 7])))
+
+
+# Scans, sorts, recurrences and FFTs.
+
+ALONG_AXES = {
+    "cumsum": lambda a: cx.cumsum(a, 0) * cx.cumsum(a[::-1], 1),
+    "cumprod": lambda a: cx.cumprod(a, 1),
+    "cumprod past a zero": lambda a: cx.cumprod(a * [1, 0, 1, 1, 1], 1),
+    "running maximum": lambda a: cx.maximum.accumulate(a, 1),
+    "running difference": lambda a: cx.subtract.accumulate(a, 1) ** 2,
+    "sort": lambda a: cx.sort(a, 0) * cx.sort(a),
+    "argsort": lambda a: a[0] * cx.argsort(a[1]),
+    "recurrence": lambda a: cx.linear_recurrence(a / 2, a[::-1], 1),
+    "constant recurrence": lambda a: cx.linear_recurrence(a[0] / 2, a, 0),
+    "driven recurrence": lambda a: cx.linear_recurrence(0.5, a, 1),
+    "associative scan": lambda a: cx.associative_scan(cx.multiply, a, 1, reverse=True),
+}
+
+
+@real_and_complex
+@pytest.mark.parametrize("name", ALONG_AXES)
+def test_along_axes(name, dtype):
+    assert_transforms(ALONG_AXES[name], sample((4, 5), dtype))
+
+
+@pytest.mark.parametrize("norm", ["backward", "ortho"])
+@pytest.mark.parametrize("length", [4, 5])
 @pytest.mark.parametrize(
-    ("function", "message"),
-    [
-        (lambda x: cx.nextafter(x, 9), "nextafter has no derivative"),
-        (cx.subtract.reduce, r"subtract\.reduce has no derivative"),
-        (lambda x: x.view(np.float32), "reinterprets"),
-        (lambda x: x.view(np.float32) * 2, "reinterprets"),
-        (lambda x: (x.view(np.int64) + 1).view(np.float64), "reinterprets"),
-        (lambda x: x.view(np.uint8)[4:12].view(np.float64) * 2, "reinterprets"),
-        (lambda x: x.view(np.int64)[:1].fill(0), "reinterprets"),
-        (lambda x: x * cx.asarray(np.ones(3), copy=False), "shared"),
-        (lambda x: cx.asarray(np.ones(3), copy=False)[1:].fill(x[0]), "shared"),
-    ],
+    "name",
+    [name for name in np.fft.__all__ if "freq" not in name and "shift" not in name],
 )
-def test_what_has_no_derivative_is_refused(function, message):
-    with pytest.raises(TypeError, match=message):
-        vjp(function, [1.0, 2.0, 3.0])
+def test_each_fft(name, length, norm):
+    takes_real = name.startswith(("rfft", "ihfft"))
+    size = {"s": (3, length), "axes": (1, 0)} if name[-1] in "2n" else {"n": length}
+    x = sample((4, 3), "float64" if takes_real else "complex128")
+    assert_transforms(lambda x: getattr(cx.fft, name)(x, **size, norm=norm), x)
 
 
-def test_lending_a_followed_array_is_refused():
-    with pytest.raises(TypeError, match="shared"):
-        vjp(lambda x: (np.asarray(x), x * 2)[1], [1.0, 2.0])
+def test_an_fft_of_real_numbers_has_a_real_gradient():
+    assert_derivatives(lambda x: cx.fft.fftshift(cx.fft.fft(x)), sample((6,)))
 
 
-def test_an_op_off_the_path_needs_no_derivative():
-    assert vjp(lambda x: (cx.nextafter(x, 9), x * 2)[1], 1.0) == [2]
+def test_mapping_integers_and_bits():
+    def program(x):
+        bits = x.view(np.int64)
+        return bits >> 60, cx.cumsum(bits & 3), cx.sort(bits), (x > 0).any(), x.argmax()
 
-
-def test_integers_cannot_be_watched():
-    with pytest.raises(TypeError, match="not int64"):
-        _core.Tape().watch(cx.arange(3))
-
-
-def test_a_shared_argument_is_a_snapshot():
-    memory = np.array([1.0, 2.0])
-    tape, y = trace(cx.square, cx.asarray(memory, copy=False))
-    memory[:] = 0
-    assert tape.vjp(y, 1)[0].tolist() == [2, 4]
-
-
-# The hook.
-
-
-@pytest.mark.parametrize("dtype", ["float16", "float64", "complex128"])
-@pytest.mark.parametrize("size", [3, 40])
-def test_the_recorder_hears_each_op_once(dtype, size):
-    a = cx.asarray(sample((size, size), dtype))
-    three = cx.asarray(3, dtype)
-    heard = []
-    with running(_core.Recorder(lambda kind, op, *_: heard.append((kind, op)))):
-        b = cx.exp(a.T[::-1]) ** three
-        again = cx.exp(a.T[::-1])
-        b[0] = (b @ again).sum(0)
-        cx.eval(cx.concatenate([_core.roll(b, (1, 0)), a]).astype(np.complex64))
-    assert heard == [
-        ("map", "exp"),
-        ("map", "power"),
-        ("map", "exp"),
-        ("matmul", None),
-        ("reduce", "add"),
-        ("update", None),
-        ("roll", None),
-        ("join", None),
-        ("cast", None),
-    ]
-
-
-def test_tapes_nest():
-    outer = _core.Tape()
-    x = outer.watch(cx.asarray([0.5, 2.0]))
-    with running(outer):
-        inner, y = trace(lambda x: x * x * x + x * x, x)
-        (slope,) = inner.vjp(y, 1)
-    assert slope.tolist() == [1.75, 16]
-    assert outer.vjp(slope, 1)[0].tolist() == [5, 14]
+    assert_maps(program, sample((3, 5)))
