@@ -1,9 +1,8 @@
 """The array methods that deal in the bytes of the elements."""
 
 import operator
-import os
 import pickle
-from typing import IO, Any, NoReturn, SupportsIndex, TypeAlias
+from typing import TYPE_CHECKING, NoReturn, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -14,7 +13,8 @@ from cxarray._core import ndarray
 from cxarray._dtypes import kind_of
 from cxarray._indexing import writing_to
 
-_File: TypeAlias = str | bytes | os.PathLike[str] | IO[Any]
+if TYPE_CHECKING:
+    from cxarray._replacing import File
 
 
 def _reverse_bytes(words: ndarray) -> ndarray:
@@ -94,8 +94,10 @@ def refuse_ctypes(self: ndarray) -> NoReturn:
     )
 
 
-def tofile(self: ndarray, fid: _File, /, sep: str = "", format: str = "%s") -> None:
+def tofile(self: ndarray, fid: "File", /, sep: str = "", format: str = "%s") -> None:
     """Write the elements in C order, with no shape or dtype.
+
+    If writing to a path fails, the old file stays whole.
 
     Args:
         self: The array.
@@ -103,7 +105,9 @@ def tofile(self: ndarray, fid: _File, /, sep: str = "", format: str = "%s") -> N
         sep: What to put between elements, which are then written as text.
         format: The `%` format of an element in text.
     """
-    np.asarray(self).tofile(fid, sep, format)
+    from cxarray._files import write_raw  # It loads at first use.
+
+    write_raw(self, fid, sep, format)
 
 
 def dumps(self: ndarray, /) -> bytes:
@@ -111,11 +115,8 @@ def dumps(self: ndarray, /) -> bytes:
     return pickle.dumps(self)
 
 
-def dump(self: ndarray, /, file: _File) -> None:
+def dump(self: ndarray, /, file: "File") -> None:
     """Write the pickle of the array to a path or an open file."""
-    pickled = dumps(self)  # If the array has failed, the file stays as it was.
-    if isinstance(file, str | bytes | os.PathLike):
-        with open(file, "wb") as stream:
-            stream.write(pickled)
-    else:
-        file.write(pickled)
+    from cxarray._files import write_pickle
+
+    write_pickle(self, file)
