@@ -48,6 +48,7 @@ def test_example(name):
 def test_every_public_name_is_numpys_or_listed_as_ours():
     assert public_names(cx) - public_names(np) - RECENT_NAMES == OUR_OWN_NAMES
     assert public_names(cx.linalg) == set(np.linalg.__all__) | FROM_SCIPY
+    assert public_names(cx.testing) <= set(np.testing.__all__)
     assert public_names(cx.fft) == set(np.fft.__all__)
     assert public_names(cx.ndarray) <= public_names(np.ndarray)
 
