@@ -1,13 +1,11 @@
 """Python functions over arrays, and `ufunc.reduceat`."""
 
-import functools
 import math
 
 import numpy as np
 import pytest
 
 import cxarray as cx
-from cxarray._segments import reduceat
 from expressions import assert_expression_matches, assert_matches_for_each, lines
 from oracle import DTYPES, sample
 
@@ -72,9 +70,7 @@ def test_the_indices_of_fromfunction_take_no_memory():
 
 
 def reduce_segments(xp, name):
-    if xp is np:
-        return getattr(np, name).reduceat
-    return functools.partial(reduceat, getattr(cx, name))
+    return getattr(xp, name).reduceat
 
 
 def test_reduceat_segments(machinery):
@@ -116,5 +112,5 @@ def test_reduceat_arguments(source):
 
 def test_a_long_segment_keeps_its_digits():
     x = np.full(100_000, 0.1, np.float32)
-    total = reduceat(cx.add, x, [0, 10]).tolist()[1]
+    total = cx.add.reduceat(x, [0, 10]).tolist()[1]
     assert total == pytest.approx(math.fsum(x[10:].tolist()), rel=1e-6)

@@ -119,12 +119,13 @@ def test_a_numpy_destination_is_written_at_once(size, device):
     assert (swapped == -1).all()
 
 
+@cx.options(fallback="allow")
 def test_ufuncs_and_methods_that_we_lack_run_in_numpy(device, machinery):
     def program(xp, x, i):
         before, host = x * 2, np.zeros(3)
         results = [
-            *(special.erf(x), special.jv(0, x[1]), special.sici(x + 1)),
-            *(np.add.reduceat(x, i), special.erf.at(x, (i,))),
+            *(special.dawsn(x), special.jv(0, x[1]), special.sici(x + 1)),
+            *(special.xlogy.outer(x[:3], i + 1), special.erf.at(x, (i,))),
             special.erf(x, out=x) is x,
             special.erf(x[:3], out=host[::-1]).base is host,
             special.jv.at(host, [0, 0], x[2]),
@@ -134,7 +135,7 @@ def test_ufuncs_and_methods_that_we_lack_run_in_numpy(device, machinery):
         return results, x, before, host.tolist()
 
     assert_matches_numpy(program, sample(500), np.array([0, 0, 7]))
-    assert special.erf(cx.ones(2, device=device)).device == device
+    assert special.dawsn(cx.ones(2, device=device)).device == device
 
 
 def test_numpy_writes_to_no_read_only_array_or_scalar():
@@ -144,6 +145,7 @@ def test_numpy_writes_to_no_read_only_array_or_scalar():
         special.erf(1.0, out=cx.ones(1)[0])
 
 
+@cx.options(fallback="allow")
 def test_a_foreign_ufunc_refuses_only_what_is_being_differentiated():
     constant = cx.zeros(2)
 
@@ -155,7 +157,7 @@ def test_a_foreign_ufunc_refuses_only_what_is_being_differentiated():
 
     cx.grad(loss)(cx.ones(2))
     with cx.errstate(all="raise"):
-        assert special.erf(constant).tolist() == [0, 0]
+        assert special.dawsn(constant).tolist() == [0, 0]
 
 
 @pytest.mark.parametrize("name", COMPARISONS)
@@ -170,6 +172,7 @@ def test_comparisons_with_what_no_array_can_hold(name, device):
 
 
 @pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+@cx.options(fallback="allow")
 def test_a_numpy_matrix_multiplies_as_a_matrix():
     def program(xp, x):
         matrix = np.matrix([[1, 2], [3, 4]])

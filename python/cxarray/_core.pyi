@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from types import EllipsisType, GenericAlias
 from typing import (
     Any,
+    ClassVar,
     Literal,
     Self,
     SupportsIndex,
@@ -52,6 +53,7 @@ class _Flags:
     def __setitem__(self, key: str, value: bool) -> None: ...
 
 class ndarray:
+    __array_priority__: ClassVar[float]
     @property
     def shape(self) -> tuple[int, ...]: ...
     @shape.setter

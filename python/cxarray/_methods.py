@@ -61,6 +61,8 @@ _METHODS = {
     "var": var,
     "__array_function__": array_function,
     "__array_namespace__": array_namespace,
+    # Dask joins mixed chunks with the library that ranks highest. NumPy has 0.
+    "__array_priority__": 1.0,
     "__class_getitem__": classmethod(types.GenericAlias),
     "__copy__": _copy,
     "__dask_tokenize__": dask_token,

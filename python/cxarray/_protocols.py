@@ -1,5 +1,6 @@
 """The protocols by which other libraries find cxarray's functions."""
 
+import importlib
 import sys
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
@@ -44,7 +45,9 @@ def array_namespace(x: ndarray, /, *, api_version: str | None = None) -> Any:
 
 def _counterpart(function: _Function) -> _Function | None:
     """Find our function of the same name as one of NumPy's."""
-    module = sys.modules.get(_MODULES.get(function.__module__, ""))
+    if function.__module__ not in _MODULES:
+        return None
+    module = importlib.import_module(_MODULES[function.__module__])
     ours: _Function | None = getattr(module, function.__name__, None)
     return None if ours is function else ours
 
@@ -108,7 +111,7 @@ def _dispatch(
     plain = all(kind in _PLAIN or issubclass(kind, ndarray) for kind in types)
     if plain and (ours := _counterpart(function)):
         # NumPy's own functions pass on its marker for an argument that was not given.
-        marker = np._NoValue  # type: ignore[attr-defined]
+        marker = np._NoValue
         given = {key: value for key, value in keywords.items() if value is not marker}
         try:
             return ours(*args, **given)
@@ -151,9 +154,11 @@ def array_function(
 def run_special(ufunc: Any, /, *inputs: Any) -> Any:
     """Run a ufunc of scipy.special as ours, or give NotImplemented if we cannot."""
     name = ufunc.__name__
-    ours = getattr(sys.modules.get("cxarray.special"), name, None)
-    theirs = getattr(sys.modules.get("scipy.special._ufuncs"), name, None)
-    if ours is None or theirs is not ufunc:
+    from_scipy = getattr(sys.modules.get("scipy.special._ufuncs"), name, None) is ufunc
+    if not from_scipy:
+        return NotImplemented
+    ours = getattr(importlib.import_module("cxarray.special"), name, None)
+    if ours is None:
         return NotImplemented
     # SciPy promotes other dtypes by the loops that it happens to have.
     dtypes = {getattr(x, "dtype", None) for x in inputs}

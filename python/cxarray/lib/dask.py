@@ -101,7 +101,9 @@ def _creator(name: str, prototype: str) -> Any:
 
     def create(*args: Any, **keywords: Any) -> Any:
         if keywords.get(prototype) is None:
-            keywords[prototype] = cx.empty(())
+            keywords[prototype] = cx.empty(
+                0
+            )  # Dask would make a NumPy array of a 0-d one.
         with _load("dask").config.set({"array.backend": "numpy"}):
             return getattr(_load("dask.array"), name)(*args, **keywords)
 
