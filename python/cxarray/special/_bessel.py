@@ -33,6 +33,7 @@ from cxarray.special._orders import (
     common_shape,
     highest,
     of_orders,
+    whole_numbers,
 )
 
 # Each order takes two operations, so a far higher one would seem to hang.
@@ -198,7 +199,7 @@ def _spherical_values(z: ndarray, n: Order) -> ndarray:
 def _spherical_slope(z: ndarray, n: Order) -> ndarray:
     """Give the derivative from the neighbouring orders, which never divides by z."""
     order = as_factor(n, z.real)
-    above = (order + 1) / (2 * order + 1) * _spherical(z, n + 1)
+    above: ndarray = (order + 1) / (2 * order + 1) * _spherical(z, n + 1)
     if isinstance(n, int) and n == 0:
         return -above
     below = order / (2 * order + 1) * _spherical(z, choose(n > 0, n - 1, 0))
@@ -220,8 +221,8 @@ def spherical_jn(n: ArrayLike, z: ArrayLike, derivative: bool = False) -> ndarra
     `n - 1` and `n + 1`, and has their errors.
 
     Args:
-        n: The order, an integer up to 100,000. A negative one gives NaN. The cost grows
-            with the highest order, and an array is evaluated to find that.
+        n: The order, a whole number up to 100,000. A negative one gives NaN. The cost
+            grows with the highest order, and an array is evaluated to find that.
         z: The argument, real or complex. The result is NaN where `abs(z.imag)` is over
             708, or 87 in single precision.
         derivative: Whether to give the derivative with respect to `z`.
@@ -232,7 +233,8 @@ def spherical_jn(n: ArrayLike, z: ArrayLike, derivative: bool = False) -> ndarra
         >>> cx.special.spherical_jn(1, 0.0, derivative=True).round(4)
         0.3333
     """
-    orders, x = as_order(n, "spherical_jn", "n"), as_operand(z, "spherical_jn")
+    orders = as_order(whole_numbers(n), "spherical_jn", "n")
+    x = as_operand(z, "spherical_jn")
     common_shape("spherical_jn", orders, x)
     with quietly():
         function = _spherical_slope if derivative else _spherical

@@ -78,16 +78,23 @@ def _norm(n: Order, m: Order, top: int, like: ndarray) -> tuple[Any, Any]:
 def _times_power(value: ndarray, base: ndarray, exponent: Order) -> ndarray:
     """Multiply by a power of a base that is at most 1 in size."""
     if isinstance(exponent, ndarray):
-        return value * base ** as_factor(exponent, base)  # type: ignore[no-any-return]
+        power: ndarray = base ** as_factor(exponent, base)
+        return value * power
     while exponent:
         value = value * base if exponent % 2 else value
         base, exponent = base * base, exponent // 2
     return value
 
 
+def _exists(n: Any, m: Any) -> ndarray | bool:
+    """Tell whether a degree has a harmonic of an order."""
+    exists: ndarray | bool = abs(m) <= n
+    return exists
+
+
 def _polar_values(theta: ndarray, degree: Order, order: Order) -> ndarray:
     """Give the harmonic at `phi = 0`, continued smoothly beyond the poles."""
-    exists = abs(order) <= degree
+    exists = _exists(degree, order)
     n, m = choose(exists, degree, 0), choose(exists, abs(order), 0)
     top = highest(n)
     check_order(top, _HIGHEST_DEGREE, "sph_harm_y")
@@ -122,7 +129,7 @@ def _polar_derivative(count: int, theta: ndarray, n: Order, m: Order) -> ndarray
         return of_orders(_polar_values, slope, theta, n, m)
 
     def neighbour(step: int) -> ndarray:
-        square = choose(abs(m) <= n, (n - step * m) * (n + step * m + 1), 0)
+        square = choose(_exists(n, m), (n - step * m) * (n + step * m + 1), 0)
         weight = as_factor(square, theta) ** 0.5 / 2
         term: ndarray = weight * _polar_derivative(count - 1, theta, n, m + step)
         return term

@@ -41,6 +41,15 @@ def as_order(value: ArrayLike, caller: str, name: str) -> Order:
     return orders.astype(np.int64)
 
 
+def whole_numbers(value: ArrayLike) -> ArrayLike:
+    """Convert floats to integers if all of them are whole. It reads them."""
+    orders = value if isinstance(value, int) else asarray(value)
+    if isinstance(orders, int) or kind_of(orders.dtype) != "f":
+        return orders
+    integers = orders.astype(np.int64)
+    return integers if (integers == orders).all() else orders
+
+
 def highest(order: Order) -> int:
     """Give the greatest order, or zero if that is more. It reads an array."""
     return max(order, 0) if isinstance(order, int) else int(order.max(initial=0))
