@@ -2,6 +2,7 @@
 
 A library gives the ways in which it can run a case: none, if it lacks the case or the
 dtype. Each way has its inputs in the library's own arrays, and waits for its result.
+A gradient's way gives a list: the loss, and then its gradient in each parameter.
 """
 
 import importlib.util
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import cxarray as cx
+from gradients import GRADIENTS, Problem
 from kernels import KERNELS, LARGE_GRID, RESONANCES, SMALL_GRID, fft, fft2
 from programs.support import Array
 
@@ -36,6 +38,9 @@ class Library(NamedTuple):
     package: str
     ways: Callable[[str, list[Array]], list[Run]]  # Given a case and its inputs.
     to_numpy: Callable[[Any], Array] = np.asarray
+    gradient_ways: Callable[[str, Problem], list[Run]] | None = None
+    # Whether its complex gradients are the conjugates of ours.
+    conjugates: bool = False
 
 
 def _is_single(inputs: list[Array]) -> bool:
@@ -45,6 +50,18 @@ def _is_single(inputs: list[Array]) -> bool:
 def _fft_axes(case: str) -> tuple[int, ...] | None:
     axes: dict[object, tuple[int, ...]] = {fft: (-1,), fft2: (-2, -1)}
     return axes.get(KERNELS[case].compute)
+
+
+def _import_jax() -> Any:
+    jax = import_module("jax")
+    jax.config.update("jax_enable_x64", True)
+    return jax
+
+
+def _import_torch() -> Any:
+    torch = import_module("torch")
+    torch.set_num_threads(os.cpu_count() or 1)
+    return torch
 
 
 def with_numpy(case: str, inputs: list[Array]) -> list[Run]:
@@ -96,8 +113,7 @@ def with_jax(case: str, inputs: list[Array]) -> list[Run]:
     """Compile the case with `jit`, at its first call, for the CPU."""
     if case == "tiny_ops":  # Compiling the loop would leave no calls to time.
         return []
-    jax = import_module("jax")
-    jax.config.update("jax_enable_x64", True)
+    jax = _import_jax()
 
     def scatter(index: Array, values: Array) -> Array:
         return jax.numpy.zeros(GRIDS[case], values.dtype).at[index].add(values)
@@ -119,8 +135,7 @@ def with_torch(device: str, case: str, inputs: list[Array]) -> list[Run]:
     """Run the case eagerly. MPS has no double precision."""
     if device == "mps" and not _is_single(inputs):
         return []
-    torch = import_module("torch")
-    torch.set_num_threads(os.cpu_count() or 1)
+    torch = _import_torch()
 
     def scatter(index: Array, values: Array) -> Array:
         return values.new_zeros(GRIDS[case]).index_add_(0, index, values)
@@ -168,17 +183,70 @@ def with_mlx(device: str, case: str, inputs: list[Array]) -> list[Run]:
     return [partial(run, function) for function in functions]
 
 
+def gradient_with_cxarray(case: str, problem: Problem) -> list[Run]:
+    parameters, constants = ([cx.asarray(x) for x in group] for group in problem)
+    cx.eval(parameters, constants)
+    both = cx.value_and_grad(partial(GRADIENTS[case].loss, cx))
+
+    def run() -> list[Array]:
+        loss, gradients = both(parameters, *constants)
+        cx.eval(loss, gradients)
+        return [loss, *gradients]
+
+    return [run]
+
+
+def value_with_cxarray(case: str, problem: Problem) -> list[Run]:
+    parameters, constants = ([cx.asarray(x) for x in group] for group in problem)
+    cx.eval(parameters, constants)
+
+    def run() -> list[Array]:
+        loss = GRADIENTS[case].loss(cx, parameters, *constants)
+        cx.eval(loss)
+        return [loss]
+
+    return [run]
+
+
+def gradient_with_jax(case: str, problem: Problem) -> list[Run]:
+    jax = _import_jax()
+    both = jax.jit(jax.value_and_grad(partial(GRADIENTS[case].loss, jax.numpy)))
+    parameters, constants = jax.device_put(problem, jax.devices("cpu")[0])
+
+    def run() -> list[Array]:
+        loss, gradients = jax.block_until_ready(both(parameters, *constants))
+        return [loss, *gradients]
+
+    return [run]
+
+
+def gradient_with_torch(case: str, problem: Problem) -> list[Run]:
+    torch = _import_torch()
+    parameters = [torch.tensor(x, requires_grad=True) for x in problem.parameters]
+    constants = [torch.tensor(x) for x in problem.constants]
+
+    def run() -> list[Array]:
+        loss = GRADIENTS[case].loss(torch, parameters, *constants)
+        return [loss.detach(), *torch.autograd.grad(loss, parameters)]
+
+    return [run]
+
+
 def _from_torch(tensor: Any) -> Array:
     return tensor.cpu().numpy()
 
 
 NUMPY = Library("NumPy", "numpy", with_numpy)
-CXARRAY = Library("cxarray", "cxarray", with_cxarray)
+CXARRAY = Library("cxarray", "cxarray", with_cxarray, np.asarray, gradient_with_cxarray)
+# The loss without its gradient, which takes turns with the others but is no peer.
+VALUE_ALONE = CXARRAY._replace(name="Value alone", gradient_ways=value_with_cxarray)
 CPU_PEERS = [
     Library("SciPy", "scipy", with_scipy),
     Library("numexpr", "numexpr", with_numexpr),
-    Library("JAX", "jax", with_jax),
-    Library("PyTorch", "torch", partial(with_torch, "cpu"), _from_torch),
+    Library("JAX", "jax", with_jax, np.asarray, gradient_with_jax, conjugates=True),
+    Library(
+        "PyTorch", "torch", partial(with_torch, "cpu"), _from_torch, gradient_with_torch
+    ),
     Library("MLX", "mlx", partial(with_mlx, "cpu")),
     Library("ducc0", "ducc0", with_ducc),
 ]

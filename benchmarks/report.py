@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from contest import Outcome
-from peers import CXARRAY, NUMPY
+from gradients import COST_TARGET
+from peers import CXARRAY, NUMPY, VALUE_ALONE
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
 BEGIN = "<!-- benchmarks/run.py --write replaces from here -->"
@@ -32,7 +33,11 @@ class Table:
         self.headings = [f"{title:<18}", f"{'dtype':<10}"]
         self.headings += [f"{name:>6}" for name in self.libraries]
         self.headings += ["Speed-up", "      Target"]
-        self.headings += ["      Share"] * has_share + ["Peak MB", "NumPy's"]
+        self.has_cost = VALUE_ALONE.name in libraries
+        self.has_numpy = NUMPY.name in libraries
+        self.headings += ["  Cost", "  At most"] * self.has_cost
+        self.headings += ["      Share"] * has_share
+        self.headings += ["Peak MB"] + ["NumPy's"] * self.has_numpy
 
     def head(self) -> str:
         rules = ["-" * len(heading) for heading in self.headings]
@@ -50,10 +55,15 @@ class Table:
         cells.append(f"{_figure(gain)}x" if gain else "")
         is_met = gain is not None and gain >= outcome.target
         cells.append(f"{outcome.target:g}x {'met' if is_met else 'missed'}")
+        if self.has_cost:
+            cost = outcome.gradient_cost
+            cells.append(f"{_figure(cost)}x" if cost else "")
+            is_met = cost is not None and cost <= COST_TARGET
+            cells.append(f"{COST_TARGET}x {'met' if is_met else 'missed'}")
         if self.has_share:
             share = outcome.share
             cells.append(f"{share[0]:.0%} {share[1]}" if share else "")
-        for library in (CXARRAY, NUMPY):
+        for library in [CXARRAY] + [NUMPY] * self.has_numpy:
             peak = outcome.peak_bytes.get(library.name)
             cells.append("" if peak is None else f"{peak / 1e6:.0f}")
         return self._line(cells)

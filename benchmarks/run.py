@@ -1,4 +1,4 @@
-"""Time cxarray beside its peers, on single kernels and on whole programs.
+"""Time cxarray beside its peers, on single kernels, whole programs and gradients.
 
 They take turns, the best round of each counts, and every library's result is checked.
 Times move a good deal between runs, so quote the ratios of one run.
@@ -10,24 +10,27 @@ import platform
 import sys
 from functools import partial
 from importlib.metadata import version
+from itertools import chain
 
 import cxarray as cx
 import machine
 import report
-from contest import Outcome, kernel_contest, program_contest
+from contest import OURS, Outcome, gradient_contest, kernel_contest, program_contest
+from gradients import GRADIENTS
 from kernels import KERNELS
-from peers import CXARRAY, NUMPY, find_peers
+from peers import NUMPY, VALUE_ALONE, find_peers
 from programs import PROGRAMS
 from programs.support import REAL
 
 # These would hold OpenBLAS to another processor's kernels. It reads them as it loads.
 UNFAIR_VARIABLES = {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"}
+CASES = {"kernels": [*KERNELS], "programs": [*PROGRAMS], "gradients": [*GRADIENTS]}
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="run only these cases")
-    parser.add_argument("--only", choices=["kernels", "programs"])
+    parser.add_argument("--only", choices=list(CASES))
     parser.add_argument("--dtype", choices=list(REAL), help="default: both")
     parser.add_argument(
         "--device",
@@ -41,9 +44,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     arguments = parser.parse_args()
 
-    known = {"kernels": [*KERNELS], "programs": [*PROGRAMS]}.get(
-        arguments.only, [*dict.fromkeys([*KERNELS, *PROGRAMS])]
-    )
+    known = CASES.get(arguments.only, [*dict.fromkeys(chain(*CASES.values()))])
     if unknown := set(arguments.names) - set(known):
         parser.error(f"no case {min(unknown)}; choose from {', '.join(known)}")
     if arguments.rounds < 1:
@@ -93,11 +94,17 @@ def main() -> None:
 
     kernel_table = report.Table("Kernel", [peer.name for peer in peers], has_share=True)
     program_table = report.Table("Program", [NUMPY.name], has_share=False)
+    differentiating = [peer.name for peer in peers if peer.gradient_ways]
+    gradient_table = report.Table(
+        "Value and gradient", [*differentiating, VALUE_ALONE.name], has_share=False
+    )
     groups: dict[str, list[Outcome]] = {}
-    for kind, cases, contest, table in (
-        ("kernels", KERNELS, partial(kernel_contest, peers=peers), kernel_table),
-        ("programs", PROGRAMS, partial(program_contest), program_table),
+    for kind, contest, table in (
+        ("kernels", partial(kernel_contest, peers=peers), kernel_table),
+        ("programs", partial(program_contest), program_table),
+        ("gradients", partial(gradient_contest, peers=peers), gradient_table),
     ):
+        cases = CASES[kind]
         chosen = [case for case in cases if case in (arguments.names or cases)]
         if not chosen or arguments.only not in (None, kind):
             continue
@@ -114,7 +121,7 @@ def main() -> None:
     for outcome in everything:
         for name, reason in outcome.failures.items():
             say(f"\n{name} failed {outcome.case} in {outcome.dtype}: `{reason}`")
-    if any(CXARRAY.name in outcome.failures for outcome in everything):
+    if any(name in outcome.failures for outcome in everything for name in OURS):
         sys.exit("cxarray failed a case" + ", so nothing was written" * arguments.write)
     if arguments.write:
         report.write(report.PAGE, "\n".join(lines), groups)
