@@ -147,6 +147,33 @@ def test_a_rounded_multiplier_does_not_hide_that_rows_are_proportional(dtype):
 
 
 @pytest.mark.parametrize("dtype", DOUBLES)
+@pytest.mark.parametrize("factor", [1, -2])
+def test_a_repeated_row_or_column_is_always_singular(factor, dtype):
+    a = noise((20, 5, 5), dtype)
+    a[:, 3] = factor * a[:, 1]
+    assert run("inv", np.stack([a, a.mT]))[1].all()
+
+
+@pytest.mark.parametrize("dtype", DOUBLES)
+def test_inverse_iteration_seldom_meets_a_zero_pivot(dtype):
+    a = noise((200, 3, 3), dtype)
+    a += a.conj().mT
+    values, vectors = np.linalg.eigh(a)
+    shifted = a - values[:, :1, None] * np.eye(3)
+    x, status = run("solve", shifted, noise((3, 1), dtype, seed=1))
+    assert (status != 0).mean() < (0.2 if dtype == "float64" else 0.05)
+    x, wanted = x[status == 0, :, 0], vectors[status == 0, :, 0]
+    np.testing.assert_allclose(abs(np.vecdot(wanted, x)), np.linalg.norm(x, axis=1))
+
+
+@pytest.mark.parametrize("dtype", DOUBLES)
+def test_cholesky_finds_a_singular_matrix_of_integers(dtype):
+    # The upper triangle has no say in whether they are integers.
+    a = np.array([[[c, 0.1], [2 * c, 4 * c]] for c in range(2, 12)], dtype)
+    assert run("cholesky", a)[1].all()
+
+
+@pytest.mark.parametrize("dtype", DOUBLES)
 def test_a_matrix_that_is_not_positive_definite_fails_alone(dtype):
     a = np.array([[[4, 0], [2, c]] for c in (2, 1, 0.5, 1 + 1e-9, -np.inf)], dtype)
     factor, status = run("cholesky", np.concatenate([a, -a[:1]]))

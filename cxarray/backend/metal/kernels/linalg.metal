@@ -2,7 +2,7 @@
 // linalg.cpp defines `Factors`.
 //
 // A team of n threads holds a matrix in threadgroup memory. Nothing overflows or
-// underflows before it is stored, and no loop depends on the data.
+// underflows before it is stored, and no loop's length depends on the data.
 
 #include "cxarray/backend/metal/kernels/matrices.h"
 #include "cxarray/backend/metal/kernels/split_numbers.h"
@@ -100,11 +100,11 @@ inline bool is_short(Complex<DoubleSingle> z) {
   return is_short(z.re) && is_short(z.im);
 }
 
-/// `difference`, unless it is less than the last digit of what it was taken from.
+/// `difference`, unless the rounding of a quotient and a product could explain it.
 inline DoubleSingle significant(DoubleSingle difference, DoubleSingle from) {
   const bool is_noise =
       scalar::is_ordinary(difference.high) &&
-      difference.exponent <= from.exponent - scalar::Traits<DoubleSingle>::digits;
+      difference.exponent <= from.exponent - (scalar::Traits<DoubleSingle>::digits - 1);
   return scalar::where(is_noise, DoubleSingle(0.0f), difference);
 }
 inline Complex<DoubleSingle> significant(Complex<DoubleSingle> difference,
@@ -115,11 +115,23 @@ inline Complex<DoubleSingle> significant(Complex<DoubleSingle> difference,
 /// `x - multiplier * y`. In IEEE arithmetic 2 - (1 / 3) * 6 is zero, which is how
 /// LAPACK finds a matrix singular. A pair would keep the multiplier's rounding error
 /// instead.
+///
+/// That is dropped only if the matrix `is_simple`. Any other may be just short of
+/// singular on purpose, as in inverse iteration, where the error serves as a pivot.
 template <typename Number>
-Number eliminate(Number x, Number multiplier, Number y) {
+Number eliminate(Number x, Number multiplier, Number y, bool is_simple) {
   const Number difference = minus_product(x, multiplier, y);
-  if (is_short(multiplier)) return difference;
+  if (!is_simple || is_short(multiplier)) return difference;
   return significant(difference, x);
+}
+
+/// Whether at least half of the digits have gone, which is rare.
+inline bool has_cancelled(DoubleSingle difference, DoubleSingle from) {
+  return difference.exponent < from.exponent - scalar::Traits<DoubleSingle>::digits / 2;
+}
+inline bool has_cancelled(Complex<DoubleSingle> difference,
+                          Complex<DoubleSingle> from) {
+  return has_cancelled(difference.re, from.re) || has_cancelled(difference.im, from.im);
 }
 
 /// Of a number that may be far outside the range of float64.
@@ -194,6 +206,21 @@ Team<Factors> join_team(MatrixThread self, threadgroup typename Factors::Held* e
   return team;
 }
 
+/// Whether every entry is exact in a float, as small integers are. Such a matrix is
+/// hardly ever within rounding of a singular one without being singular. Every thread
+/// must come.
+template <typename Factors>
+bool has_short_entries(Team<Factors> team, bool skips_upper) {
+  bool all_short = true;
+  for (uint column = 0; team.works && column < team.n; ++column) {
+    for (uint row = skips_upper ? column : 0; row < team.n; ++row) {
+      all_short = all_short && is_short(entry(team, row, column));
+    }
+  }
+  meet();
+  return all_short;
+}
+
 // LU
 
 struct Pivots {
@@ -217,11 +244,35 @@ uint find_pivot(Team<Factors> team, uint column) {
   return best;
 }
 
+/// Subtracts a multiple of row `j` from a thread's own. Column `j` keeps the
+/// multiplier.
+template <typename Factors>
+void reduce_row(Team<Factors> team, uint j, bool is_simple) {
+  using Number = typename Factors::Number;
+  const uint own = team.member;
+  const Number pivot = entry(team, j, j);
+  const Number leading = entry(team, own, j);
+  const Number multiplier = over(leading, pivot);
+  set_entry(team, own, j, multiplier);
+  for (uint c = j + 1; c < team.n; ++c) {
+    const Number x = entry(team, own, c);
+    const Number y = entry(team, j, c);
+    Number difference = eliminate(x, multiplier, y, is_simple);
+    if (has_cancelled(difference, x)) {
+      // A repeated column leaves exactly zero if the other quotient is taken first.
+      const Number ratio = over(y, pivot);
+      if (is_short(ratio)) difference = minus_product(x, ratio, leading);
+    }
+    set_entry(team, own, c, difference);
+  }
+}
+
 /// Leaves L below the diagonal, and U on and above it.
 template <typename Factors>
 Pivots factor_lu(Team<Factors> team) {
   using Number = typename Factors::Number;
   const uint own = team.member;
+  const bool is_simple = has_short_entries(team, false);
   Pivots pivots = {0, false};
   for (uint j = 0; j < team.n; ++j) {
     const uint best = team.works ? find_pivot(team, j) : j;
@@ -239,16 +290,10 @@ Pivots factor_lu(Team<Factors> team) {
     }
     meet();
     if (team.works && pivots.status == 0) {
-      const Number pivot = entry(team, j, j);
-      if (pivot_size(pivot).high == 0.0f) {
+      if (pivot_size(entry(team, j, j)).high == 0.0f) {
         pivots.status = int(j) + 1;
       } else if (own > j) {
-        const Number multiplier = over(entry(team, own, j), pivot);
-        set_entry(team, own, j, multiplier);
-        for (uint c = j + 1; c < team.n; ++c) {
-          set_entry(team, own, c,
-                    eliminate(entry(team, own, c), multiplier, entry(team, j, c)));
-        }
+        reduce_row(team, j, is_simple);
       }
     }
     meet();
@@ -339,13 +384,15 @@ template <typename Factors>
 void factor_cholesky(MatrixThread self, Team<Factors> team) {
   using Number = typename Factors::Number;
   const uint own = team.member;
+  const bool is_simple = has_short_entries(team, true);
   int status = 0;
   DoubleSingle own_root = DoubleSingle(0.0f);
   for (uint j = 0; j < team.n; ++j) {
     if (team.works && own >= j) {
       Number rest = entry(team, own, j);
       for (uint c = 0; c < j; ++c) {
-        rest = eliminate(rest, entry(team, own, c), conjugated(entry(team, j, c)));
+        rest = eliminate(rest, entry(team, own, c), conjugated(entry(team, j, c)),
+                         is_simple);
       }
       set_entry(team, own, j, rest);
     }
