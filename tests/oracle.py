@@ -1,6 +1,7 @@
 """Compare a program on cxarray with the same program on NumPy."""
 
 import contextlib
+import signal
 import warnings
 
 import numpy as np
@@ -27,6 +28,42 @@ def tuned(**thresholds):
         yield
     finally:
         _core.set_tuning(**{name: before[name] for name in thresholds})
+
+
+class Interrupt(Exception):
+    pass
+
+
+@contextlib.contextmanager
+def interrupts():
+    """Give a function that repeats a call, under a timer, until it gets through."""
+    armed = False
+
+    def handler(*_):
+        nonlocal armed
+        if armed:
+            armed = False
+            raise Interrupt
+
+    def persist(function):
+        nonlocal armed
+        for count in range(100_000):
+            try:
+                armed = True
+                function()
+                armed = False
+                return count
+            except Interrupt:
+                pass
+        raise AssertionError("The work made no progress.")
+
+    before = signal.signal(signal.SIGALRM, handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
+    try:
+        yield persist
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
 
 
 def is_double_single(dtype):

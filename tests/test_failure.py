@@ -1,15 +1,12 @@
 """Kernels that fail, run out of memory or are interrupted."""
 
-import signal
-from contextlib import contextmanager
-
 import numpy as np
 import pytest
 
 import cxarray as cx
 from cxarray import _core
 from interpreter import run_python
-from oracle import epsilon, is_double_single, sample
+from oracle import epsilon, interrupts, is_double_single, sample
 
 
 def fail_next_kernel():
@@ -72,42 +69,6 @@ def test_a_result_too_large_to_store_can_still_be_used(device):
     with pytest.raises(MemoryError):
         cx.eval(outer)
     assert outer[5, :1000].sum() == 2000
-
-
-class Interrupt(Exception):
-    pass
-
-
-@contextmanager
-def interrupts():
-    """Give a function that repeats a call, under a timer, until it gets through."""
-    armed = False
-
-    def handler(*_):
-        nonlocal armed
-        if armed:
-            armed = False
-            raise Interrupt
-
-    def persist(function):
-        nonlocal armed
-        for count in range(100_000):
-            try:
-                armed = True
-                function()
-                armed = False
-                return count
-            except Interrupt:
-                pass
-        raise AssertionError("The work made no progress.")
-
-    before = signal.signal(signal.SIGALRM, handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
-    try:
-        yield persist
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, before)
 
 
 def rows_for(device):

@@ -8,8 +8,14 @@ import pytest
 
 import cxarray as cx
 from cxarray import _core
-from oracle import DTYPES, assert_matches_numpy, is_double_single, sample, tuned
-from test_failure import interrupts
+from oracle import (
+    DTYPES,
+    assert_matches_numpy,
+    interrupts,
+    is_double_single,
+    sample,
+    tuned,
+)
 
 ONE_AXIS = ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"]
 MANY_AXES = ["fftn", "ifftn", "rfftn", "irfftn", "fft2", "ifft2", "rfft2", "irfft2"]
