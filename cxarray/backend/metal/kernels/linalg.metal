@@ -258,7 +258,7 @@ void reduce_row(Team<Factors> team, uint j, bool is_simple) {
     const Number x = entry(team, own, c);
     const Number y = entry(team, j, c);
     Number difference = eliminate(x, multiplier, y, is_simple);
-    if (has_cancelled(difference, x)) {
+    if (has_cancelled(difference, x) && pivot_size(difference).high != 0.0f) {
       // A repeated column leaves exactly zero if the other quotient is taken first.
       const Number ratio = over(y, pivot);
       if (is_short(ratio)) difference = minus_product(x, ratio, leading);
