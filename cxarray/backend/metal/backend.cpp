@@ -33,14 +33,10 @@ class MetalBackend final : public Backend {
 
   std::string lacks(const Kernel& kernel) const override {
     switch (kernel.family) {
-      case Family::matmul:
-        return matmul_lacks(kernel);
       case Family::fft:
         return fft_lacks(kernel);
       case Family::linalg:
         return linalg_lacks(kernel);
-      case Family::recurrence:
-        return recurrence_lacks(kernel);
       case Family::scatter:
         return scatter_lacks(kernel);
       default:

@@ -361,8 +361,6 @@ class Matmul final : public GpuExecutable {
 
 }  // namespace
 
-std::string matmul_lacks(const Kernel&) { return {}; }
-
 std::shared_ptr<const Executable> compile_matmul(const Kernel& kernel) {
   return std::make_shared<Matmul>(stacked(kernel));
 }

@@ -161,8 +161,6 @@ std::unique_ptr<Task> Recurrence::start(const Arguments& arguments) const {
 
 }  // namespace
 
-std::string recurrence_lacks(const Kernel&) { return {}; }
-
 std::shared_ptr<const Executable> compile_recurrence(const Kernel& kernel) {
   return std::make_shared<Recurrence>(kernel);
 }
