@@ -80,7 +80,10 @@ void Sweep::add(const Use& operand, const std::optional<Value>& g) {
 
 void Sweep::accumulate(const Place& window, Value g) {
   const auto axis = overlapping_axis(window);
-  if (!axis) return cotangents_[window.identity].add(window, std::move(g));
+  if (!axis) {
+    if (has_regions_) changed_.insert(window.identity);
+    return cotangents_[window.identity].add(window, std::move(g));
+  }
   for (int64_t i = 0; i < window.shape()[*axis]; ++i) {
     Place part = window;
     part.layout = window.layout.sliced(*axis, i, 1);
@@ -95,14 +98,20 @@ std::optional<Value> Sweep::read(const Place& window) {
 }
 
 void Sweep::enter(const Tape::Region& region) {
-  std::unordered_set<Identity> reached;
   // Until these have run, they keep the values of the region before.
   std::vector<Ref<Node>> nodes;
-  for (const auto& [identity, cotangent] : cotangents_) {
-    reached.insert(identity);
-    cotangent.list_nodes(nodes);
+  for (const Identity identity : std::exchange(changed_, {})) {
+    const auto found = cotangents_.find(identity);
+    if (found != cotangents_.end()) found->second.list_nodes(nodes);
   }
   settle(nodes);
+  std::unordered_set<Identity> reached;
+  for (size_t i = region.begin; i < region.end; ++i) {
+    for (const Use& result : entries_[i].results) {
+      const Identity identity = result.place.identity;
+      if (cotangents_.contains(identity)) reached.insert(identity);
+    }
+  }
   replay(entries_, region, std::move(reached), replayed_);
 }
 

@@ -9,7 +9,8 @@ namespace cx {
 /// |z|^2 is 2z.
 class Sweep {
  public:
-  explicit Sweep(const std::deque<Tape::Entry>& entries) : entries_(entries) {}
+  Sweep(const std::deque<Tape::Entry>& entries, bool has_regions)
+      : entries_(entries), has_regions_(has_regions) {}
 
   /// Adds to the cotangent at a window. The two broadcast, and repeats are summed.
   void add(Place window, Value g);
@@ -38,7 +39,9 @@ class Sweep {
   void through_rule(const Tape::Entry& entry);
 
   const std::deque<Tape::Entry>& entries_;
+  bool has_regions_;
   std::unordered_map<Identity, Cotangent> cotangents_;
+  std::unordered_set<Identity> changed_;  ///< Since a region was last entered.
   Replayed replayed_;
 };
 

@@ -15,10 +15,15 @@ namespace {
 /// To hold a part of a node would make the next write copy all of it.
 constexpr int64_t kSmallShare = 8;
 
+/// The handles on a node that is being written, if nothing else holds it.
+constexpr uint32_t kStorageAndTarget = 2;
+
+bool is_small_part(const Value& value) {
+  return value.size() * value.dtype.itemsize() < value.node->nbytes() / kSmallShare;
+}
+
 Value snapshot(const Value& value) {
-  const int64_t nbytes = value.size() * value.dtype.itemsize();
-  const bool copies =
-      value.node->follows_shared() || nbytes < value.node->nbytes() / kSmallShare;
+  const bool copies = value.node->follows_shared() || is_small_part(value);
   return copies ? Array(fresh_copy(value)).read() : value;
 }
 
@@ -42,7 +47,7 @@ Value Tape::watch(const Value& argument) {
   require_differentiable(argument.dtype);
   Value value = fresh(argument);
   const Place& place = arguments_.emplace_back(value);
-  origins_.emplace(place.identity, Origin{part_of(place.dtype), true, kNoEntry});
+  origins_.emplace(place.identity, Origin{part_of(place.dtype), true, kNoEntry, false});
   return value;
 }
 
@@ -61,7 +66,7 @@ void Tape::check(const Value& value) const {
 
 int32_t Tape::region_of(Identity identity) const {
   const auto found = origins_.find(identity);
-  if (found == origins_.end() || found->second.entry == kNoEntry) return kNoRegion;
+  if (found == origins_.end() || !found->second.repeats) return kNoRegion;
   for (size_t i = open_.size(); i-- > 0;) {
     if (open_[i].begin <= found->second.entry) return open_[i].id;
   }
@@ -90,9 +95,9 @@ Tape::Use Tape::result(const Value& value, bool followed, bool needed,
 
 void Tape::append(Entry entry, bool repeats) {
   for (const Use& each : entry.results) {
-    origins_.insert_or_assign(each.place.identity,
-                              Origin{part_of(each.place.dtype), each.followed,
-                                     repeats ? entries_.size() : kNoEntry});
+    origins_.insert_or_assign(
+        each.place.identity,
+        Origin{part_of(each.place.dtype), each.followed, entries_.size(), repeats});
   }
   if (!open_.empty()) entry.region = open_.back().id;
   entries_.push_back(std::move(entry));
@@ -107,7 +112,7 @@ bool Tape::takes(const Record& record) const {
 }
 
 /// The `z` of `abs(z) ** 2`, whose derivative needs no root and is smooth at zero.
-const Tape::Use* Tape::squared_complex(const Record& record) const {
+const Tape::Use* Tape::squared_magnitude(const Record& record) const {
   const Value& base = record.operands[0];
   const bool squares = record.op == "square"_op ||
                        (record.op == "power"_op && is_constant(record.operands[1], 2));
@@ -124,17 +129,15 @@ const Tape::Use* Tape::squared_complex(const Record& record) const {
   const Use& z = entry.operands[0];
   const size_t written = origins_.at(z.place.identity).entry;
   const bool is_unchanged = written == kNoEntry || written < index;
-  const bool is_machine_complex =
-      is_complex(z.place.dtype.storage()) && !z.place.dtype.codec();
-  return is_machine_complex && is_unchanged ? &z : nullptr;
+  return !z.place.dtype.codec() && is_unchanged ? &z : nullptr;
 }
 
 void Tape::record(const Record& record) {
   if (!takes(record)) return;
   const std::span<const Value> operands = record.operands;
   Entry entry{Operation(record)};
-  if (const Use* z = squared_complex(record)) {
-    entry.operation.op = "abs2"_op;
+  if (const Use* z = squared_magnitude(record)) {
+    entry.operation.op = is_complex(z->place.dtype.storage()) ? "abs2"_op : "square"_op;
     entry.operands.push_back(*z);
     entry.results.push_back(result(record.result, true, false, true));
     return append(std::move(entry), true);
@@ -157,10 +160,20 @@ void Tape::record(const Record& record) {
   append(std::move(entry), true);
 }
 
+/// Whether a region had better not repeat a write to a little of an array from outside,
+/// such as a row of a history. To repeat it, the region would hold a copy of the array.
+/// Once a reader has saved the array, the write copies anyway, and is not minor.
+bool Tape::is_minor(const Write& write) const {
+  const Value& target = write.target;
+  return is_small_part(target) && target.node->handles == kStorageAndTarget &&
+         region_of(target.node->identity) == kNoRegion;
+}
+
 Recorder::Interest Tape::takes(const Write& write) const {
   const bool is_repeated = region_of(write.target.node->identity) != kNoRegion;
   if (!attends(write)) {
-    if (!is_in_region() || write.target.node->is_shared()) return Interest::none;
+    if (!is_in_region() || write.target.node->is_shared() || is_minor(write))
+      return Interest::none;
     return is_repeated ? Interest::in_place : Interest::anew;
   }
   const Value& traced = follows(write.target) ? write.target : write.source;
@@ -168,19 +181,20 @@ Recorder::Interest Tape::takes(const Write& write) const {
   require_parts(write.target, part);
   require_parts(write.source, part);
   // A region holds the target that it starts from.
-  return follows(write.target) && (open_.empty() || is_repeated) ? Interest::in_place
-                                                                 : Interest::anew;
+  const bool is_held = !open_.empty() && !is_repeated && !is_minor(write);
+  return follows(write.target) && !is_held ? Interest::in_place : Interest::anew;
 }
 
 void Tape::before_write(const Write& write) {
+  const bool repeats = open_.empty() || !is_minor(write);
   Entry entry{Operation(Kind::update)};
-  entry.operands.push_back(operand(write.source, false, true));
+  entry.operands.push_back(operand(write.source, false, repeats));
   Use& target = entry.operands.emplace_back(
-      operand(Place(write.target).flat().on(write.target), false, true));
+      operand(Place(write.target).flat().on(write.target), false, repeats));
   Use written{Place(write.target), target.followed || entry.operands[0].followed};
   written.place.identity = write.result;
   entry.results.push_back(std::move(written));
-  append(std::move(entry), true);
+  append(std::move(entry), repeats);
 }
 
 std::vector<Value> Tape::add(std::shared_ptr<const Rule> rule,
@@ -208,7 +222,7 @@ Cotangents Tape::vjp(std::span<const Value> results, std::span<const Value> cota
                      bool last) {
   if (spent_ || !open_.empty()) fail<RuntimeError>("vjp: the tape is not complete.");
   spent_ = last;
-  Sweep sweep(entries_);
+  Sweep sweep(entries_, !closed_.empty());
   for (size_t i = 0; i < results.size(); ++i) {
     check(results[i]);
     if (follows(results[i])) sweep.add(Place(results[i]), cotangents[i]);

@@ -94,7 +94,8 @@ class Tape final : public Trace {
   struct Origin {
     DType part;  ///< The node is a row of these.
     bool followed;
-    size_t entry;  ///< The latest that can compute it again.
+    size_t entry;  ///< The latest that made or wrote it.
+    bool repeats;  ///< Whether that can compute it again.
   };
 
   bool takes(const Record& record) const override;
@@ -107,10 +108,11 @@ class Tape final : public Trace {
   }
   void check(const Value& value) const;
   [[nodiscard]] int32_t region_of(Identity identity) const;
+  [[nodiscard]] bool is_minor(const Write& write) const;
   [[nodiscard]] Use operand(const Value& value, bool needed, bool repeats) const;
   [[nodiscard]] Use result(const Value& value, bool followed, bool needed,
                            bool repeats) const;
-  [[nodiscard]] const Use* squared_complex(const Record& record) const;
+  [[nodiscard]] const Use* squared_magnitude(const Record& record) const;
   void append(Entry entry, bool repeats);
 
   std::vector<Place> arguments_;

@@ -87,8 +87,7 @@ bool Trace::attends(std::span<const Value> values) const {
   if (hearing == Hearing::all) return true;
   fail<TypeError>(
       "custom_vjp: the function uses an array that {} is tracing, and that is not "
-      "among "
-      "its arguments. Pass it as one, or use cx.stop_gradient on it.",
+      "among its arguments. Pass it as one, or use cx.stop_gradient on it.",
       name_);
 }
 
