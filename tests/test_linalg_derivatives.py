@@ -154,3 +154,9 @@ def test_a_singular_matrix_in_a_mapped_batch_raises():
 def test_a_factorisation_with_no_derivative_says_so(gradient):
     with pytest.raises(TypeError, match="schur has no derivative"):
         gradient(lambda a: la.schur(a)[0].sum())(sample((2, 2)))
+
+
+def test_equal_eigenvalues_signal_no_exception():
+    with cx.errstate(invalid="raise"):
+        slope = cx.grad(lambda a: la.eigvalsh(a).sum())(cx.eye(2))
+    assert_close(leaves(slope), [np.eye(2)], 1e-12)

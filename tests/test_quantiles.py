@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import cxarray as cx
-from cxarray import _core
 from cxarray._quantile_positions import METHODS
 from oracle import DTYPES, assert_matches_numpy, sample
 
@@ -159,9 +158,5 @@ def test_they_are_lazy(name):
 
 @on_cpu
 def test_the_result_varies_with_the_share():
-    tape = _core.Tape()
-    q = tape.watch(cx.asarray(30.0))
-    tape.start()
-    result = cx.percentile([0.0, 10, 40], q)
-    tape.stop()
-    assert float(tape.vjp(result, 1.0)[0]) == pytest.approx(20 / 100)
+    slope = cx.grad(lambda q: cx.percentile([0.0, 10, 40], q))(30.0)
+    assert float(slope) == pytest.approx(20 / 100)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cxarray import _core
-from cxarray._conventions import Out, deliver, is_weak, on_common_device
+from cxarray._conventions import Out, any_in_batch, deliver, is_weak, on_common_device
 from cxarray._core import asarray, ndarray, where
 from cxarray._creation import zeros_like
 from cxarray._dtypes import can_cast, result_type
@@ -219,7 +219,7 @@ def place(arr: ndarray, mask: ArrayLike, vals: ArrayLike) -> None:
     with writing_to(arr, "place") as x:
         chosen, source = _mask_and_values(x, mask, vals, "place")
         if source.size == 0:
-            if chosen.any():
+            if any_in_batch(chosen):
                 raise ValueError("place: cannot insert from an empty array of values.")
             return
         if source.size > 1:

@@ -49,6 +49,21 @@ def is_weak(x: object) -> bool:
     return type(x) in (int, float, complex)
 
 
+def as_constant(x: ndarray) -> ndarray:
+    """Hide an array from derivatives, for a use that has none. It may give `x`."""
+    if not _core.is_traced(x):
+        return x
+    from cxarray._transforms import stop_gradient
+
+    constant: ndarray = stop_gradient(x)
+    return constant
+
+
+def any_in_batch(mask: ndarray) -> bool:
+    """Tell whether an element is true, under `vmap` anywhere in the batch. It waits."""
+    return bool(_core.whole_batch(mask).any())
+
+
 def as_integers(value: Any) -> tuple[int, ...]:
     """Read an integer or a sequence of them, such as a shape."""
     if isinstance(value, Iterable) and getattr(value, "ndim", 1) != 0:

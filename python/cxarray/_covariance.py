@@ -7,7 +7,13 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from cxarray import _core
 from cxarray import _ufuncs as ufuncs
-from cxarray._conventions import Integers, normalize_axes, on_common_device, warn
+from cxarray._conventions import (
+    Integers,
+    any_in_batch,
+    normalize_axes,
+    on_common_device,
+    warn,
+)
 from cxarray._core import asarray, ndarray
 from cxarray._dtypes import as_dtype, kind_of, result_type
 from cxarray._manipulation import diagonal
@@ -39,7 +45,7 @@ def aligned_weights(
 
 
 def _require_weight(totals: ndarray, caller: str) -> None:
-    if (totals == 0).any():
+    if any_in_batch(totals == 0):
         raise ZeroDivisionError(f"{caller}: Weights sum to zero, can't be normalized.")
 
 
@@ -131,13 +137,13 @@ def _observation_weights(
     if weights is None:
         return None
     w = asarray(weights, np.float64)
-    if name == "fweights" and (w != ufuncs.rint(w)).any():
+    if name == "fweights" and any_in_batch(w != ufuncs.rint(w)):
         raise TypeError("cov: fweights must be integers. Pass others as aweights.")
     if w.shape != (count,):
         raise RuntimeError(
             f"cov: {name} has shape {w.shape}, but there are {count} observations."
         )
-    if (w < 0).any():
+    if any_in_batch(w < 0):
         raise ValueError(f"cov: {name} cannot be negative, but one is {w.min()}.")
     return w
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from cxarray import _core
 from cxarray import _ufuncs as ufuncs
+from cxarray._conventions import any_in_batch
 from cxarray._core import ndarray
 
 Test: TypeAlias = Callable[[ndarray], ndarray]
@@ -77,7 +78,7 @@ def _mantissa(x: ndarray) -> ndarray:
 
 def _non_finite(result: ndarray, sources: Sources) -> Masks:
     """Find the infinities and NaNs that the operands did not bring."""
-    if ufuncs.isfinite(result).all():
+    if not any_in_batch(~ufuncs.isfinite(result)):
         return {}
     return {
         "over": ufuncs.isinf(result) & sources(ufuncs.isfinite),
@@ -118,7 +119,7 @@ def _map(
         lost = _is_tiny(result) & sources(ufuncs.isfinite) & (operands[0] != 0)
         if op == "multiply":
             lost = lost & (operands[1] != 0)
-        if op in _SCALING and result.dtype.kind == "f" and lost.any():
+        if op in _SCALING and result.dtype.kind == "f" and any_in_batch(lost):
             scaled = map(_mantissa, operands)
             unbounded = operands[0] if op == "ldexp" else _core.apply_row(op, *scaled)
             lost = lost & (_mantissa(unbounded) != _mantissa(result))
@@ -198,7 +199,7 @@ def _matmul(a: ndarray, b: ndarray, result: ndarray, underflow: bool) -> Masks:
         return ~((~test(a) @ all_b) | (all_a @ ~test(b)))
 
     masks = _non_finite(result, sources)
-    if underflow and _is_tiny(result).any():
+    if underflow and any_in_batch(_is_tiny(result)):
         # A sum that is small only because its terms cancel has lost nothing.
         masks["under"] = _is_tiny(abs(a) @ abs(b)) & ((a != 0) @ (b != 0))
     return masks
@@ -232,4 +233,6 @@ def exceptions_of(
         masks = _cast(operands[0], result, underflow)
     elif kind == "matmul":
         masks = _matmul(operands[0], operands[1], result, underflow)
-    return [name for name, mask in masks.items() if name in wanted and mask.any()]
+    return [
+        name for name, mask in masks.items() if name in wanted and any_in_batch(mask)
+    ]

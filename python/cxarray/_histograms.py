@@ -23,7 +23,7 @@ from cxarray._bin_edges import (
     number_of_bins,
     outer_edges,
 )
-from cxarray._conventions import along, on_common_device, warn
+from cxarray._conventions import along, any_in_batch, on_common_device, warn
 from cxarray._core import asarray, ndarray, where
 from cxarray._dtypes import compute_dtype, kind_of
 from cxarray._errstate import errstate
@@ -405,9 +405,9 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> ndarray:
     values, edges = _real(x, "digitize"), _real(bins, "digitize")
     if edges.ndim != 1:
         raise ValueError(f"digitize: bins must be 1d, not of shape {edges.shape}.")
-    if not (edges[:-1] > edges[1:]).any():
+    if not any_in_batch(edges[:-1] > edges[1:]):
         return searchsorted(edges, values, "left" if right else "right")
-    if (edges[:-1] < edges[1:]).any():
+    if any_in_batch(edges[:-1] < edges[1:]):
         raise ValueError(
             "digitize: bins must be monotonically increasing or decreasing. Sort them."
         )

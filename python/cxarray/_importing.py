@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 
 from cxarray import _core, _dlpack
 from cxarray import _ufuncs as ufuncs
+from cxarray._conventions import any_in_batch
 from cxarray._core import asarray, ndarray
 from cxarray._creation import device_like
 from cxarray._dtypes import as_dtype, kind_of
@@ -173,7 +174,7 @@ def asarray_chkfinite(
         array([1. , 2.5])
     """
     x = asarray(a, dtype, order)
-    if kind_of(x.dtype) in "fc" and not ufuncs.isfinite(x).all():
+    if kind_of(x.dtype) in "fc" and any_in_batch(~ufuncs.isfinite(x)):
         raise ValueError(
             "asarray_chkfinite: array must not contain infs or NaNs. Replace them, for "
             "example with nan_to_num."

@@ -15,6 +15,7 @@ from cxarray import _ufuncs as ufuncs
 from cxarray._conventions import (
     Axes,
     Out,
+    any_in_batch,
     deliver,
     is_weak,
     on_common_device,
@@ -167,7 +168,7 @@ def _searchable(
     """Mark the elements that equal their slice's extreme, which must be a number."""
     x = asarray(a)
     best = extreme.reduce(x, axis, keepdims=True)
-    if ufuncs.isnan(best).any():
+    if any_in_batch(ufuncs.isnan(best)):
         raise ValueError(
             f"{caller}: All-NaN slice encountered. Leave such slices out, or fill them "
             "with cx.nan_to_num."
@@ -273,13 +274,16 @@ def _spread(
         return statistic(x, axis, dtype, out, ddof, keepdims, where=where, **keywords)
     caller = f"nan{statistic.__name__}"
     counted = _counted(x, where, dtype, out, caller)
-    # A NaN that is only masked would still reach the derivatives of the others.
-    x = _filled(as_precise_as_out(x, dtype, out, caller), 0)
+    x = as_precise_as_out(x, dtype, out, caller)
+    lost = keywords["correction"] or ddof
+    if lost and _core.is_traced(x):
+        # The NaN of a slice with no freedom would otherwise reach its derivatives.
+        x = _core.where(counted.sum(axis, keepdims=True) > math.floor(lost), x, 0)
     with errstate(invalid="ignore", divide="ignore"):
         result = statistic(
             x, axis, dtype, None, ddof, keepdims, where=counted, **keywords
         )
-    if lost := keywords["correction"] or ddof:
+    if lost:
         is_free = counted.sum(axis, keepdims=keepdims) > math.floor(lost)
         result = _core.where(is_free, result, asarray(math.nan, result.dtype))
     return deliver(result, out, caller)

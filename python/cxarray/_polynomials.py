@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from cxarray import _core, _matrices, linalg
-from cxarray._conventions import on_common_device
+from cxarray._conventions import any_in_batch, on_common_device
 from cxarray._core import asarray, iota, ndarray, where
 from cxarray._dtypes import kind_of, result_type
 from cxarray._signals import convolve
@@ -51,6 +51,14 @@ def _like(result: ndarray, *operands: object) -> Any:
 def _first_true(mask: ndarray) -> int:
     """Count the false elements in front of a vector's first true one. It waits."""
     return int(where(mask, iota(len(mask)), len(mask)).min(initial=len(mask)))
+
+
+def _trimmed(c: ndarray, counts: ndarray) -> ndarray:
+    """Drop the coefficients before the first that counts. It waits.
+
+    Traced ones all stay, since a zero has a derivative, and may differ within a batch.
+    """
+    return c if _core.is_traced(c) else c[_first_true(counts) :]
 
 
 def _zero_extended(c: ndarray, length: int) -> ndarray:
@@ -140,7 +148,7 @@ def polydiv(u: Any, v: Any) -> tuple[Any, Any]:
         rest[k] *= scale
         rest[k + 1 : k + len(divisor)] -= rest[k] * divisor[1:]
     quotient, rest = (_zero_extended(c, 1) for c in (rest[:steps], rest[steps:]))
-    rest = rest[_first_true(~(abs(rest[:-1]) <= _NEGLIGIBLE)) :]
+    rest = _trimmed(rest, ~(abs(rest[:-1]) <= _NEGLIGIBLE))
     return _like(quotient.copy(), u, v), _like(rest.copy(), u, v)
 
 
@@ -210,7 +218,7 @@ def poly(seq_of_zeros: ArrayLike) -> Any:
     for zero in zeros:
         shifted = -zero * c
         c = _core.concatenate([c[:1], c[1:] + shifted[:-1], shifted[-1:]])
-    if is_complex and (sort(zeros) == sort(zeros.conj())).all():
+    if is_complex and not any_in_batch(sort(zeros) != sort(zeros.conj())):
         return c.real.copy()
     return c
 
@@ -228,15 +236,17 @@ def roots(p: Any) -> ndarray:
     c = _coefficients(p)
     if c.ndim != 1:
         raise ValueError(f"roots: the input must be a vector, not of shape {c.shape}.")
-    c = widen_half(as_inexact(c[_first_true(c != 0) :]))
-    at_zero = _first_true(c[::-1] != 0)
+    if any_in_batch(c[:1] == 0):
+        c = c[_first_true(c != 0) :]
+    c = widen_half(as_inexact(c))
+    at_zero = len(c) - len(_trimmed(c[::-1], c[::-1] != 0))
     degree = len(c) - at_zero - 1
     if degree < 1:
         return _core.full(at_zero, 0.0)
     top = -c[None, 1 : degree + 1] / c[0]
     below = _matrices.eye(degree - 1, degree, dtype=c.dtype)
     found = linalg.eigvals(_core.concatenate([top, below]))
-    if kind_of(c.dtype) != "c" and not found.imag.any():
+    if kind_of(c.dtype) != "c" and not any_in_batch(found.imag):
         found = found.real
     return _core.concatenate([found, _core.full(at_zero, 0, found.dtype)])
 
@@ -302,7 +312,7 @@ def polyfit(
     c = (solution.T / lengths).T
     if full:
         return c, residuals, rank, singular, cutoff
-    if rank != terms:
+    if any_in_batch(rank != terms):
         message = "Polyfit may be poorly conditioned"
         warnings.warn(message, np.exceptions.RankWarning, stacklevel=3)
     if not cov:
@@ -351,7 +361,7 @@ class poly1d:
         c = _coefficients(poly(c_or_r) if r else c_or_r)
         if c.ndim > 1:
             raise ValueError(f"poly1d: the input must be 1d, not of shape {c.shape}.")
-        c = c[_first_true(c != 0) :]
+        c = _trimmed(c, c != 0)
         self._coeffs = c if c.size else _core.full(1, 0, c.dtype, device=c.device)
         self._variable = "x" if variable is None else variable
 

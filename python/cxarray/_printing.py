@@ -10,6 +10,7 @@ from numpy import get_printoptions, printoptions, set_printoptions
 from numpy.typing import ArrayLike
 
 from cxarray import _core
+from cxarray._conventions import as_constant
 from cxarray._core import asarray, ndarray
 from cxarray._promotion import rules_of
 from cxarray._type_checks import host_value
@@ -77,12 +78,7 @@ def _decoded(x: ndarray) -> ndarray:
 
 def _readable(x: ndarray) -> ndarray:
     """Give a traced array as a constant, with the whole batch if `vmap` maps it."""
-    if not _core.is_traced(x):
-        return x
-    from cxarray._transforms import stop_gradient
-
-    constant: ndarray = stop_gradient(_core.whole_batch(x))
-    return constant
+    return as_constant(_core.whole_batch(x))
 
 
 def _traced_text(x: ndarray, text: Callable[[ndarray], str]) -> str:

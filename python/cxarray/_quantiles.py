@@ -11,6 +11,7 @@ from cxarray import _ufuncs as ufuncs
 from cxarray._conventions import (
     Integers,
     Out,
+    as_constant,
     deliver,
     is_weak,
     normalize_axes,
@@ -173,7 +174,7 @@ class _Levels(NamedTuple):
     Attributes:
         shape: Its own shape.
         known: Its values, with an axis of length 1 for each that the result keeps.
-        traced: If it was a floating cxarray, zeros that vary as `known` would with it.
+        traced: If it is being differentiated, zeros that vary as `known` would with it.
         is_weak: Whether it was a Python number.
     """
 
@@ -195,7 +196,7 @@ def _read_levels(q: ArrayLike, kept: int, caller: str) -> _Levels:
     given = given.reshape([*shape, *[1] * kept])
     if given.dtype != np.float16:
         given = widen_half(given)
-    values = np.array(given)
+    values = np.array(as_constant(given))
     outside = values[~((values >= 0) & (values <= whole))]
     if outside.size:
         raise ValueError(
@@ -204,9 +205,7 @@ def _read_levels(q: ArrayLike, kept: int, caller: str) -> _Levels:
     known = np.asarray(values / whole) if whole > 1 else values
     if known.dtype.kind != "f":
         known = known.astype(np.intp)
-    items = q if isinstance(q, list | tuple) else [q]
-    is_traced = values.dtype.kind == "f" and any(isinstance(i, ndarray) for i in items)
-    traced = (given - values) / whole if is_traced else None
+    traced = (given - values) / whole if _core.is_traced(given) else None
     return _Levels(shape, known, traced, is_weak(q))
 
 
@@ -217,7 +216,9 @@ def _unweighted(
     count: Any = np.asarray(rows.shape[-1])
     if skips_nan:
         count = _count_numbers(rows)
-        if _core.effective_device(rows) == "gpu":
+        # Mapped counts cannot be read, and a rounding hardly moves an interpolation.
+        stays = _core.is_traced(count) and method in PLOTTING_POSITIONS
+        if _core.effective_device(rows) == "gpu" and not stays:
             count = np.array(count)
     position = locate(count, asarray(q) if isinstance(count, ndarray) else q, method)
 
@@ -257,7 +258,7 @@ def _weighted(
         raise ValueError(
             f"{caller}: Weights must be non-negative, but one is {weights.min()}."
         )
-    weights = weights.astype(np.float64, copy=False)
+    weights = as_constant(weights).astype(np.float64, copy=False)
     if skips_nan:
         weights = where(ufuncs.isnan(rows), 0.0, weights)
     order = argsort(rows).transpose(-1, *range(rows.ndim - 1))

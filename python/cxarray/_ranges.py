@@ -11,7 +11,13 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from cxarray import _core
 from cxarray import _ufuncs as ufuncs
-from cxarray._conventions import along, as_extent, is_weak, on_common_device
+from cxarray._conventions import (
+    along,
+    any_in_batch,
+    as_extent,
+    is_weak,
+    on_common_device,
+)
 from cxarray._core import asarray, iota, ndarray, where
 from cxarray._creation import device_like
 from cxarray._dtypes import as_dtype, kind_of, machine_dtype, part_dtype, result_type
@@ -283,7 +289,7 @@ def geomspace(
         [-1.0, -10.0, -100.0, -1000.0]
     """
     ends = [asarray(end, device=device) for end in (start, stop)]
-    if not all(end.all() for end in ends):
+    if any(any_in_batch(end == 0) for end in ends):
         raise ValueError("geomspace: a geometric sequence cannot include zero.")
     working = result_type(
         *ends,

@@ -11,6 +11,7 @@ from cxarray import _ufuncs as ufuncs
 from cxarray._conventions import (
     Axes,
     Out,
+    any_in_batch,
     deliver,
     normalize_axes,
     normalize_axis,
@@ -73,7 +74,11 @@ def _scan(
     rules = rules_of(loop)
     if (name == "nextafter" and compute != loop) or (rules and name in rules.own_ops):
         return _stepwise(ufunc, x, axis)
-    if name == "power" and compute.kind == "i" and (x.swapaxes(0, axis)[1:] < 0).any():
+    if (
+        name == "power"
+        and compute.kind == "i"
+        and any_in_batch(x.swapaxes(0, axis)[1:] < 0)
+    ):
         raise ValueError(
             f"{caller}: Integers to negative integer powers are not allowed. Pass a "
             "floating dtype, or use cx.float_power."

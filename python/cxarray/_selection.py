@@ -64,6 +64,7 @@ def _under_mode(index: ndarray, extent: int, mode: str | None, caller: str) -> n
 
 def find_outside(index: ndarray, start: int, stop: int) -> int | None:
     """Give an integer of the array that is not in the range, if any. It waits."""
+    index = _core.whole_batch(index)
     if index.size == 0:
         return None
     extremes = index.min(), index.max()

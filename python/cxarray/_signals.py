@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike
 
 from cxarray import _core
 from cxarray import _ufuncs as ufuncs
-from cxarray._conventions import on_common_device
+from cxarray._conventions import any_in_batch, on_common_device
 from cxarray._convolution import convolution
 from cxarray._core import asarray, ndarray, where
 from cxarray._dtypes import compute_dtype, kind_of, result_type
 from cxarray._errstate import errstate
 from cxarray._sorting import argsort, searchsorted
 from cxarray._statistics import widen_half
+from cxarray._transforms.primitive import Elementwise
 from cxarray._type_checks import as_inexact
 
 __all__ = ["convolve", "correlate", "i0", "interp", "sinc"]
@@ -29,6 +30,8 @@ _I0_SERIES = {4: (10, 18, 11), 8: (20, 37, 26)}
 _I0_SCALE = 16
 # From here on i0 overflows in every dtype.
 _I0_LIMIT = 1000
+# The terms that give the slope of sinc to double precision, up to an angle of 1.
+_SINC_TERMS = range(1, 11)
 
 
 def _pick(table: ndarray, index: ndarray) -> ndarray:
@@ -91,7 +94,7 @@ def interp(
         raise ValueError("interp: the array of sample points is empty.")
     if period is not None:
         turn = abs(_real_doubles(period, "period"))
-        if turn == 0:
+        if any_in_batch(turn == 0):
             raise ValueError("interp: period must be a non-zero value.")
         points, knots, left, right = points % turn, knots % turn, None, None
         order = argsort(knots)
@@ -103,10 +106,14 @@ def interp(
         result = y[0]
     else:
         index = searchsorted(knots[1:-1], points, "right")
-        result = _on_segments(points, knots, y.real, index)
+        inside = points
+        if _core.is_traced(points, knots, y):
+            # The line to an infinite point is unused, but would make derivatives NaN.
+            inside = where((points < knots[0]) | (points > knots[-1]), knots[0], points)
+        result = _on_segments(inside, knots, y.real, index)
         if is_complex:
             imag = where(
-                points == points, _on_segments(points, knots, y.imag, index), 0
+                points == points, _on_segments(inside, knots, y.imag, index), 0
             )
             result = _core.apply_row("make_complex", result, imag)
 
@@ -187,6 +194,22 @@ def correlate(a: ArrayLike, v: ArrayLike, mode: str = "valid") -> ndarray:
     return _slide(first, second, mode, second.size > first.size, "correlate")
 
 
+def _sinc(x: ndarray) -> ndarray:
+    is_zero = x == 0
+    angle = where(is_zero, 1, x * math.pi)
+    return where(is_zero, 1, ufuncs.sin(angle) / angle)
+
+
+def _sinc_slope(x: ndarray, y: ndarray) -> ndarray:
+    """The quotient rule cancels near zero, so a series takes its place there."""
+    angle = x * math.pi
+    is_near = abs(angle) < 1
+    small = where(is_near, angle, 0)
+    series = [(-1) ** k * 2 * k / math.factorial(2 * k + 1) for k in _SINC_TERMS]
+    near = math.pi * small * _power_series(series, small * small)
+    return where(is_near, near, (ufuncs.cos(angle) - y) / where(is_near, 1, x))
+
+
 def sinc(x: ArrayLike) -> ndarray:
     """Compute `sin(pi * x) / (pi * x)`, which is 1 at zero.
 
@@ -195,9 +218,7 @@ def sinc(x: ArrayLike) -> ndarray:
         array([1.    , 0.6366])
     """
     values = as_inexact(x)
-    is_zero = values == 0
-    angle = where(is_zero, 1, widen_half(values) * math.pi)
-    result = where(is_zero, 1, ufuncs.sin(angle) / angle)
+    result = Elementwise(_sinc, _sinc_slope).of(widen_half(values))
     return _core.to_scalar(result.astype(values.dtype, copy=False))
 
 
@@ -232,12 +253,13 @@ def i0(x: ArrayLike) -> ndarray:
     values = as_inexact(x)
     if kind_of(values.dtype) == "c":
         raise TypeError("i0: complex values are not supported. Pass real ones.")
-    size = abs(values.astype(compute_dtype(values.dtype, "i0"), copy=False))
+    signed = values.astype(compute_dtype(values.dtype, "i0"), copy=False)
+    size = abs(signed)
     change, _, _ = _I0_SERIES[size.itemsize]
     near_series, far_series = _i0_coefficients(size.itemsize)
     is_near = size <= change
 
-    scaled = where(is_near, size, 0) / _I0_SCALE
+    scaled = where(is_near, signed, 0) / _I0_SCALE
     near = _power_series(near_series, scaled * scaled)
     large = where(is_near, change, ufuncs.minimum(size, _I0_LIMIT))
     # The whole exponential would overflow before the result does.

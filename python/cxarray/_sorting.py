@@ -13,7 +13,13 @@ from numpy.typing import ArrayLike
 
 from cxarray import _core
 from cxarray import _ufuncs as ufuncs
-from cxarray._conventions import along, normalize_axis, on_common_device
+from cxarray._conventions import (
+    along,
+    any_in_batch,
+    as_constant,
+    normalize_axis,
+    on_common_device,
+)
 from cxarray._core import asarray, iota, ndarray, where
 from cxarray._dtypes import compute_dtype
 from cxarray._manipulation import moveaxis
@@ -50,11 +56,7 @@ def _float_key(x: ndarray) -> ndarray:
 
 def sort_keys(x: ndarray) -> tuple[ndarray, ...]:
     """Give one or two arrays of integers that compare, in turn, as `x` sorts."""
-    if _core.is_traced(x):
-        from cxarray._transforms import stop_gradient
-
-        x = stop_gradient(x)
-    x = _decoded(x)
+    x = _decoded(as_constant(x))
     if x.dtype.kind == "f":
         return (_float_key(x),)
     if x.dtype.kind != "c":
@@ -78,12 +80,25 @@ def pick(table: ndarray, positions: ndarray, axis: int = 0) -> ndarray:
     return pick(table.swapaxes(0, axis), positions.swapaxes(0, axis)).swapaxes(0, axis)
 
 
-def _sorted(x: ndarray, axis: int) -> ndarray:
+def _mirrored(x: ndarray) -> ndarray:
+    """Reverse the order of numbers, and leave NaN last. Doing so twice gives `x`."""
+    mirrored: ndarray = ~x if x.dtype.kind in "biu" else -x
+    return mirrored
+
+
+def _order(x: ndarray, axis: int, descending: bool) -> ndarray:
+    values = _decoded(x)
+    return _core.argsort(_mirrored(values) if descending else values, axis)
+
+
+def _sorted(x: ndarray, axis: int, descending: bool = False) -> ndarray:
     if compute_dtype(x.dtype) == x.dtype:
+        if descending:
+            return _mirrored(_core.sort(_mirrored(x), axis))
         return _core.sort(x, axis)
     # Encoding the sorted values again could change the bits of a NaN.
     result = x.copy("K")
-    result[...] = pick(x, _core.argsort(_decoded(x), axis), axis)
+    result[...] = pick(x, _order(x, axis, descending), axis)
     return result
 
 
@@ -114,6 +129,7 @@ def sort(
     order: None = None,
     *,
     stable: bool | None = None,
+    descending: bool = False,
 ) -> ndarray:
     """Give a sorted copy. NaN goes last, and equal elements keep their order.
 
@@ -123,6 +139,7 @@ def sort(
         kind: Any of NumPy's names. It has no effect, since every sort is stable.
         order: Must be None, since no dtype has fields.
         stable: Has no effect.
+        descending: Whether the largest come first. NaN still goes last.
 
     Examples:
         >>> cx.sort([3.0, cx.nan, 1.0, 2.0])
@@ -132,7 +149,7 @@ def sort(
     x = asarray(a)
     if axis is None:
         x, axis = x.reshape(-1), 0
-    return _sorted(x, normalize_axis(axis, x.ndim, "sort"))
+    return _sorted(x, normalize_axis(axis, x.ndim, "sort"), descending)
 
 
 def sort_method(
@@ -143,6 +160,7 @@ def sort_method(
     order: None = None,
     *,
     stable: bool | None = None,
+    descending: bool = False,
 ) -> None:
     """Sort in place. The arguments are those of `sort`, but `axis` cannot be None.
 
@@ -153,7 +171,8 @@ def sort_method(
         array([1, 2, 3])
     """
     axis = normalize_axis(axis, self.ndim, "sort")
-    _core.store(self, sort(self, axis, kind, order, stable=stable), caller="sort")
+    values = sort(self, axis, kind, order, stable=stable, descending=descending)
+    _core.store(self, values, caller="sort")
 
 
 @on_common_device
@@ -164,6 +183,7 @@ def argsort(
     order: None = None,
     *,
     stable: bool | None = None,
+    descending: bool = False,
 ) -> ndarray:
     """Give the indices from which `sort` takes its elements, with the same arguments.
 
@@ -176,7 +196,7 @@ def argsort(
     if axis is None or x.ndim == 0:
         x = x.reshape(-1)
     axis = 0 if axis is None else normalize_axis(axis, x.ndim, "argsort")
-    return _core.argsort(_decoded(x), axis).astype(np.intp, "C", copy=False)
+    return _order(x, axis, descending).astype(np.intp, "C", copy=False)
 
 
 def sort_complex(a: ArrayLike) -> ndarray:
@@ -204,7 +224,7 @@ def _as_sorter(sorter: ArrayLike, length: int) -> ndarray:
             f"searchsorted: sorter.size must equal a.size, but they are {indices.size} "
             f"and {length}."
         )
-    if ((indices < 0) | (indices >= length)).any():
+    if any_in_batch((indices < 0) | (indices >= length)):
         raise ValueError(
             f"searchsorted: a sorter index is out of range for {length} elements. Pass "
             "the result of argsort(a)."

@@ -1,6 +1,7 @@
 """Means, variances and standard deviations."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from cxarray import _ufuncs as ufuncs
 from cxarray._conventions import (
     Axes,
     Out,
+    as_constant,
     deliver,
     normalize_axes,
     on_common_device,
@@ -32,6 +34,15 @@ __all__ = ["mean", "std", "var"]
 def squared_magnitude(x: ndarray) -> ndarray:
     """Compute `abs(x) ** 2` without the square root."""
     return _core.apply_row("abs2", x) if kind_of(x.dtype) == "c" else x * x
+
+
+def power_of_size(size: ndarray, power: Callable[[ndarray], ndarray]) -> ndarray:
+    """Apply a power to a magnitude. Its slope at zero is zero, as that of `abs` is."""
+    if not _core.is_traced(size):
+        return power(size)
+    is_zero = size == 0
+    others = power(_core.where(is_zero, 1, size))
+    return _core.where(is_zero, power(as_constant(size)), others)
 
 
 def _widened(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -158,7 +169,11 @@ def _variance(
     if centre is None:
         total = x.sum(axis, accumulator, keepdims=True, where=where)
         centre = _divide(total, _count(x, axis, True, where, caller))
-    squares = squared_magnitude(widen_half(x) - centre)
+    distances = widen_half(x) - centre
+    if where is not True and _core.is_traced(distances):
+        # A NaN that is only left out of the sum would still reach the derivatives.
+        distances = _core.where(where, distances, 0)
+    squares = squared_magnitude(distances)
     total = squares.sum(
         axis, _accumulator(squares, dtype), keepdims=keepdims, where=where
     )
@@ -225,5 +240,5 @@ def std(
         raise TypeError(
             f"std: cannot store square roots as {variance.dtype}. Use a floating dtype."
         )
-    result = ufuncs.sqrt(variance).astype(variance.dtype, copy=False)
+    result = power_of_size(variance, ufuncs.sqrt).astype(variance.dtype, copy=False)
     return deliver(_narrow_half(result, x, dtype), out, "std")

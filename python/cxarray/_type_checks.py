@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from cxarray import _core
 from cxarray import _ufuncs as ufuncs
-from cxarray._conventions import Out, on_common_device
+from cxarray._conventions import Out, any_in_batch, on_common_device
 from cxarray._core import asarray, ndarray
 from cxarray._dtypes import finfo, kind_of, part_dtype
 
@@ -159,7 +159,7 @@ def real_if_close(a: ArrayLike, tol: float = 100) -> ndarray:
     if kind_of(x.dtype) != "c":
         return x
     bound = tol * float(finfo(part_dtype(x.dtype)).eps) if tol > 1 else tol
-    return x.real if (abs(x.imag) < bound).all() else x
+    return x if any_in_batch(~(abs(x.imag) < bound)) else x.real
 
 
 @on_common_device

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cxarray import _ufuncs as ufuncs
-from cxarray._conventions import on_common_device
+from cxarray._conventions import any_in_batch, on_common_device
 from cxarray._core import asarray, ndarray
 from cxarray._dtypes import kind_of
 
@@ -34,7 +34,7 @@ def _in_domain(x: ArrayLike, least: int, most: int | None = None) -> ndarray:
     if kind_of(values.dtype) in "bc":
         return values
     outside = values < least if most is None else (values < least) | (values > most)
-    if not outside.any():
+    if not any_in_batch(outside):
         return values
     return values.astype(
         np.complex64 if values.dtype.char in "bBhHf" else np.complex128
@@ -138,7 +138,7 @@ def power(x: ArrayLike, p: ArrayLike) -> ndarray:
         array([0.5 , 0.25])
     """
     exponents = asarray(p)
-    if exponents.dtype.kind == "i" and (exponents < 0).any():
+    if exponents.dtype.kind == "i" and any_in_batch(exponents < 0):
         exponents = exponents.astype(np.float64)
     result: ndarray = ufuncs.power(_in_domain(x, 0), exponents)
     return result

@@ -21,6 +21,7 @@ from numpy.testing import (
 )
 
 from cxarray import _core, _trees
+from cxarray._conventions import as_constant as _as_constant
 from cxarray._dtypes import machine_dtype as _machine_dtype
 from cxarray._promotion import rules_of as _rules_of
 from cxarray._streams import host_view as _host_view
@@ -54,7 +55,7 @@ def _for_numpy(leaf: object) -> object:
     rules = _rules_of(leaf.dtype)
     if rules is not None and not rules.only_own_ops:
         leaf = leaf.astype(_machine_dtype(leaf.dtype))
-    host = _host_view(leaf)
+    host = _host_view(_as_constant(leaf))
     return host[()] if isinstance(leaf, _core.scalar) else host
 
 

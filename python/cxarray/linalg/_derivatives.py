@@ -46,7 +46,7 @@ class _Quotient(Primitive):
     """
 
     def compute(self, *x: ndarray) -> Arrays:
-        return [_core.asarray(where(x[0] == 0, 0, x[0] / x[1]))]
+        return [_core.asarray(x[0] / where(x[0] == 0, 1, x[1]))]
 
     def push_forward(self, x: Arrays, y: Arrays, dx: Changes) -> Changes:
         top = or_zeros(dx[0], x[0])
@@ -279,20 +279,47 @@ class _Svd(Routine):
         ]
 
 
+def _pseudo_inverse(svd: Arrays, kept: ndarray, da: ndarray) -> tuple[ndarray, ndarray]:
+    """Give the inverse on the `kept` singular values, and its tangent."""
+    u, values, vh = svd
+    scales = where(kept, 1 / where(kept, values, 1), 0)
+    (s, t), (f, g), (left, right) = (
+        (each[..., None], each[..., None, :]) for each in (values, scales, kept)
+    )
+    # Divided differences of the scales, in forms that equal values do not upset.
+    across = left != right
+    even = where(across, (f - g) / where(across, s - t, 1), -f * g)
+    odd = (f + g) / where(left | right, s + t, 1)
+    turned = da @ _h(vh)
+    inner = _h(u) @ turned
+    within = (even * (inner + _h(inner)) + odd * (inner - _h(inner))) / 2
+    change = u @ within @ vh
+    if u.shape[-2] > u.shape[-1]:
+        change = change + ((turned - u @ inner) * (g * g)) @ vh
+    if vh.shape[-1] > vh.shape[-2]:
+        change = change + (u * (g * g)) @ (_h(u) @ da - inner @ vh)
+    return (_h(vh) * g) @ _h(u), _h(change)
+
+
+class _PseudoInverse(Routine):
+    def _tangents(self, x: Arrays, y: Arrays, dx: Arrays) -> Changes:
+        a, da = x[0], dx[0]
+        if self._settings["hermitian"]:
+            a, da = _hermitian(a), _hermitian(da)
+        return [_pseudo_inverse(_routines.svd(a, complete=False), x[2], da)[1]]
+
+
 class _Lstsq(Routine):
     """It takes the rank to stay as it is."""
 
     def _tangents(self, x: Arrays, y: Arrays, dx: Arrays) -> Changes:
         (a, b), (da, db), solution = x, dx, y[0]
         u, values, vh = _routines.svd(a, complete=False)
-        counts = _core.iota(values.shape[-1], device=a.device) < y[2][..., None]
-        scales = where(counts, 1 / where(counts, values, 1), 0)
-        pseudo = (_h(vh) * scales[..., None, :]) @ _h(u)
+        kept = _core.iota(values.shape[-1], device=a.device) < y[2][..., None]
+        pseudo, moved = _pseudo_inverse((u, values, vh), kept, da)
         residual, change = b - a @ solution, db - da @ solution
-        free = _h(da) @ (_h(pseudo) @ solution)
-        fitted = pseudo @ (change + _h(pseudo) @ (_h(da) @ residual) - a @ free)
         return [
-            fitted + free,
+            pseudo @ db + moved @ b,
             2 * (residual.conj() * change).real.sum(-2),
             None,
             _diagonal(_h(u) @ da @ _h(vh)).real,
@@ -313,6 +340,7 @@ _RULES: dict[str, type[Routine]] = {
     "eigh": _Eigh,
     "eig": _Eig,
     "svd": _Svd,
+    "pseudo_inverse": _PseudoInverse,
     "lstsq": _Lstsq,
 }
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.linalg import LinAlgError
 from numpy.typing import ArrayLike
 
-from cxarray._conventions import normalize_axes, on_common_device
+from cxarray._conventions import any_in_batch, normalize_axes, on_common_device
 from cxarray._core import asarray, full, ndarray, to_scalar
 from cxarray._dtypes import part_dtype
 from cxarray._statistics import squared_magnitude
@@ -126,7 +126,7 @@ def lstsq(
     m, n = matrix.shape
     cutoff = float(np.finfo(np.float64).eps * max(m, n) if rcond is None else rcond)
     x, residuals, rank, values = _fit(matrix, columns(matrix, sides, "lstsq"), cutoff)
-    if m <= n or int(rank) != n:
+    if m <= n or any_in_batch(rank != n):
         residuals = residuals[:0].copy()
     return x[:, 0] if sides.ndim == 1 else x, residuals, to_scalar(rank), values
 

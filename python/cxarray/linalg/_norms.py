@@ -13,7 +13,7 @@ from cxarray._core import asarray, ndarray, to_scalar, where
 from cxarray._dtypes import part_dtype
 from cxarray._manipulation import expand_dims, moveaxis
 from cxarray._matrices import eye
-from cxarray._statistics import squared_magnitude, widen_half
+from cxarray._statistics import power_of_size, squared_magnitude, widen_half
 from cxarray.linalg import _routines
 from cxarray.linalg._operands import doubled, inexact, matrices, promoted, squares
 
@@ -27,7 +27,9 @@ def _vector_norm(x: ndarray, order: Any, axes: tuple[int, ...], caller: str) -> 
         raise ValueError(f"{caller}: invalid norm order {order!r} for vectors.")
     power = 2.0 if order is None else float(order)
     if power == 2:
-        result = ufuncs.sqrt(squared_magnitude(x).sum(axes, keepdims=True))
+        result = power_of_size(
+            squared_magnitude(x).sum(axes, keepdims=True), ufuncs.sqrt
+        )
     elif power == math.inf:
         result = abs(x).max(axes, keepdims=True, initial=0)
     elif power == -math.inf:
@@ -37,7 +39,9 @@ def _vector_norm(x: ndarray, order: Any, axes: tuple[int, ...], caller: str) -> 
     elif power == 1:
         result = abs(x).sum(axes, keepdims=True)
     else:
-        result = (abs(x) ** power).sum(axes, keepdims=True) ** (1 / power)
+        terms = power_of_size(abs(x), lambda size: size**power)
+        total = terms.sum(axes, keepdims=True)
+        result = power_of_size(total, lambda size: size ** (1 / power))
     return result
 
 

@@ -212,6 +212,17 @@ def svdvals(a: ndarray) -> ndarray:
 
 
 @_traceable
+def pseudo_inverse(
+    a: ndarray, value: ndarray, kept: ndarray, *, hermitian: bool
+) -> ndarray:
+    """Give `value`, which inverts the `kept` singular values, as a function of `a`.
+
+    It has a derivative even where equal singular values leave their vectors none.
+    """
+    return value.copy("K")
+
+
+@_traceable
 def lstsq(a: ndarray, b: ndarray, *, cutoff: float) -> tuple[ndarray, ...]:
     """Give x, the squared residuals, the int32 rank and the singular values.
 

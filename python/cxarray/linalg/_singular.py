@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cxarray._conventions import MISSING, on_common_device
+from cxarray._conventions import MISSING, as_constant, on_common_device
 from cxarray._core import asarray, ndarray, to_scalar, where
 from cxarray._selection import take_along_axis
 from cxarray._sorting import argsort, sort
@@ -152,9 +152,13 @@ def pinv(
     x = _operand(a, hermitian, "pinv")
     if rcond is None:
         rcond = _DEFAULT_RCOND if rtol is MISSING else rtol
-    u, values, vh = _decomposed(doubled(x), False, hermitian)
+    wide = doubled(x)
+    u, values, vh = _decomposed(as_constant(wide), False, hermitian)
     fraction = _rounding_level(x) if rcond is None else rcond
     dropped = values <= _fraction_of_largest(values, fraction)
     inverses = where(dropped, 0, 1 / where(dropped, 1, values))
     adjoint = (u * inverses[..., None, :]) @ vh
-    return conjugated(adjoint).mT.astype(x.dtype, order="C")
+    result = _routines.pseudo_inverse(
+        wide, conjugated(adjoint).mT, ~dropped, hermitian=hermitian
+    )
+    return result.astype(x.dtype, order="C")
