@@ -1,5 +1,7 @@
 """`stop_gradient`, `custom_vjp` and `checkpoint`."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -173,3 +175,69 @@ def test_a_checkpoint_under_vmap():
     x = sample((3, 4))
     assert_maps(cx.grad(lambda x: step(step(x)).sum()), x)
     assert_transforms(cx.vmap(lambda x: step(step(x))), x)
+
+
+@pytest.mark.devices("cpu")
+@pytest.mark.parametrize("is_traced", [True, False])
+def test_checkpoints_that_fill_in_a_history_do_not_copy_it(is_traced):
+    def simulate(x, wrap):
+        history = cx.zeros((200, x.size))
+
+        def advance(state, t):
+            history[t] = state if is_traced else t
+            return cx.sin(state) + history[t - 1] / 8
+
+        for t in range(len(history)):
+            x = wrap(advance)(x, t)
+        return history.sum() + x.sum()
+
+    x = cx.asarray(sample((64,)))
+    peak, got = peak_of(lambda: cx.grad(simulate)(x, cx.checkpoint))
+    assert_close(got, leaves(cx.grad(simulate)(x, lambda f: f)), 1e-10)
+    assert peak < 10 * 200 * x.nbytes
+
+
+def test_small_writes_in_a_checkpoint_mix_with_reads_and_large_writes():
+    def program(x):
+        a = cx.tile(x, 10)
+
+        def step():
+            size = abs(a[:2])
+            a[0] = a[1] * x[0]
+            a[2:4] += size**2
+            a[5] = cx.sin(a).sum()
+            a[1:] *= cx.cos(a[:-1])
+
+        cx.checkpoint(lambda: [cx.checkpoint(step)(), step()])()
+        return a
+
+    assert_transforms(program, sample((2,), "complex128") / 4, second=False)
+
+
+def test_a_numpy_residual_counts_as_it_was():
+    scale = cx.custom_vjp(lambda x, k: x * k)
+    scale.defvjp(lambda x, k: (x * k, k), lambda k, g: (g * k, None))
+
+    def loss(x, wrap):
+        k = np.array([2.0, 3.0])
+        y = wrap(lambda x: scale(x, k))(x)
+        k[:] = 0
+        return y.sum()
+
+    for wrap in (lambda f: f, cx.vmap):
+        assert cx.grad(loss)(cx.ones((1, 2)), wrap).tolist() == [[2, 3]]
+
+
+def test_a_residual_may_be_a_function():
+    sine = cx.custom_vjp(cx.sin)
+    sine.defvjp(lambda x: cx.vjp(cx.sin, x), lambda pull_back, g: pull_back(g))
+    assert_transforms(cx.vmap(sine), sample((3,)))
+
+
+def test_an_array_inside_an_object_does_not_get_round_a_rule():
+    rounded = cx.custom_vjp(lambda box: cx.rint(box.x))
+    rounded.defvjp(lambda box: (cx.rint(box.x), None), lambda _, g: (g,))
+    with pytest.raises(TypeError, match="not among its arguments"):
+        cx.grad(lambda x: rounded(SimpleNamespace(x=x)))(1.5)
+    with pytest.raises(TypeError, match="SimpleNamespace"):
+        cx.grad(lambda x: cx.stop_gradient(SimpleNamespace(x=x)).x)(1.5)

@@ -123,6 +123,14 @@ def test_a_product_has_second_derivatives_at_zeros():
 def test_a_squared_magnitude_has_second_derivatives_at_zero():
     got = cx.hessian(lambda x: abs(x[0] + 1j * x[1]) ** 2)(cx.zeros(2))
     np.testing.assert_array_equal(np.array(got), 2 * np.eye(2))
+    got = cx.hessian(lambda x: (abs(x) ** 2).sum())(cx.zeros(2))
+    np.testing.assert_array_equal(np.array(got), 2 * np.eye(2))
+
+
+def test_the_gradient_of_a_gather_adds_in_more_than_half_precision():
+    index = np.zeros(3000, int)
+    slope = cx.grad(lambda x: x[index].astype("float32").sum())(cx.ones(1, "float16"))
+    assert slope.tolist() == [len(index)]
 
 
 @pytest.mark.parametrize("name", ["hypot", "logaddexp", "logaddexp2", "fmin", "fmax"])

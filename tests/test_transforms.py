@@ -2,8 +2,11 @@
 
 import collections
 import copy
+import gc
+import itertools
 import math
 import pickle
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -12,6 +15,7 @@ from scipy import special
 
 import cxarray as cx
 from cxarray import _core
+from cxarray._transforms import traces
 from derivatives import assert_close, assert_maps, leaves
 from oracle import sample
 
@@ -371,3 +375,60 @@ def test_a_mapped_array_prints_its_batch_and_cannot_escape(capsys):
     assert capsys.readouterr().out == "mapped [[2. 1.]\n [1. 2.]]\n"
     with pytest.raises(TypeError, match="no meaning outside"):
         kept[0] + 1
+
+
+# Interrupts and threads.
+
+
+def nested(x):
+    """Use each kind of trace."""
+    gradient = cx.grad(lambda x: cx.checkpoint(cx.sin)(x).sum())
+    return cx.jvp(cx.vmap(gradient), (x,), (x,))[1]
+
+
+@pytest.mark.devices("cpu")
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_an_interrupt_anywhere_leaves_no_trace_running():
+    def interrupt(frame, event, argument):
+        # Python looks for signals on entry to a function, and after a call.
+        is_tracing = frame.f_code.co_filename.endswith(("traces.py", "contextlib.py"))
+        if is_tracing and event in ("call", "c_return") and next(events) == moment:
+            raise KeyboardInterrupt
+
+    x = cx.asarray(sample((2, 3)))
+    want = leaves(nested(x))
+    gc.collect()
+    before = _core.pool_usage()["live_bytes"]
+    for moment in itertools.count():
+        events = itertools.count()
+        sys.setprofile(interrupt)
+        try:
+            nested(x)
+        except KeyboardInterrupt:
+            assert traces.attentive() == []
+        finally:
+            sys.setprofile(None)
+        if next(events) <= moment:
+            break
+    assert moment > 20
+    gc.collect()
+    assert _core.pool_usage()["live_bytes"] <= before
+    assert_close(leaves(nested(x)), want, 0)
+
+
+@pytest.mark.devices("cpu")
+def test_threads_differentiate_at_once():
+    x = cx.asarray(sample((2, 20_000)))
+    with ThreadPoolExecutor(3) as pool:
+        results = list(pool.map(lambda k: leaves(nested(k * x)), range(12)))
+    for k, got in enumerate(results):
+        assert_close(got, leaves(-k * x * cx.sin(k * x)), 1e-12)
+
+
+@both_modes
+def test_an_assertion_may_read_a_traced_array(gradient):
+    def loss(x):
+        cx.testing.assert_allclose(x, 3)
+        return x * x
+
+    assert gradient(loss)(3.0) == 6

@@ -2,8 +2,11 @@
 
 import contextlib
 import functools
+import numbers
 from collections.abc import Callable, Sequence
 from typing import Any
+
+import numpy as np
 
 from cxarray import _core, _trees
 from cxarray._core import Batch, Hearing, Tangents, Tape, ndarray
@@ -17,6 +20,9 @@ from cxarray._transforms.arguments import (
 from cxarray._transforms.mapping import vmap
 from cxarray._transforms.primitive import is_inexact, with_tangents
 from cxarray._transforms.traces import Changes
+
+# Leaves in which no cxarray can hide.
+_PLAIN = np.ndarray | np.generic | numbers.Number | str | bytes
 
 
 def _copy(x: ndarray) -> ndarray:
@@ -32,6 +38,12 @@ def stop_gradient(x: Any) -> Any:
         3.0
     """
     leaves, structure = _trees.flatten(x)
+    for leaf in leaves:
+        if not isinstance(leaf, ndarray | _PLAIN):
+            raise TypeError(
+                f"stop_gradient: cannot look for arrays in a {type(leaf).__name__}. "
+                "Pass its arrays, alone or in tuples, lists and dicts."
+            )
     with traces.paused():
         return structure.unflatten(
             [_copy(leaf) if isinstance(leaf, ndarray) else leaf for leaf in leaves]
@@ -73,6 +85,18 @@ class _Packed:
         self._scalars = [isinstance(x, _core.scalar) for x in self.arrays]
         self._others = [None if isinstance(x, ndarray) else x for x in leaves]
 
+    @property
+    def holds_function(self) -> bool:
+        """Whether a leaf may be a closure, whose arrays are out of sight."""
+        return any(map(callable, self._others))
+
+    def snapshot(self) -> None:
+        """Copy the arrays, NumPy's too, so that later writes to them do not count."""
+        self.arrays = [each.copy("K") for each in self.arrays]
+        self._others = [
+            x.copy("K") if isinstance(x, np.ndarray) else x for x in self._others
+        ]
+
     def round(self, arrays: Sequence[ndarray]) -> Any:
         leaves = list(self._others)
         for i, scalar, x in zip(self.positions, self._scalars, arrays, strict=True):
@@ -107,8 +131,9 @@ def _as_cotangent(g: Any, x: ndarray) -> ndarray | None:
 class custom_vjp:
     """Give a function a backward rule of your own, as a decorator.
 
-    Call `defvjp` before differentiating it. The same rule gives forward derivatives.
-    The function must take every array that is being differentiated as an argument.
+    Call `defvjp` before differentiating it. If the rule is linear in the cotangent, it
+    gives forward derivatives too. The function must take every array that is being
+    differentiated as an argument, or in a tuple, list or dict that is one.
 
     Examples:
         >>> @cx.custom_vjp
@@ -142,7 +167,9 @@ class custom_vjp:
         packed = _Packed(args)
         inner = traces.from_innermost(packed.arrays)
         if not inner:
-            return self._fun(*args)
+            # An array that reached it another way would get round the rule.
+            with traces.paused(Hearing.refuses):
+                return self._fun(*args)
         trace = inner[0]
         with traces.hearing(inner, Hearing.nothing):
             if isinstance(trace, Batch):
@@ -162,8 +189,7 @@ class custom_vjp:
             y, structure = arrays_of(output, "custom_vjp", "the output")
             y = [each.copy("K") for each in y]
             saved = _Packed(residuals)
-            # The caller may yet write to them.
-            saved.arrays = [each.copy("K") for each in saved.arrays]
+            saved.snapshot()
         del x, output, residuals
 
         def pull_back(
@@ -223,13 +249,19 @@ class custom_vjp:
                 return output, arrays
 
             output, arrays = vmap(one, axes)(*x)
+            if kept[0].holds_function:  # Its arrays end with this call of vmap.
+                return output, (None, [], list(x))
+            kept[0].snapshot()
             return output, (kept[0], arrays, list(map(traces.zeros_like, x)))
 
         def bwd(residuals: Any, cotangent: Any) -> Changes:
             saved, arrays, like = residuals
 
             def one(arrays: list[ndarray], g: Any, x: list[ndarray]) -> Changes:
-                return packed.changes_in(self._backward(saved.round(arrays), g), x)
+                residuals = (
+                    saved.round(arrays) if saved else self._forward(packed.round(x))[1]
+                )
+                return packed.changes_in(self._backward(residuals, g), x)
 
             changes = vmap(one, (0, 0, axes))(arrays, cotangent, like)
             return [

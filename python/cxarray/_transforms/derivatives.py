@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from cxarray import _core
+from cxarray import _core, _trees
 from cxarray._core import Tangents, Tape, ndarray
 from cxarray._dtypes import kind_of
 from cxarray._transforms import traces
@@ -44,10 +44,13 @@ class Recorded:
         watched = self.input_structure.unflatten(
             [like(self._tape.watch(leaf), leaf) for leaf in leaves]
         )
-        with traces.running(self._tape):
-            output, self.aux = split_aux(fun(watched), has_aux, caller)
-            leaves, self.output_structure = arrays_of(output, caller, "the output")
-            self.outputs = [leaf.copy("K") for leaf in leaves]
+
+        def record() -> tuple[list[ndarray], _trees.Structure, Any]:
+            output, aux = split_aux(fun(watched), has_aux, caller)
+            leaves, structure = arrays_of(output, caller, "the output")
+            return [leaf.copy("K") for leaf in leaves], structure, aux
+
+        self.outputs, self.output_structure, self.aux = traces.run(self._tape, record)
 
     def output(self) -> Any:
         """Give a copy of the output."""
@@ -103,10 +106,13 @@ def forward(
             for x, v in zip(leaves, dx, strict=True)
         ]
     )
-    with traces.running(trace):
+
+    def follow() -> tuple[list[ndarray], Changes, _trees.Structure, Any]:
         output, aux = split_aux(fun(watched), has_aux, caller)
         leaves, structure = arrays_of(output, caller, "the output")
-        dy = [trace.tangent_of(y) for y in leaves]
+        return leaves, [trace.tangent_of(y) for y in leaves], structure, aux
+
+    leaves, dy, structure, aux = traces.run(trace, follow)
     return (
         structure.unflatten(_own(y, y) for y in leaves),
         structure.unflatten(map(_own, dy, leaves)),

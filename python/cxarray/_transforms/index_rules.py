@@ -16,6 +16,7 @@ from cxarray._conventions import along
 from cxarray._core import asarray, ndarray
 from cxarray._indexing import Places
 from cxarray._manipulation import broadcast_shapes
+from cxarray._statistics import widen_half
 from cxarray._transforms import traces
 from cxarray._transforms.primitive import Arrays, Primitive, align
 from cxarray._transforms.traces import Changes, or_zeros
@@ -76,9 +77,13 @@ class _Gather(_Indexed):
     def pull_back(
         self, x: Arrays, y: Arrays, dy: Changes, wanted: Sequence[bool]
     ) -> Changes:
-        rule = _at.rule_for(_core.ufuncs["add"], x[0].dtype, x[0].dtype)
+        # In float16, the sum for an element that is taken often would stop growing.
+        g = widen_half(or_zeros(dy[0], y[0]))
+        rule = _at.rule_for(_core.ufuncs["add"], g.dtype, g.dtype)
         add = _Combine(self._axes, self._caller, self._checked, rule)
-        (total,) = add(traces.zeros_like(x[0]), or_zeros(dy[0], y[0]), *x[1:])
+        (total,) = add(
+            _core.full(x[0].shape, 0, g.dtype, device=x[0].device), g, *x[1:]
+        )
         return [total, *[None] * len(self._axes)]
 
 

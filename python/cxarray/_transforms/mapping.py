@@ -83,7 +83,9 @@ def vmap(
 
     `fun` is called once, and each operation in it acts on the whole batch. So it cannot
     read a value that depends on a mapped argument, as `if` and a boolean index do. It
-    gets copies of the mapped arguments, which it may change.
+    gets copies of the mapped arguments, which it may change. A side effect happens
+    once, so the whole batch shares the random numbers that it draws. For separate ones,
+    draw them outside and map over them.
 
     Args:
         fun: A function of arrays, or of containers of them.
@@ -109,15 +111,19 @@ def vmap(
             if axis is not None
         }
         trace = Batch(_batch_size(list(batches.values()), axis_size))
-        with traces.running(trace):
+
+        def call() -> tuple[list[ndarray], list[int | None], _trees.Structure]:
             with traces.hearing([trace], _core.Hearing.nothing):
                 for i in list(batches):
                     leaves[i] = _core.to_scalar(trace.watch(batches.pop(i)))
             args, keywords = structure.unflatten(leaves)
-            leaves, structure = arrays_of(fun(*args, **keywords), "vmap", "the output")
-            axes = _axes_for(out_axes, structure, "out_axes")
-            results = [_gather(trace, *pair) for pair in zip(leaves, axes, strict=True)]
-        del args, keywords, leaves
-        return structure.unflatten(map(_placed, results, axes))
+            leaves.clear()
+            outputs, form = arrays_of(fun(*args, **keywords), "vmap", "the output")
+            axes = _axes_for(out_axes, form, "out_axes")
+            pairs = zip(outputs, axes, strict=True)
+            return [_gather(trace, *pair) for pair in pairs], axes, form
+
+        results, axes, form = traces.run(trace, call)
+        return form.unflatten(map(_placed, results, axes))
 
     return mapped

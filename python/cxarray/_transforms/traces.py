@@ -3,7 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from cxarray import _core
 from cxarray._core import Batch, Hearing, Tangents, Tape, ndarray
@@ -12,6 +12,7 @@ Trace: TypeAlias = Tape | Tangents | Batch
 # A tangent or a cotangent for each of some arrays. None stands for zero.
 Changes: TypeAlias = Sequence[ndarray | None]
 Function: TypeAlias = Callable[..., Changes]
+_Result = TypeVar("_Result")
 
 
 class _Stack(threading.local):
@@ -22,16 +23,23 @@ class _Stack(threading.local):
 _stack = _Stack()
 
 
-@contextlib.contextmanager
-def running(trace: Trace) -> Iterator[None]:
-    """Have a trace follow what this thread computes meanwhile."""
-    trace.start()
-    _stack.traces.append(trace)
+def run(trace: Trace, function: Callable[[], _Result]) -> _Result:
+    """Have a trace follow what this thread computes in a call.
+
+    Ctrl-C can land on entry to any Python function and after any call. So this is no
+    context manager, and each step of the cleanup comes first in its own `finally`.
+    """
+    stack = _stack.traces
+    depth = len(stack)
     try:
-        yield
+        stack.append(trace)
+        trace.start()
+        return function()
     finally:
-        _stack.traces.remove(trace)
-        trace.stop()
+        try:
+            trace.stop()
+        finally:
+            del stack[depth:]
 
 
 @contextlib.contextmanager
@@ -61,10 +69,9 @@ def from_innermost(arrays: Sequence[ndarray]) -> list[Trace]:
     return []
 
 
-def paused() -> contextlib.AbstractContextManager[None]:
-    """Make constants of what is computed meanwhile. `vmap` still maps it."""
-    differentiating = (t for t in _stack.traces if not isinstance(t, Batch))
-    return hearing(differentiating, Hearing.nothing)
+def paused(what: Hearing = Hearing.nothing) -> contextlib.AbstractContextManager[None]:
+    """Keep what is computed meanwhile from derivatives. `vmap` still maps it."""
+    return hearing((t for t in _stack.traces if not isinstance(t, Batch)), what)
 
 
 def is_differentiating() -> bool:
@@ -86,10 +93,10 @@ def pull_back(function: Function, primals: Changes, cotangents: Changes) -> Chan
     """Give a vector-Jacobian product. A primal of None is passed on as it is."""
     tape = Tape()
     watched = [x if x is None else tape.watch(x) for x in primals]
-    with running(tape):
-        pairs = zip(function(*watched), cotangents, strict=True)
-        seeded = [(y, g) for y, g in pairs if y is not None and g is not None]
-    del watched, pairs
+    pairs = zip(run(tape, lambda: function(*watched)), cotangents, strict=True)
+    seeded = [(y, g) for y, g in pairs if y is not None and g is not None]
+    watched.clear()
+    del pairs
     found = iter(tape.vjp([y for y, _ in seeded], [g for _, g in seeded], True))
     return [x if x is None else next(found) for x in primals]
 
@@ -101,8 +108,10 @@ def push_forward(
     trace = Tangents()
     pairs = zip(primals, tangents, strict=True)
     watched = [x if v is None else trace.watch(x, v) for x, v in pairs]
-    with running(trace):
-        return [y if y is None else trace.tangent_of(y) for y in function(*watched)]
+    return run(
+        trace,
+        lambda: [y if y is None else trace.tangent_of(y) for y in function(*watched)],
+    )
 
 
 def transposed(linear: Function, like: Changes, changes: Changes) -> Changes:
