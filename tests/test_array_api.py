@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import cxarray as cx
-from oracle import sample
+from oracle import DTYPES, sample
 
 INFO = cx.__array_namespace_info__()
 NUMPY_INFO = np.__array_namespace_info__()
@@ -94,6 +94,50 @@ def test_finfo_of_float32_survives_pickling():
     assert (limits.eps, limits.bits) == (2.0**-23, 32)
 
 
+def test_clip_takes_either_bound_alone():
+    host = sample(9, "i4")
+    x = cx.asarray(host)
+    assert_same(cx.clip(x), host)
+    assert_same(cx.clip(x, 1), np.clip(host, 1, None))
+    assert_same(cx.clip(x, max=1), np.clip(host, None, 1))
+    assert_same(cx.clip(x, -1, max=2), np.clip(host, -1, 2))
+    assert_same(cx.clip(x, -1, a_max=2), np.clip(host, -1, 2))
+
+
+def with_ties_and_extremes(dtype):
+    if dtype.kind == "b":
+        return sample((3, 8), dtype)
+    if dtype.kind in "iu":
+        values = [np.iinfo(dtype).min, np.iinfo(dtype).max, 0, 1, 2]
+    else:
+        least = np.finfo(dtype).smallest_subnormal
+        values = [0.0, -0.0, least, -least, 1.5, INFINITY, -INFINITY]
+        values += [1.5 + 1j, 1.5 - 1j] if dtype.kind == "c" else []
+    return np.random.default_rng(0).choice(np.array(values, dtype), (3, 8))
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_descending_sort_is_stable(dtype, axis):
+    host = with_ties_and_extremes(dtype)
+    backwards = np.argsort(np.flip(host, axis), axis, stable=True)
+    order = host.shape[axis] - 1 - np.flip(backwards, axis)
+    want = np.take_along_axis(host, order, axis)
+    x = cx.asarray(host)
+    assert_same(cx.argsort(x, axis=axis, descending=True), order)
+    assert_same(cx.sort(x, axis=axis, descending=True), want)
+    x.sort(axis, descending=True)
+    assert_same(x, want)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "c8", "c16"])
+def test_a_descending_sort_leaves_nan_last(dtype):
+    host = np.array([1, np.nan, -INFINITY, 3, -np.nan], dtype)
+    order = np.array([3, 0, 2, 1, 4])
+    assert_same(cx.argsort(host, descending=True), order)
+    assert np.array(cx.sort(host, descending=True)).tobytes() == host[order].tobytes()
+
+
 def test_diff_takes_none_for_no_values():
     x = sample(6, "i4")
     assert_same(cx.diff(cx.asarray(x), prepend=None, append=None), np.diff(x))
@@ -127,10 +171,24 @@ def test_arange_has_an_exact_start():
 # Special values
 
 
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+def test_tanh_at_infinity_takes_the_sign_of_the_imaginary_part(dtype):
+    # sin(2 y), from which C99 takes it, is positive at 1 and negative at 2.
+    parts = [(x, y) for x in (1, -1) for y in (1, 2, -1, -2)]
+    z = cx.asarray([complex(x * INFINITY, y) for x, y in parts], dtype)
+    assert_same(cx.tanh(z), np.array([complex(x, y * 0.0) for x, y in parts], dtype))
+
+
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+def test_complex_expm1_of_zero_has_a_positive_real_part(dtype):
+    parts = [(x, y) for x in (0.0, -0.0) for y in (0.0, -0.0)]
+    z = cx.asarray([complex(x, y) for x, y in parts], dtype)
+    assert_same(cx.expm1(z), np.array([complex(0, y) for _, y in parts], dtype))
+
+
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-def test_floor_division_with_an_infinity_is_pythons(dtype):
-    # The standard allows this, or else the floor of the quotient.
+def test_floor_division_with_an_infinity_is_the_quotient(dtype):
     pairs = [(a, b) for a in (INFINITY, -INFINITY) for b in (2.0, -2.0)]
     pairs += [(b, a) for a, b in pairs]
     x, y = cx.asarray(pairs, dtype).T
-    assert_same(x // y, np.array([a // b for a, b in pairs], dtype))
+    assert_same(x // y, np.array([a / b for a, b in pairs], dtype))

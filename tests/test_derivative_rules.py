@@ -1,5 +1,7 @@
 """Each kind of operation under `vjp`, `jvp` and `vmap`, and twice differentiated."""
 
+import functools
+
 import numpy as np
 import pytest
 
@@ -422,3 +424,24 @@ def test_mapping_integers_and_bits():
         return bits >> 60, cx.cumsum(bits & 3), cx.sort(bits), (x > 0).any(), x.argmax()
 
     assert_maps(program, sample((3, 5)))
+
+
+@functools.cache
+def offset_dtype():
+    return cx.register_dtype(
+        [("offset_sixteenths", "uint8")],
+        storage=cx.uint8,
+        compute=cx.float32,
+        decode=lambda bits: (bits.astype(cx.float32) - 128) / 16,
+        encode=lambda x: (cx.rint(x * 16) + 128).clip(0, 255).astype(cx.uint8),
+    )
+
+
+@pytest.mark.parametrize("gradient", [cx.grad, cx.jacfwd])
+def test_a_dtype_whose_zero_has_bits_set(gradient):
+    def loss(x):
+        y = x.astype(offset_dtype())
+        y[0], y[1] = y[2] * y[2], 1
+        return y[:3].astype("float32").sum()
+
+    assert gradient(loss)(cx.ones(4, "float32")).tolist() == [0, 0, 3, 0]

@@ -42,6 +42,7 @@ REPEATS = 200
 
 @pytest.mark.parametrize("size", [16, 40_000])
 @pytest.mark.parametrize("call", CALLS + BAD_CALLS)
+@cx.options(fallback="allow")
 def test_repeating_a_call_keeps_nothing(call, size):
     host = np.ones(size)
     x = cx.asarray(host)

@@ -206,10 +206,10 @@ def test_clip_arguments():
     assert_matches_numpy(lambda xp, x: (x.clip(min=1), x.clip(max=1), x.clip(1)), x)
     assert_matches_numpy(lambda xp, x: (xp.clip(x, 0, 1, out=x) is x, x), x)
     assert_matches_numpy(lambda xp, x: xp.clip(x, 0.5, 1, out=x), x)
-    assert_matches_numpy(lambda xp, x: xp.clip(x, 1), x)
+    assert_matches_numpy(lambda xp, x: xp.clip(x, a_min=0, a_max=1), x)
     assert_matches_numpy(lambda xp: xp.clip(5, 0, 2))
     with pytest.raises(ValueError, match="clip"):
-        cx.clip(x, 0, 1, min=0)
+        cx.clip(x, a_min=0, a_max=1, min=0)
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)

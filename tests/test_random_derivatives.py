@@ -39,7 +39,11 @@ class SmoothProgram(Program):
                 cx.checkpoint(run)(lines[start : start + sizes[0]], sizes[1:])
 
         run(self.lines, [17, 5] if checkpoints else [])
-        return reads
+        # It is in a cycle, and a later test's flush would compute what it holds.
+        results = reads.copy()
+        reads.clear()
+        scope.clear()
+        return results
 
     def create(self):
         shape = tuple(self.random.choices([1, 2, 3, 5], k=self.random.randint(1, 3)))

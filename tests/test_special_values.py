@@ -61,6 +61,20 @@ def divide_unbounded(a, b):
     return np.where(np.isinf(a) & (abs(b) > 4), a / quarter, a / b)
 
 
+def standard_expm1(z):
+    return np.where(np.isfinite(z) & (z != 0), np.expm1(z), np.exp(z) - 1)
+
+
+def standard_tanh(z):
+    limit = make_complex(np.sign(z.real), np.copysign(0, z.imag))
+    return np.where(np.isinf(z.real), limit, np.tanh(z))
+
+
+def standard_tan(z):
+    turned = standard_tanh(make_complex(z.imag, z.real))
+    return make_complex(turned.imag, turned.real)
+
+
 # A second right answer, by name and kind of dtype.
 ALSO_RIGHT = {
     # Whether a product is fused, and so escapes overflow, depends on the processor.
@@ -73,7 +87,14 @@ ALSO_RIGHT = {
     # NumPy's denominator overflows, which turns an infinite quotient into NaN.
     ("divide", "c"): divide_unbounded,
     # NumPy multiplies inf by 0. The Array API gives expm1 the special values of exp.
-    ("expm1", "c"): lambda z: np.where(np.isfinite(z), np.expm1(z), np.exp(z) - 1),
+    ("expm1", "c"): standard_expm1,
+    # The Array API fixes the sign of the zero in a limit at infinity.
+    ("tanh", "c"): standard_tanh,
+    ("tan", "c"): standard_tan,
+    # It prefers the floor of the quotient to Python's answer.
+    ("floor_divide", "f"): lambda a, b: np.where(
+        np.isinf([a, b]).any(0), a / b, a // b
+    ),
 }
 
 # Which of two equal zeros NumPy takes varies with the dtype, layout and processor.

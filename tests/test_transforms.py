@@ -432,3 +432,16 @@ def test_an_assertion_may_read_a_traced_array(gradient):
         return x * x
 
     assert gradient(loss)(3.0) == 6
+
+
+@pytest.mark.devices("gpu")
+@pytest.mark.unsampled
+def test_the_gradient_of_a_scatter_follows_its_arrays_to_the_gpu():
+    def loss(x):
+        x[cx.asarray([0], device="gpu")] = x[1]
+        return (x * x).sum()
+
+    with cx.options(device="auto"), cx.profile() as cost:
+        slope = cx.grad(loss)(cx.asarray([1, 2], "float32", device="gpu"))
+        assert slope.tolist() == [0, 8]
+    assert cost.cpu_kernels == 0

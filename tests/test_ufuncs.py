@@ -79,6 +79,11 @@ def check_outcome(name, operands, results):
     if isinstance(wanted, type) or isinstance(results, type):
         assert results is wanted, message
         return
+    if name in ("floor_divide", "divmod") and wanted[0].dtype.kind == "f":
+        # With an infinity, the Array API's answer is the plain quotient.
+        infinite = np.isinf(operands[0]) | np.isinf(operands[1])
+        (quotient,) = outcome(np.divide, *operands)
+        wanted = (np.where(infinite, quotient, wanted[0]), *wanted[1:])
     row = ROWS.get(name, {"max_ulp": 0, "complex_ulp": 0})
     is_complex = any(x.dtype.kind == "c" for x in operands)
     exact = row["complex_ulp"] == 0 if is_complex else row["max_ulp"] <= 0.5

@@ -19,4 +19,5 @@
 #include "cxarray/scalar/power.h"
 #include "cxarray/scalar/remainder.h"
 #include "cxarray/scalar/representation.h"
+#include "cxarray/scalar/threefry.h"
 #include "cxarray/scalar/trigonometric.h"

@@ -107,9 +107,10 @@ CX_INLINE Complex<R> expm1(Complex<R> z) {
   const Complex<R> w = exp_along(z, unit);
   // 1 - cos(y) == sin(y)^2 / (1 + cos(y)) keeps the digits where the cosine is near 1.
   const R versine = unit.im * unit.im / (R(1.0f) + unit.re);
+  // Adding +0 turns the real part of -0 + 0i into the +0 that the Array API asks for.
+  const R drop = where(z.im == R(0.0f), R(0.0f), -versine);
   const MaskOf<R> near_zero = abs(z.re) < R(1.0f) && unit.re > R(0.5f);
-  return {where(near_zero, mul_add(expm1(z.re), unit.re, -versine), w.re - R(1.0f)),
-          w.im};
+  return {where(near_zero, mul_add(expm1(z.re), unit.re, drop), w.re - R(1.0f)), w.im};
 }
 
 /// `log(abs(z))`, accurately near the unit circle.

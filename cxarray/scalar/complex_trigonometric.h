@@ -67,7 +67,8 @@ CX_COLD Complex<R> tanh(Complex<R> z) {
   const MaskOf<R> far = abs(z.re) >= saturated;
   if (CX_LIKELY(!any(far || !isfinite(z)))) return w;
   const R decay = exp(-abs(z.re));
-  const MaskOf<R> vanishes = z.im == R(0.0f) || (isinf(z.re) && !isfinite(z.im));
+  // At infinity the Array API gives the zero the sign of y, where C99 takes sin(2 y).
+  const MaskOf<R> vanishes = z.im == R(0.0f) || isinf(z.re);
   w.re = where((far && isfinite(z.im)) || isinf(z.re), copysign(R(1.0f), z.re), w.re);
   w.im = where(far, R(4.0f) * top * decay * decay, w.im);
   return {where(z.re == R(0.0f), z.re, w.re),

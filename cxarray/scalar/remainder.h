@@ -59,7 +59,10 @@ CX_INLINE IfFloat<R> floor_divide(R a, R b) {
   const R below = floor(estimate);
   const R whole = where(estimate - below > R(0.5f), below + R(1.0f), below);
   const R by_zero = flip_sign(a * Traits<R>::infinity(), b);
-  return where(b == R(0.0f), by_zero, copysign(whole, flip_sign(a, b)));
+  const R quotient = where(b == R(0.0f), by_zero, copysign(whole, flip_sign(a, b)));
+  // With an infinity the Array API prefers floor(a / b), where Python gives NaN or -1.
+  const MaskOf<R> unbounded = isinf(a) || isinf(b);
+  return CX_LIKELY(!any(unbounded)) ? quotient : where(unbounded, a / b, quotient);
 }
 
 }  // namespace scalar

@@ -53,6 +53,30 @@ def _sorts(xp: Any, x: Any) -> tuple[Any, ...]:
     return xp.sort(x[:, :9], 0), xp.argsort(x[:15].ravel(), kind="stable")
 
 
+def _products(xp: Any, x: Any) -> tuple[Any, ...]:
+    small = x[:, :300].reshape(-1, 5, 5)
+    return x[:40, :90] @ x[:50, :90].T.conj(), x @ x[0], small @ small.mT
+
+
+def _transforms(xp: Any, x: Any) -> tuple[Any, ...]:
+    # 67 is a prime, and the long line takes several passes on the GPU.
+    return xp.fft.fft2(x[:, :60]), xp.fft.irfft(xp.fft.rfft(x.real.ravel()[:6000]))
+
+
+def _recurrence(xp: Any, x: Any) -> tuple[Any, ...]:
+    a = x / 8 if x.dtype.kind in "fc" else x.copy()
+    if xp is cx:
+        return (cx.linear_recurrence(a, x),)
+    for t in range(1, len(x)):
+        x[t] += a[t] * x[t - 1]
+    return (x,)
+
+
+def _small_matrices(xp: Any, x: Any) -> tuple[Any, ...]:
+    a = x[:, :16].reshape(-1, 4, 4) + 30 * xp.eye(4, dtype=x.dtype)
+    return xp.linalg.solve(a, a.mT), xp.linalg.det(a), xp.linalg.cholesky(a)
+
+
 # Each takes a namespace and an array, and gives arrays.
 _FAMILIES: dict[str, Callable[[Any, Any], tuple[Any, ...]]] = {
     "elementwise": lambda xp, x: (x * x + 2, xp.where(x.real > 2, x, -x)),
@@ -75,7 +99,10 @@ _FAMILIES: dict[str, Callable[[Any, Any], tuple[Any, ...]]] = {
     "scattered sums": _add_at,
     "scans": lambda xp, x: (x.cumsum(0, x.dtype), x.cumsum(1, x.dtype)),
     "sorts": _sorts,
-    "matmul": lambda xp, x: (x[:9, :40] @ x[:30, :40].T,),
+    "matmul": _products,
+    "FFTs": _transforms,
+    "recurrences": _recurrence,
+    "small matrices": _small_matrices,
 }
 
 

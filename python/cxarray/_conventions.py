@@ -64,6 +64,13 @@ def any_in_batch(mask: ndarray) -> bool:
     return bool(_core.whole_batch(mask).any())
 
 
+def holds_arrays(value: object) -> bool:
+    """Tell whether a value is a cxarray array, or a list or tuple with one inside."""
+    if isinstance(value, list | tuple):
+        return any(map(holds_arrays, value))
+    return isinstance(value, ndarray)
+
+
 def as_integers(value: Any) -> tuple[int, ...]:
     """Read an integer or a sequence of them, such as a shape."""
     if isinstance(value, Iterable) and getattr(value, "ndim", 1) != 0:

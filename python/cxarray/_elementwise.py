@@ -87,26 +87,35 @@ def clip_method(
     return cast("ndarray", result)
 
 
+def _bound(value: Any, older: Any, name: str) -> Any:
+    """Read a bound of `clip`, which has two names."""
+    if older is MISSING:
+        return None if value is MISSING else value
+    if value is not MISSING:
+        raise ValueError(f"clip: got both {name} and a_{name}. Pass only one of them.")
+    return older
+
+
 @on_common_device
 def clip(
     a: ArrayLike,
-    a_min: ArrayLike | None = MISSING,
-    a_max: ArrayLike | None = MISSING,
-    out: Out = None,
-    *,
     min: ArrayLike | None = MISSING,
     max: ArrayLike | None = MISSING,
+    out: Out = None,
+    *,
+    a_min: ArrayLike | None = MISSING,
+    a_max: ArrayLike | None = MISSING,
     **kwargs: Any,
 ) -> ndarray:
     """Limit values to an interval. A NaN among the values or the bounds gives NaN.
 
     Args:
         a: The values.
-        a_min: The lower bound, or None for none.
-        a_max: The upper bound, or None for none. It wins if the bounds cross.
+        min: The lower bound. Leave it out, or pass None, for none.
+        max: The upper bound, likewise. It wins if the bounds cross.
         out: Where to store the result.
-        min: The Array API's name for `a_min`. It may be given without `max`.
-        max: The Array API's name for `a_max`.
+        a_min: NumPy's older name for `min`.
+        a_max: NumPy's older name for `max`.
         **kwargs: As for any ufunc.
 
     Examples:
@@ -115,14 +124,8 @@ def clip(
         >>> cx.clip([1, 5, 9], max=4)
         array([1, 4, 4])
     """
-    if a_min is MISSING and a_max is MISSING:
-        a_min = None if min is MISSING else min
-        a_max = None if max is MISSING else max
-    elif a_min is MISSING or a_max is MISSING:
-        raise TypeError("clip: give both a_min and a_max. Either may be None.")
-    elif min is not MISSING or max is not MISSING:
-        raise ValueError("clip: give either a_min and a_max, or min and max.")
-    return clip_method(a, a_min, a_max, out, **kwargs)
+    low, high = _bound(min, a_min, "min"), _bound(max, a_max, "max")
+    return clip_method(a, low, high, out, **kwargs)
 
 
 def _array_or_scalar(x: ArrayLike) -> ndarray:

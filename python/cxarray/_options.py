@@ -155,7 +155,8 @@ def set_options(**settings: Unpack[Settings]) -> None:
             - `threads`: how many threads a kernel uses. 0, the default, is every core.
             - `eager`: whether each operation runs at once, unfused, for debugging.
             - `deterministic`: whether the GPU must give the same bits on every run.
-            - `fallback`: "allow" runs on the CPU what the GPU cannot; "error" raises.
+            - `fallback`: "allow" runs on the CPU what the GPU cannot, and in NumPy what
+              cxarray lacks; "error" raises.
 
     Examples:
         >>> cx.set_options(deterministic=False)

@@ -12,7 +12,13 @@ from numpy.typing import ArrayLike
 
 from cxarray import _core
 from cxarray import _ufuncs as ufuncs
-from cxarray._conventions import along, as_extent, normalize_axis, on_common_device
+from cxarray._conventions import (
+    along,
+    as_extent,
+    holds_arrays,
+    normalize_axis,
+    on_common_device,
+)
 from cxarray._core import asarray, iota, ndarray
 from cxarray._manipulation import moveaxis
 from cxarray._quantiles import median
@@ -124,15 +130,9 @@ _MODES: dict[str, tuple[Callable[[_Side, Any], None], str | None, Any]] = {
 }
 
 
-def _holds_arrays(value: object) -> bool:
-    if isinstance(value, list | tuple):
-        return any(map(_holds_arrays, value))
-    return isinstance(value, ndarray)
-
-
 def _pairs(value: Any, ndim: int, name: str) -> list[_Pair]:
     """Give a value for each end of each axis. Those that are cxarrays stay lazy."""
-    table = asarray(value) if _holds_arrays(value) else np.asarray(value)
+    table = asarray(value) if holds_arrays(value) else np.asarray(value)
     if table.size == 1 or (table.size == 2 and table.shape != (2, 1)):
         ends = table.reshape(-1)
         return [(ends[0], ends[-1])] * ndim

@@ -99,6 +99,13 @@ CX_UNARY(frexp_exponent, {
     .result = Role::int32,
     .ufunc = false,
 })
+CX_BINARY(threefry, {
+    .name = "threefry",
+    .doc = "Hash a counter with a key, to 64 random bits.",
+    .types = only(Type::uint64),
+    .cost = Cost::transcendental,
+    .ufunc = false,
+})
 
 // float16, as its bits.
 

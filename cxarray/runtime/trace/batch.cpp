@@ -18,7 +18,7 @@ Value Batch::watch(const Value& all) {
                      all.shape(), size_);
   }
   Value first = without_axis(all, 0);
-  Value one = fresh(size_ == 0 ? Place(first).zeros() : first);
+  Value one = fresh(size_ == 0 ? Place(first).stand_in() : first);
   keep(one, all);
   return one;
 }

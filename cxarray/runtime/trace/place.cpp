@@ -26,8 +26,12 @@ Place Place::flat() const {
 }
 
 Value Place::zeros() const {
+  // A registered dtype, such as one with an offset, may have other bits for zero.
+  return dtype.codec() ? repeated(dtype, 0, shape(), device) : stand_in();
+}
+
+Value Place::stand_in() const {
   constexpr std::byte kZero[kMaxItemSize]{};
-  // Not every dtype can encode a zero, and then the bits do not matter.
   Value value = scalar(dtype, kZero);
   value.layout = *value.layout.broadcast(shape());
   value.device = device;

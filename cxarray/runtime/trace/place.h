@@ -26,6 +26,8 @@ struct Place {
   [[nodiscard]] Place flat() const;
   /// A view that shows zero at each element.
   [[nodiscard]] Value zeros() const;
+  /// A view of this dtype and shape, for a use that ignores the elements.
+  [[nodiscard]] Value stand_in() const;
   /// A value that broadcasts to this place, which is whole, as a node of its bytes.
   [[nodiscard]] Value arranged(const Value& value) const;
   /// This window on another node of the same arrangement.

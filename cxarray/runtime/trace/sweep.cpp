@@ -122,7 +122,7 @@ std::vector<Value> Sweep::values_of(const std::vector<Use>& uses) const {
     const auto again = use.needed ? replayed_.find(&use) : replayed_.end();
     values.push_back(again != replayed_.end()  ? again->second
                      : use.needed && use.saved ? *use.saved
-                                               : use.place.zeros());
+                                               : use.place.stand_in());
   }
   return values;
 }

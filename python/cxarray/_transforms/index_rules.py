@@ -108,7 +108,8 @@ class _Assign(_Indexed):
         if wanted[1]:
             # Of the values for one element, only the last has any effect.
             numbers = _core.iota(x[1].size, device=g.device).reshape(x[1].shape)
-            last = self._assign(_core.full(g.shape, 0, np.int64), numbers, indices)
+            blank = _core.full(g.shape, 0, np.int64, device=g.device)
+            last = self._assign(blank, numbers, indices)
             counts = self._gather(last, indices) == numbers
             changes[1] = _core.where(counts, self._gather(g, indices), 0)
         return changes
@@ -153,7 +154,10 @@ class _Combine(_Indexed):
             ndim -= 1
         indices = [index.reshape(index.shape[:ndim]) for index in indices]
         inside = [axis for axis in range(ndim) if rest[axis] != 1]
-        indices += [along(_core.iota(rest[axis]), axis, ndim) for axis in inside]
+        indices += [
+            along(_core.iota(rest[axis], device=table.device), axis, ndim)
+            for axis in inside
+        ]
         kept = (*table.shape[:count], *(rest[axis] for axis in inside), *rest[ndim:])
         axes = [*self._axes, *inside]
         return Places(

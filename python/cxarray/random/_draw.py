@@ -25,8 +25,8 @@ Blocks: TypeAlias = dict[tuple[Variate, int, str], tuple[int, ndarray]]
 SMALL_DRAW = 1024
 _BLOCK = 4096
 
-# The hashes of more words than this exceed the budget for pending work. The flush would
-# come in mid-formula and store every temporary, so such a draw is made in pieces.
+# A long formula on more words than this exceeds the budget for pending work. The flush
+# would come in mid-formula and store every temporary, so such a draw is made in pieces.
 _MOST_PENDING_WORDS = 6 << 20
 _WORDS_IN_A_PIECE = 1 << 21
 
@@ -65,7 +65,7 @@ class Draw:
             values = self._from_block(variate)
             self._lane += variate.words
             return values
-        return self.fill(lambda piece: piece._compute(variate), variate.words)
+        return self._compute(variate)
 
     def fill(
         self, sample: Callable[..., ndarray], words: int, *parameters: ndarray

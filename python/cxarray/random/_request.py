@@ -6,7 +6,14 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from cxarray import _core
-from cxarray._conventions import Integers, Out, as_extent, as_integers, out_dtype
+from cxarray._conventions import (
+    Integers,
+    Out,
+    as_extent,
+    as_integers,
+    holds_arrays,
+    out_dtype,
+)
 from cxarray._core import asarray, ndarray, where
 from cxarray._dtypes import kind_of
 
@@ -22,13 +29,6 @@ class Rule(NamedTuple):
 
 NON_NEGATIVE = Rule("non-negative", lambda x: x < 0)
 POSITIVE = Rule("positive", lambda x: x <= 0)
-
-
-def holds_arrays(value: object) -> bool:
-    """Tell whether a value is a cxarray array, or a list or tuple with one inside."""
-    if isinstance(value, list | tuple):
-        return any(map(holds_arrays, value))
-    return isinstance(value, ndarray)
 
 
 def anywhere(mask: Any) -> bool:

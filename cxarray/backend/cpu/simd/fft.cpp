@@ -7,12 +7,6 @@ namespace cx::cpu::CX_ISA {
 namespace fft {
 namespace {
 
-#if CX_VECTOR_BYTES == 64 || defined(__aarch64__)
-constexpr int kRegisters = 32;
-#else
-constexpr int kRegisters = 16;
-#endif
-
 template <typename T>
 void twiddle(std::byte* group, int64_t count, const std::byte* table, int64_t fine) {
   const Term<T>* const factors = terms<T>(table);

@@ -4,6 +4,7 @@
 
 #include "cxarray/backend/cpu/fft_loops.h"
 #include "cxarray/backend/cpu/simd/floating.h"
+#include "cxarray/backend/cpu/simd/shuffles.h"
 
 #define CX_UNROLL _Pragma("GCC unroll 16")
 
@@ -64,45 +65,12 @@ CX_INLINE bool is_dense(const FftLine& line) {
   return line.step == 2 * sizeof(T) && line.part == sizeof(T);
 }
 
-/// Lane i is lane `source(i)` of `a` followed by `b`.
-template <auto source, typename T>
-CX_INLINE Pack<T> shuffle(Pack<T> a, Pack<T> b) {
-  return []<int... Lane>(auto x, auto y, std::integer_sequence<int, Lane...>) {
-    return Pack<T>(__builtin_shufflevector(x, y, source(Lane, kLanes<T>)...));
-  }(a.vector, b.vector, std::make_integer_sequence<int, kLanes<T>>{});
-}
-
-/// Takes every other lane of each `Within` of `a`, and then of those of `b`.
-template <int Within, int Part>
-constexpr int every_other(int lane, int lanes) {
-  const int source = 2 * (lane % Within) + Part;
-  return lane - lane % Within + source % Within + source / Within * lanes;
-}
-
-template <int Half>
-constexpr int both_halves(int lane, int lanes) {
-  return (Half + lane / (lanes / 2) * 2) * lanes / 2 + lane % (lanes / 2);
-}
-
-template <int Half>
-constexpr int by_turns(int lane, int lanes) {
-  return Half * lanes / 2 + lane / 2 + lane % 2 * lanes;
-}
-
 /// From neighbouring complex numbers in memory.
 template <typename T>
 CX_INLINE Term<T> load_pairs(const std::byte* from) {
-  auto a = Pack<T>::load(from);
-  auto b = Pack<T>::load(from + kRegisterBytes);
-  // AVX2 is slow to move single lanes between the halves of a register.
-  constexpr int kWithin = kRegisterBytes == 32 ? kLanes<T> / 2 : kLanes<T>;
-  if constexpr (kWithin < kLanes<T>) {
-    const Pack<T> lows = shuffle<both_halves<0>>(a, b);
-    b = shuffle<both_halves<1>>(a, b);
-    a = lows;
-  }
-  return {shuffle<every_other<kWithin, 0>>(a, b),
-          shuffle<every_other<kWithin, 1>>(a, b)};
+  const auto a = Pack<T>::load(from);
+  const auto b = Pack<T>::load(from + kRegisterBytes);
+  return {part_of_pairs<0>(a, b), part_of_pairs<1>(a, b)};
 }
 
 template <typename T>

@@ -46,6 +46,12 @@ namespace cx::cpu::CX_ISA {
 
 inline constexpr int kRegisterBytes = CX_VECTOR_BYTES;
 
+#if CX_VECTOR_BYTES == 64 || defined(__aarch64__)
+inline constexpr int kRegisters = 32;
+#else
+inline constexpr int kRegisters = 16;
+#endif
+
 /// How many elements of type T fill a register.
 template <typename T>
 inline constexpr int kLanes = kRegisterBytes / sizeof(T);

@@ -7,12 +7,6 @@
 namespace cx::cpu::CX_ISA {
 namespace {
 
-#if CX_VECTOR_BYTES == 64 || defined(__aarch64__)
-constexpr int kRegisters = 32;
-#else
-constexpr int kRegisters = 16;
-#endif
-
 // OpenBLAS chooses its own instruction set, and Accelerate has a matrix unit.
 #if CX_VECTOR_BYTES > 16
 constexpr int64_t kReach = 128;

@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "cxarray/backend/cpu/simd/native.h"
+#include "cxarray/backend/cpu/simd/shuffles.h"
 #include "cxarray/backend/cpu/transfers.h"
 
 namespace cx::cpu::CX_ISA {
@@ -106,7 +106,7 @@ class Mover {
   static constexpr int64_t kWord = sizeof(Word);
   static constexpr int64_t kItem = Complex ? 2 * kWord : kWord;
   using Vector = native::Vector<Word, N>;
-  using Lanes = std::make_integer_sequence<int, N>;
+  using Words = Pack<Word>;
 
   CX_INLINE static void strided(std::byte* array, int64_t stride, std::byte* real,
                                 std::byte* imag, int64_t step, int64_t count) {
@@ -132,8 +132,8 @@ class Mover {
       if constexpr (Complex) {
         const auto high =
             Vector(collect<kItem, sizeof(Vector)>(from + N / 2 * stride, stride));
-        write(real + i * kWord, every_other<0>(low, high, Lanes()));
-        write(imag + i * kWord, every_other<1>(low, high, Lanes()));
+        write(real + i * kWord, part_of_pairs<0>(Words(low), Words(high)).vector);
+        write(imag + i * kWord, part_of_pairs<1>(Words(low), Words(high)).vector);
       } else {
         write(real + i * kWord, low);
       }
@@ -183,30 +183,18 @@ class Mover {
     if constexpr (way == Way::load && Complex) {
       const auto low = read<Vector>(array);
       const auto high = read<Vector>(array + sizeof low);
-      write(real, every_other<0>(low, high, Lanes()));
-      write(imag, every_other<1>(low, high, Lanes()));
+      write(real, part_of_pairs<0>(Words(low), Words(high)).vector);
+      write(imag, part_of_pairs<1>(Words(low), Words(high)).vector);
     } else if constexpr (way == Way::load) {
       write(real, read<Vector>(array));
     } else if constexpr (Complex) {
       const auto re = read<Vector>(real);
       const auto im = read<Vector>(imag);
-      put(array, interleave<0>(re, im, Lanes()));
-      put(array + sizeof re, interleave<N / 2>(re, im, Lanes()));
+      put(array, shuffle<by_turns<0>>(Words(re), Words(im)).vector);
+      put(array + sizeof re, shuffle<by_turns<1>>(Words(re), Words(im)).vector);
     } else {
       put(array, read<Vector>(real));
     }
-  }
-
-  template <int First, int... Lane>
-  CX_INLINE static Vector every_other(Vector low, Vector high,
-                                      std::integer_sequence<int, Lane...>) {
-    return __builtin_shufflevector(low, high, (First + 2 * Lane)...);
-  }
-
-  template <int First, int... Lane>
-  CX_INLINE static Vector interleave(Vector even, Vector odd,
-                                     std::integer_sequence<int, Lane...>) {
-    return __builtin_shufflevector(even, odd, (First + Lane / 2 + Lane % 2 * N)...);
   }
 };
 
