@@ -97,6 +97,10 @@ def test_the_gradient_of_a_squared_magnitude_is_twice_the_argument():
         (cx.expm1, [-50.0], [np.exp(-50)]),
         (cx.tanh, [30.0, 1000.0], [4 * np.exp(-60), 0]),
         (cx.arcsin, [-1.0, 1.0], [np.inf, np.inf]),
+        (cx.tanh, [1000 + 1j], [0]),
+        (cx.tan, [1 - 1000j], [0]),
+        (lambda x: cx.logaddexp(x, -np.inf), [-np.inf, 0.0], [0.5, 1]),
+        (cx.divide.reduce, [0.0, 2.0], [0.5, 0]),
         (cx.sign, [0j], [0]),
         (cx.angle, [0j], [0]),
     ],
@@ -113,6 +117,20 @@ def test_a_signed_zero_chooses_the_side_of_a_branch_cut(name):
 
     function = getattr(cx, name)
     np.testing.assert_allclose(vjp(function, points(0.0)), vjp(function, points(1e-12)))
+
+
+@pytest.mark.parametrize(
+    ("function", "x", "want"),
+    [
+        (lambda p: p[0] ** p[1], [2.0, 0.0], [[0, 0.5], [0.5, np.log(2) ** 2]]),
+        (lambda p: cx.tanh(p).sum(), [1000.0, 0.0], [[0, 0], [0, 0]]),
+        (lambda p: cx.logaddexp(*p), [-1000.0, 0.0], [[0, 0], [0, 0]]),
+        (lambda p: cx.logaddexp(*p), [1.0, 1.0], [[0.25, -0.25], [-0.25, 0.25]]),
+    ],
+)
+def test_second_derivatives_at_extremes(function, x, want):
+    got = np.array(cx.hessian(function)(cx.asarray(x)))
+    np.testing.assert_allclose(got, want, atol=1e-13)
 
 
 def test_a_product_has_second_derivatives_at_zeros():
@@ -135,7 +153,9 @@ def test_the_gradient_of_a_gather_adds_in_more_than_half_precision():
     assert slope.tolist() == [len(index)]
 
 
-@pytest.mark.parametrize("name", ["hypot", "logaddexp", "logaddexp2", "fmin", "fmax"])
+@pytest.mark.parametrize(
+    "name", ["hypot", "logaddexp", "logaddexp2", "fmin", "fmax", "subtract", "divide"]
+)
 def test_other_reductions(name):
     assert_transforms(lambda x: getattr(cx, name).reduce(x, 1), sample((2, 3)))
 

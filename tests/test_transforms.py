@@ -134,7 +134,7 @@ LOSSES_OF_GRADIENT = {
     "straddling": lambda x: x.view(np.uint8)[4:12].view(np.float64) * 2,
     "written bits": lambda x: x.view(np.int64)[:1].fill(0),
     "no derivative": lambda x: cx.nextafter(x, 9),
-    "no derivative of a reduction": cx.subtract.reduce,
+    "no derivative of a reduction": cx.power.reduce,
     "another thread": lambda x: ThreadPoolExecutor(1).submit(cx.sin, x).result(),
 }
 
@@ -445,3 +445,11 @@ def test_the_gradient_of_a_scatter_follows_its_arrays_to_the_gpu():
         slope = cx.grad(loss)(cx.asarray([1, 2], "float32", device="gpu"))
         assert slope.tolist() == [0, 8]
     assert cost.cpu_kernels == 0
+
+
+def test_a_batch_may_not_share_a_draw_but_a_jacobian_does():
+    rng = cx.random.default_rng(0)
+    with pytest.raises(RuntimeError, match="whole batch"):
+        cx.vmap(lambda x: x + rng.normal())(cx.ones(2))
+    got = cx.jacfwd(lambda x: x * rng.normal(size=2))(cx.ones(2))
+    assert got.diagonal().tolist() == cx.random.default_rng(0).normal(size=2).tolist()

@@ -1,5 +1,6 @@
 #include "cxarray/graph/partials.h"
 
+#include <bit>
 #include <map>
 #include <numbers>
 #include <vector>
@@ -80,7 +81,7 @@ Term times_i(const Term& z) { return complex(-imag_part(z), real_part(z)); }
 Term nonzero(const Term& x) { return where(is_zero(x), 1, x); }
 
 /// `1 / x`, or 0 at 0.
-Term inverse(const Term& x) { return where(is_zero(x), 0, 1 / x); }
+Term inverse(const Term& x) { return where(is_zero(x), 0, 1 / nonzero(x)); }
 
 /// 1 where `x` is the element that an op chose as `y`, and 0 elsewhere.
 Term chosen(const Term& x, const Term& y) {
@@ -98,8 +99,39 @@ Term share(std::span<const Value> operands, size_t i, const Term& y) {
 
 /// The slope of `y = x ** w` in `x`, or else in `w`. It is 0 for `x ** 0` and `0 ** w`.
 Term power_slope(bool in_x, const Term& x, const Term& w, const Term& y) {
-  if (in_x) return w * call<"power"_op>(x, nonzero(w) - 1);
-  return y * call<"log"_op>(nonzero(x));
+  if (!in_x) return y * call<"log"_op>(nonzero(x));
+  // An exponent that is traced must stay itself wherever the formula allows.
+  const Term exponent =
+      w.node->identity == 0 ? nonzero(w) : where(is_zero(x), nonzero(w), w);
+  return w * call<"power"_op>(x, exponent - 1);
+}
+
+/// `x` or `-x`, whichever has no positive real part.
+Term leftward(const Term& x) { return where(call<"less"_op>(real_part(x), 0), x, -x); }
+
+/// `1 / cosh(x) ** 2`, with no overflow in between.
+Term sech_squared(const Term& x) {
+  const Term decay = call<"exp"_op>(2 * leftward(x));
+  return 4 * decay / square(1 + decay);
+}
+
+/// The share of `own` in a sum of the exponentials of two logarithms.
+template <Op exp>
+Term share_of_sum(const Term& own, const Term& other) {
+  const Term tie =
+      map("logical_and"_op, call<"equal"_op>(own, other), map("isinf"_op, own));
+  const Term lead = where(tie, 0, own) - where(tie, 0, other);
+  const Term decay = call<exp>(leftward(lead));
+  return where(call<"less"_op>(lead, 0), decay, 1) / (1 + decay);
+}
+
+/// True at index 0 of the axis that an ordered reduction runs along.
+Term is_first(const Term& x, AxisSet axes) {
+  if (axes == 0) return constant(Type::boolean, 1);
+  const size_t axis = std::countr_zero(axes);
+  Value positions = iota(x.shape()[axis], x.device);
+  while (positions.ndim() < x.ndim() - axis) positions = with_axis(positions, 1);
+  return map("equal"_op, positions, constant(Type::int64, 0));
 }
 
 /// `side / (x^2 + w^2)`, with no overflow in between, and 0 at the origin.
@@ -196,8 +228,8 @@ Partial map_partial(Op op, std::span<const Value> operands, const Value& result,
     case "log10"_op:        return holomorphic(1 / ln10 / x);
     case "log1p"_op:        return holomorphic(1 / (1 + x));
     // Not exp(own - y), which magnifies the rounding of a large y.
-    case "logaddexp"_op:    return holomorphic(1 / (1 + call<"exp"_op>(other - own)));
-    case "logaddexp2"_op:   return holomorphic(1 / (1 + call<"exp2"_op>(other - own)));
+    case "logaddexp"_op:    return holomorphic(share_of_sum<"exp"_op>(own, other));
+    case "logaddexp2"_op:   return holomorphic(share_of_sum<"exp2"_op>(own, other));
 
     case "cis"_op:          return holomorphic(times_i(y));
     case "sin"_op:          return holomorphic(call<"cos"_op>(x));
@@ -205,8 +237,9 @@ Partial map_partial(Op op, std::span<const Value> operands, const Value& result,
     case "sinh"_op:         return holomorphic(call<"cosh"_op>(x));
     case "cosh"_op:         return holomorphic(call<"sinh"_op>(x));
     // Not 1 + y^2 and 1 - y^2, which cancel where y saturates.
-    case "tan"_op:          return holomorphic(square(1 / call<"cos"_op>(x)));
-    case "tanh"_op:         return holomorphic(square(1 / call<"cosh"_op>(x)));
+    case "tan"_op:          return holomorphic(x.is_real() ? square(1 / call<"cos"_op>(x))
+                                                           : sech_squared(times_i(x)));
+    case "tanh"_op:         return holomorphic(sech_squared(x));
     // A product of two roots has the function's own branch cuts, and cannot overflow.
     case "arcsin"_op:       return holomorphic(1 / (sqrt(1 - x) * sqrt(1 + x)));
     case "arccos"_op:       return holomorphic(-1 / (sqrt(1 - x) * sqrt(1 + x)));
@@ -270,6 +303,16 @@ Partial reduce_partial(Op op, const Value& operand, const Value& result, AxisSet
       const Term factors = nonzero(x);
       const Term rest = reduce(op, factors, axes, true) / factors;
       return holomorphic(where(is_zero(others), rest, lone * rest));
+    }
+    case "subtract"_op: {
+      const Term one = constant(real_of(x.type()), 1);
+      return holomorphic(where(is_first(x, axes), one, -one));
+    }
+    case "divide"_op: {
+      const Term first = is_first(x, axes);
+      const Term divisors = where(first, 1, x);
+      return holomorphic(
+          where(first, reduce(op, divisors, axes, true), -Term(result) / divisors));
     }
     case "hypot"_op:
       return holomorphic(x / nonzero(result));

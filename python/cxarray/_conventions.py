@@ -3,6 +3,7 @@
 import functools
 import operator
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from types import FrameType
@@ -27,6 +28,14 @@ class _Missing:
 
 
 MISSING: Any = _Missing()
+
+
+class _Mapping(threading.local):
+    is_on = False
+
+
+# Whether this thread is inside a function that `vmap` has called.
+mapping = _Mapping()
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

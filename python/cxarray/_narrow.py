@@ -195,6 +195,4 @@ def define(name: str) -> bool:
 
 def scalar_type(name: str) -> Any:
     """Give `cx.bfloat16` and the like."""
-    if name not in NAMES:
-        raise AttributeError(f"module 'cxarray' has no attribute {name!r}", name=name)
     return _core.supported_dtype(name).type

@@ -75,7 +75,7 @@ class profile:
 
     @property
     def fallbacks(self) -> int:
-        """The kernels that were meant for the GPU and ran on the CPU."""
+        """The kernels that were meant for the GPU and ran on the CPU, or in NumPy."""
         return self._count("fallbacks")
 
     @property

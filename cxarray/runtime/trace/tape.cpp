@@ -113,10 +113,11 @@ bool Tape::takes(const Record& record) const {
 
 /// The `z` of `abs(z) ** 2`, whose derivative needs no root and is smooth at zero.
 const Tape::Use* Tape::squared_magnitude(const Record& record) const {
+  if (record.kind != Kind::map) return nullptr;
   const Value& base = record.operands[0];
   const bool squares = record.op == "square"_op ||
                        (record.op == "power"_op && is_constant(record.operands[1], 2));
-  if (record.kind != Kind::map || !squares || !follows(base)) return nullptr;
+  if (!squares || !follows(base)) return nullptr;
   const size_t index = origins_.at(base.node->identity).entry;
   if (index == kNoEntry) return nullptr;
   const Entry& entry = entries_[index];

@@ -14,7 +14,7 @@ from cxarray._transforms.arguments import (
     require_callable,
 )
 from cxarray._transforms.derivatives import Recorded, forward
-from cxarray._transforms.mapping import vmap
+from cxarray._transforms.mapping import over_batch
 
 
 def _is_complex(x: ndarray) -> bool:
@@ -44,9 +44,9 @@ def _check_kinds(
         and any(map(_is_complex, outputs))
     ):
         raise TypeError(
-            f"{caller}: a complex result has one derivative in a complex argument only "
-            "if the function is holomorphic. Pass holomorphic=True if it is, or else "
-            "make the real and imaginary parts separate arguments."
+            f"{caller}: a complex result or gradient has one derivative in a complex "
+            "argument only if it is holomorphic. Pass holomorphic=True if it is, or "
+            "else make the real and imaginary parts separate arguments."
         )
 
 
@@ -114,7 +114,7 @@ def _by_columns(
         return tangent
 
     columns, output_structure = _trees.flatten(
-        vmap(column, axis_size=basis.size)(basis.directions)
+        over_batch(column, axis_size=basis.size)(basis.directions)
     )
     _check_kinds(inputs, columns, holomorphic, caller)
 
@@ -136,7 +136,7 @@ def _by_rows(
     call = Recorded(fun, argument, has_aux, caller)
     _check_kinds(call.inputs, call.outputs, holomorphic, caller)
     basis = _Basis(call.outputs, holomorphic)
-    rows = vmap(lambda g: call.pull_back(g, last=True), axis_size=basis.size)(
+    rows = over_batch(lambda g: call.pull_back(g, last=True), axis_size=basis.size)(
         basis.directions
     )
 

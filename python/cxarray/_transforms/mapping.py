@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from cxarray import _core, _trees
-from cxarray._conventions import as_extent, normalize_axis
+from cxarray._conventions import as_extent, mapping, normalize_axis
 from cxarray._core import Batch, ndarray
 from cxarray._manipulation import moveaxis
 from cxarray._transforms import traces
@@ -84,8 +84,7 @@ def vmap(
     `fun` is called once, and each operation in it acts on the whole batch. So it cannot
     read a value that depends on a mapped argument, as `if` and a boolean index do. It
     gets copies of the mapped arguments, which it may change. A side effect happens
-    once, so the whole batch shares the random numbers that it draws. For separate ones,
-    draw them outside and map over them.
+    once, so it may not draw random numbers: draw them outside and map over them.
 
     Args:
         fun: A function of arrays, or of containers of them.
@@ -100,6 +99,25 @@ def vmap(
         array([3., 4.])
     """
     require_callable(fun, "vmap")
+
+    @functools.wraps(fun)
+    def without_draws(*args: Any, **keywords: Any) -> Any:
+        before, mapping.is_on = mapping.is_on, True
+        try:
+            return fun(*args, **keywords)
+        finally:
+            mapping.is_on = before
+
+    return over_batch(without_draws, in_axes, out_axes, axis_size)
+
+
+def over_batch(
+    fun: Callable[..., Any],
+    in_axes: Any = 0,
+    out_axes: Any = 0,
+    axis_size: int | None = None,
+) -> Callable[..., Any]:
+    """Do as `vmap` does, for a batch whose elements are meant to share their draws."""
 
     @functools.wraps(fun)
     def mapped(*args: Any, **keywords: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from cxarray._conventions import mapping
 from cxarray._core import ndarray
 from cxarray.random._draw import Blocks, Draw
 from cxarray.random._threefry import WHOLE_WORD
@@ -74,6 +75,11 @@ class Stream:
 
     def reserve(self, shape: tuple[int, ...]) -> Draw:
         """Take the next positions, one for each element."""
+        if mapping.is_on:
+            raise RuntimeError(
+                "vmap: the function runs once, so one draw of random numbers would "
+                "serve the whole batch. Draw them outside, and map over them."
+            )
         _ = self.seed_seq
         with _lock:
             draw = Draw(self._key, self._blocks, self._position, shape)
