@@ -26,6 +26,7 @@ MOST_MODULES = 60
 # NumPy's parameters that ours do not take by name.
 KNOWN_GAPS = {
     "array": {"ndmax"},
+    "clip": {"a_min", "a_max"},  # Keywords here: the Array API names their positions.
     "einsum_path": {"einsum_call"},  # NumPy documents it as private.
     "fill": {"value"},
     **{f"unique_{kind}": {"x"} for kind in ("all", "counts", "inverse", "values")},

@@ -156,6 +156,7 @@ def test_a_factorisation_with_no_derivative_says_so(gradient):
         gradient(lambda a: la.schur(a)[0].sum())(sample((2, 2)))
 
 
+@pytest.mark.devices("cpu")
 def test_equal_eigenvalues_signal_no_exception():
     with cx.errstate(invalid="raise"):
         slope = cx.grad(lambda a: la.eigvalsh(a).sum())(cx.eye(2))

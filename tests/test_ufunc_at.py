@@ -8,7 +8,7 @@ import pytest
 
 import cxarray as cx
 from cxarray import _at, _core
-from oracle import DTYPES, assert_matches_numpy, sample
+from oracle import DTYPES, assert_matches_numpy, sample, tuned
 
 REORDERABLE = ["add", "subtract", "multiply", "minimum", "maximum", "fmin", "fmax"]
 REORDERABLE += ["bitwise_and", "bitwise_or", "bitwise_xor"]
@@ -261,3 +261,21 @@ def test_a_new_size_or_number_traces_nothing(monkeypatch):
     x = cx.zeros(50)
     cx.add.at(x, INDEX, 2.0)
     assert x.sum() == 240
+
+
+@pytest.mark.devices("cpu")
+@pytest.mark.parametrize("threads", [2, 3, 11])
+@pytest.mark.parametrize("dtype", ["int8", "uint16", "float32", "int64", "c8", "c16"])
+def test_threads_that_share_a_scatter_keep_numpys_order(dtype, threads):
+    rows = np.random.default_rng(0).integers(-70, 70, 3001) * 101
+
+    def program(xp, table, values):
+        xp.add.at(table[1:], rows, values)
+        xp.subtract.at(table[::-1, 1], rows, values[:, 0])
+        table[rows[::2], 0] = values[::2, 1]
+        return np.array(table)
+
+    table, values = sample((7200, 3), dtype), sample((3001, 3), dtype, 1)
+    with tuned(chunk_work=64, tile_elements=64), cx.options(threads=threads):
+        got = program(cx, cx.array(table), cx.array(values))
+    np.testing.assert_array_equal(got, program(np, table, values), strict=True)

@@ -369,7 +369,8 @@ def test_generalised_ufuncs(dtype, device):
 
 
 def test_every_numpy_ufunc_has_a_counterpart():
-    for name, peer in vars(np).items():
+    # Not `vars(np)`, to which numexpr adds a name.
+    for name, peer in ((name, vars(np).get(name)) for name in np.__all__):
         if isinstance(peer, np.ufunc) and name != "isnat":
             assert getattr(cx, name) is getattr(cx, peer.__name__)
 

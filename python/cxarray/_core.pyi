@@ -280,6 +280,7 @@ class ndarray:
         order: None = None,
         *,
         stable: bool | None = None,
+        descending: bool = False,
     ) -> None: ...
     def argsort(
         self,
@@ -289,6 +290,7 @@ class ndarray:
         order: None = None,
         *,
         stable: bool | None = None,
+        descending: bool = False,
     ) -> ndarray: ...
     def searchsorted(
         self,

@@ -45,7 +45,9 @@ def eval(*arrays: object) -> None:
         >>> p.kernels
         1
     """
-    _core.eval(*_arrays_in(arrays))
+    if len(arrays) == 1 and isinstance(arrays[0], ndarray):
+        return _core.eval(arrays[0])
+    return _core.eval(*_arrays_in(arrays))
 
 
 class Kernel(NamedTuple):

@@ -2,6 +2,7 @@
 
 #include "cxarray/graph/sources.h"
 #include "cxarray/runtime/trace/trace.h"
+#include "python/src/common_device.h"
 #include "python/src/conversion.h"
 #include "python/src/numbers.h"
 #include "python/src/parts.h"
@@ -162,10 +163,33 @@ nb::object get_element(const Array& array, int64_t offset) {
   return new_result(std::move(element));
 }
 
+/// `x[indices]`, the commonest key that is not basic. Null for any other.
+nb::object take_rows(ArrayObject& self, nb::handle key) {
+  constexpr std::string_view caller = "indexing";
+  const size_t ndim = self.array.shape().size();
+  if (!is_array(key) || ndim == 0 || Recorder::listening()) return {};
+  const Array& rows = array_of(key);
+  if (rows.dtype().codec() || !is_integer(rows.dtype().storage()) ||
+      rows.shape().empty() || rows.shape().size() + ndim > kMaxAxes) {
+    return {};
+  }
+  CommonDevice device(caller);
+  device.include(self.handle());
+  device.include(key);
+  Value result = [&] {
+    Indices indices{{rows.read()}, {0}, std::string(caller)};
+    Value& index = indices.arrays[0];
+    for (size_t axis = 1; axis < ndim; ++axis) index = with_axis(index, index.ndim());
+    return gather(self.array.read(), indices);
+  }();
+  return new_array(std::move(result));
+}
+
 nb::object get_item(ArrayObject& self, PyObject* key) {
   if (const auto offset = plain_offset(self.array.layout(), key)) {
     return get_element(self.array, *offset);
   }
+  if (nb::object rows = take_rows(self, key); rows.is_valid()) return rows;
   std::optional<Selection> selection = select(self.array.layout(), key);
   if (!selection) return call(advanced("get_item"), {self.handle(), key});
   if (selection->is_element) return get_element(self.array, selection->layout.offset);

@@ -77,7 +77,9 @@ class Lowering {
     if (is_complex(to) && !is_complex(from)) {
       return {lower_cast(value, real_of(to)).real, Bytecode::kZeros};
     }
-    return from == to ? values_[value] : apply(loops_.cast(from, to), to, {&value, 1});
+    const bool keeps_bits = from == to || (is_integer(from) && is_integer(to) &&
+                                           size_of(from) == size_of(to));
+    return keeps_bits ? values_[value] : apply(loops_.cast(from, to), to, {&value, 1});
   }
 
   Slots lower_map(const Instruction& instruction) {

@@ -6,6 +6,7 @@
 #include "cxarray/backend/cpu/loops.h"
 #include "cxarray/backend/cpu/tiling.h"
 #include "cxarray/backend/cpu/transfers.h"
+#include "cxarray/core/element.h"
 
 namespace cx::cpu {
 
@@ -143,18 +144,24 @@ class Patch {
 
 /// Lists the offset of each element of a Patch or a Line, plus its int64 in `shifts`.
 void list_offsets(const auto& patch, Plane shifts, int64_t* offsets) {
-  patch.for_each_rectangle([&](const Rectangle each) {
+  typedef int64_t Pair __attribute__((vector_size(2 * sizeof(int64_t))));
+  patch.for_each_rectangle([=](const Rectangle each) {
+    const int64_t stride = each.column_stride;
     for (int64_t row = 0; row < each.rows; ++row) {
-      const int64_t first = each.first + row * each.pitch;
-      int64_t offset = each.offset + row * each.row_stride;
+      int64_t i = each.first + row * each.pitch;
+      const int64_t end = i + each.columns;
+      Pair next = Pair{0, stride} + (each.offset + row * each.row_stride);
+      const auto shift_at = [=](int64_t at) {
+        return shifts.data + (at * sizeof(int64_t) & shifts.mask);
+      };
 #pragma GCC unroll 4
-      for (int64_t i = first; i < first + each.columns;
-           ++i, offset += each.column_stride) {
-        int64_t shift;
-        std::memcpy(&shift, shifts.data + (i * sizeof shift & shifts.mask),
-                    sizeof shift);
-        offsets[i] = offset + shift;
+      for (; i + 1 < end; i += 2, next += 2 * stride) {
+        Pair shifted;
+        std::memcpy(&shifted, shift_at(i), sizeof shifted);
+        shifted += next;
+        std::memcpy(offsets + i, &shifted, sizeof shifted);
       }
+      if (i < end) offsets[i] = next[0] + read_element<int64_t>(shift_at(i));
     }
   });
 }

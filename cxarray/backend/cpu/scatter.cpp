@@ -4,6 +4,7 @@
 #include "cxarray/backend/cpu/interpreter.h"
 #include "cxarray/backend/cpu/patch.h"
 #include "cxarray/backend/cpu/schedule.h"
+#include "cxarray/backend/cpu/thread_pool.h"
 #include "cxarray/ops/op.h"
 
 namespace cx::cpu {
@@ -68,6 +69,7 @@ class Scatter final : public Executable {
     const Combiner* combiner = kernel.combiner();
     if (const std::optional<Op> op = combiner ? combiner->plain_op() : "copy"_op) {
       loop = scatter_loop(*op, kernel.type);
+      if (loop) posted = posted_scatter(*op, kernel.type);
     }
     if (!loop) combine.emplace(combiner->program, instruction_set());
     const int64_t work = code->work + (combine ? combine->work : 0);
@@ -81,55 +83,151 @@ class Scatter final : public Executable {
   Tiling tiling;
   int64_t chunk_tiles;
   IndexedTransfer loop = nullptr;
+  PostedScatter posted{};           ///< Where there is a `loop`.
   std::optional<Bytecode> combine;  ///< Where there is no `loop`.
 };
 
-class ScatterTask final : public ChunkedTask {
+/// Computes updates and their places, a tile at a time. Each thread has its own.
+class alignas(128) Updates {
  public:
-  ScatterTask(const Scatter& scatter, const Arguments& arguments)
+  Updates(const Scatter& scatter, const Operands& operands, const Arguments& arguments)
+      : tiling_(scatter.tiling),
+        target_(arguments.outputs[0].buffer->host() + arguments.outputs[0].offset),
+        interpreter_(*scatter.code, operands, count(tiling_.tile), arguments.scalars),
+        tile_(tiling_),
+        offsets_(count(tiling_.tile)) {}
+
+  [[nodiscard]] std::byte* target() const { return target_; }
+
+  /// Calls `visit(array, offsets, count, updates)` for those of some tiles that exist.
+  void for_each_tile(int64_t first, int64_t tiles, auto visit) {
+    int64_t left = std::min(tiles, tiling_.kept_tiles - first);
+    for (tile_.seek(first); left-- > 0; tile_.next()) {
+      interpreter_.run(tile_);
+      std::byte* array = target_;
+      const int64_t* offsets =
+          locate(Patch(tiling_.outputs[0], tile_),
+                 {interpreter_.result(1).real, kVarying}, array, offsets_.data());
+      visit(array, offsets, tile_.elements, interpreter_.result(0));
+    }
+  }
+
+ private:
+  const Tiling& tiling_;
+  std::byte* target_;
+  Interpreter interpreter_;
+  Tile tile_;
+  std::vector<int64_t> offsets_;
+};
+
+class SerialTask final : public ChunkedTask {
+ public:
+  SerialTask(const Scatter& scatter, const Arguments& arguments)
       : ChunkedTask(divide_up(scatter.tiling.kept_tiles, scatter.chunk_tiles), 1),
         scatter_(scatter),
-        target_(arguments.outputs[0].buffer->host() + arguments.outputs[0].offset),
         operands_(arguments.inputs),
-        interpreter_(*scatter.code, operands_, count(scatter.tiling.tile),
-                     arguments.scalars),
-        tile_(scatter.tiling),
-        offsets_(count(scatter.tiling.tile)) {
+        updates_(scatter, operands_, arguments) {
     if (scatter.combine)
-      batches_.emplace(scatter.kernel, *scatter.combine, offsets_.size());
+      batches_.emplace(scatter.kernel, *scatter.combine, count(scatter.tiling.tile));
   }
 
  private:
   void run_chunk(int64_t chunk, int /*worker*/) noexcept override {
-    const Tiling& tiling = scatter_.tiling;
-    const int64_t first = chunk * scatter_.chunk_tiles;
-    int64_t left = std::min(scatter_.chunk_tiles, tiling.kept_tiles - first);
-    for (tile_.seek(first); left-- > 0; tile_.next()) {
-      interpreter_.run(tile_);
-      std::byte* target = target_;
-      const int64_t* offsets =
-          locate(Patch(tiling.outputs[0], tile_),
-                 {interpreter_.result(1).real, kVarying}, target, offsets_.data());
-      const Parts updates = interpreter_.result(0);
-      if (batches_) {
-        batches_->apply(target, offsets, tile_.elements, updates);
-      } else {
-        scatter_.loop(target, offsets, tile_.elements, updates);
-      }
-    }
+    const int64_t tiles = scatter_.chunk_tiles;
+    updates_.for_each_tile(chunk * tiles, tiles, [&](auto... tile) {
+      batches_ ? batches_->apply(tile...) : scatter_.loop(tile...);
+    });
   }
 
   const Scatter& scatter_;
-  std::byte* target_;
   Operands operands_;
-  Interpreter interpreter_;
-  Tile tile_;
-  std::vector<int64_t> offsets_;
+  Updates updates_;
   std::optional<Batches> batches_;
 };
 
+/// In each round, a chunk applies what the last round posted to it, block by block, and
+/// then posts the updates of a new block. So each element gets its own in order.
+class SharedTask final : public ChunkedTask {
+ public:
+  static constexpr int kMostOwners = 8;
+
+  SharedTask(const Scatter& scatter, const Arguments& arguments, int owners)
+      : ChunkedTask(owners),
+        scatter_(scatter),
+        owners_(owners),
+        block_tiles_(std::min(scatter.chunk_tiles,
+                              divide_up(kBlockElements, count(scatter.tiling.tile)))),
+        box_bytes_(padded(block_tiles_ * count(scatter.tiling.tile) *
+                          scatter.posted.update_bytes) +
+                   kBoxStagger),
+        operands_(arguments.inputs),
+        boxes_(2 * owners * owners * box_bytes_),
+        ends_(2 * owners) {
+    updates_.reserve(workers());
+    for (int i = 0; i < workers(); ++i)
+      updates_.emplace_back(scatter, operands_, arguments);
+  }
+
+ private:
+  static constexpr int64_t kBlockElements = 8192;
+  /// Keeps the boxes from starting in one set of the cache.
+  static constexpr int64_t kBoxStagger = 320;
+
+  struct alignas(128) Ends {
+    std::byte* of[kMostOwners];
+  };
+
+  /// Rounds use two sets of boxes by turns.
+  [[nodiscard]] int64_t sender(int64_t round, int64_t chunk) const {
+    return round % 2 * owners_ + chunk;
+  }
+  [[nodiscard]] std::byte* box(int64_t sender, int64_t owner) const {
+    return boxes_.data() + (sender * owners_ + owner) * box_bytes_;
+  }
+
+  void run_chunk(int64_t chunk, int worker) noexcept override {
+    Updates& updates = updates_[worker];
+    for (int block = 0; round_ > 0 && block < owners_; ++block) {
+      const int64_t from = sender(round_ - 1, block);
+      scatter_.posted.apply(updates.target(), box(from, chunk), ends_[from].of[chunk]);
+    }
+    const int64_t own = sender(round_, chunk);
+    Ends ends;
+    for (int owner = 0; owner < owners_; ++owner) ends.of[owner] = box(own, owner);
+    updates.for_each_tile(
+        (round_ * owners_ + chunk) * block_tiles_, block_tiles_,
+        [&](std::byte* array, const int64_t* offsets, int64_t count, Parts values) {
+          scatter_.posted.post(offsets, array - updates.target(), count, values,
+                               ends.of, owners_);
+        });
+    std::copy_n(ends.of, owners_, ends_[own].of);
+  }
+
+  bool next_round() noexcept override {
+    return round_++ * owners_ * block_tiles_ < scatter_.tiling.kept_tiles;
+  }
+
+  const Scatter& scatter_;
+  int owners_;
+  int64_t block_tiles_;
+  int64_t box_bytes_;
+  Operands operands_;
+  Scratch boxes_;
+  std::vector<Ends> ends_;  ///< By sender.
+  std::vector<Updates> updates_;
+  int64_t round_ = 0;
+};
+
 std::unique_ptr<Task> Scatter::start(const Arguments& arguments) const {
-  return std::make_unique<ScatterTask>(*this, arguments);
+  const int owners = std::min(thread_count(), SharedTask::kMostOwners);
+  // Posting an update costs as much as applying it to a table in the cache.
+  constexpr int64_t kUncachedChunks = 16;
+  const bool is_uncached =
+      arguments.outputs[0].buffer->size() >= kUncachedChunks * tuning.chunk_work;
+  if (loop && is_uncached && owners > 1 &&
+      tiling.kept_tiles >= 2 * owners * chunk_tiles)
+    return std::make_unique<SharedTask>(*this, arguments, owners);
+  return std::make_unique<SerialTask>(*this, arguments);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from cxarray import _core
+from cxarray._conventions import on_common_device
 from cxarray._core import Batch, Hearing, Tangents, Tape, ndarray
 from cxarray._dtypes import kind_of
 from cxarray._transforms import traces
@@ -79,10 +80,16 @@ class Primitive:
             return self._record(trace, x, y, followed)
 
     def _record(self, tape: Tape, x: Arrays, y: Arrays, wanted: list[bool]) -> Arrays:
+        # These run later, outside the call that chose the device.
+        @on_common_device
         def pull_back(x: Arrays, y: Arrays, dy: Changes) -> Changes:
             return self.pull_back(x, y, dy, wanted)
 
-        return tape.add(x, y, self.needs(wanted, len(y)), pull_back, lambda x: self(*x))
+        @on_common_device
+        def repeat(x: Arrays) -> Arrays:
+            return self(*x)
+
+        return tape.add(x, y, self.needs(wanted, len(y)), pull_back, repeat)
 
 
 def with_tangents(trace: Tangents, y: Arrays, dy: Changes) -> list[ndarray]:
