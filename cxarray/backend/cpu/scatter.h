@@ -5,7 +5,7 @@
 
 namespace cx::cpu {
 
-/// One thread applies the updates in C order, as NumPy does. `code` is the kernel's
+/// Each element gets its updates in C order, as in NumPy. `code` is the kernel's
 /// program.
 std::shared_ptr<const Executable> compile_scatter(const Kernel& kernel,
                                                   std::shared_ptr<const Bytecode> code);
