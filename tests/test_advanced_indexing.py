@@ -386,3 +386,15 @@ def test_a_known_mask_of_rows_touches_only_those_rows():
         cx.eval(x)
     assert max(elements for *_, elements, _ in cost._rows()) < x.size / 100
     np.testing.assert_array_equal(x.sum(1), 500 * ~mask)
+
+
+def test_a_view_of_indices_is_judged_by_its_own_elements():
+    indices, x = cx.asarray([[0, 2, 1], [-3, 9, 0]]), cx.arange(3.0)
+    for _ in range(2):
+        assert x[indices[0]].tolist() == [0, 2, 1]
+        assert x[indices[:, 0]].tolist() == [0, 0]
+        with pytest.raises(IndexError, match="index 9 "):
+            x[indices[1]]
+    indices[0, 0] = 5
+    with pytest.raises(IndexError, match="index 5 "):
+        cx.eval(x[indices[0]])

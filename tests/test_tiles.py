@@ -134,3 +134,15 @@ def test_indices_and_offsets_pass_32_bits(device):
     ]
     ones = cx.broadcast_to(cx.ones(1 << 16, cx.uint8), (2**16 + 1, 1 << 16))
     assert ones.sum() == 2**32 + 2**16
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+@pytest.mark.parametrize("columns", [1, 7, 128, 333])
+def test_complex_sums_that_run_as_real_ones(dtype, columns):
+    def program(xp, a, b):
+        shifted = xp.roll(a, (1, 3), (0, 1)) - b[0]
+        a[1:, 1:] += -b[:-1, :-1]
+        return shifted, a, b + b, xp.concatenate([a[:, 1:], b], 1)
+
+    inputs = (sample((2, columns), dtype, seed) for seed in (0, 1))
+    assert_matches_numpy(program, *inputs)

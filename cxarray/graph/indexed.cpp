@@ -10,6 +10,7 @@
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/recorder.h"
 #include "cxarray/graph/reduction.h"
+#include "cxarray/graph/rewrites.h"
 #include "cxarray/graph/sources.h"
 
 namespace cx {
@@ -34,23 +35,33 @@ void widen(Bounds& bounds, const std::byte* data, const Layout& layout) {
   });
 }
 
-/// Of indices on the host. Programs use the same ones again and again, so a node keeps
-/// the bounds of all its elements.
-Bounds bounds_of(const Value& index) {
-  Node& node = *index.node;
-  const bool is_all =
-      node.buffer && index.is_whole() && index.dtype == node.type && !node.is_shared();
-  if (is_all && node.details && node.details->bounds) return *node.details->bounds;
-
+Bounds exact_bounds(Node& node, Type type, const Layout& layout) {
   using Limits = std::numeric_limits<int64_t>;
   constexpr void (*kWiden[])(Bounds&, const std::byte*, const Layout&) = {
       widen<int8_t>,  widen<int16_t>,  widen<int32_t>,  widen<int64_t>,
       widen<uint8_t>, widen<uint16_t>, widen<uint32_t>, widen<int64_t>};
   Bounds bounds{Limits::max(), Limits::min()};
-  kWiden[int(index.dtype.storage()) - int(Type::int8)](bounds, node.data(),
-                                                       index.layout);
-  if (is_all) node.ensure_details().bounds = bounds;
+  kWiden[int(type) - int(Type::int8)](bounds, node.data(), layout);
   return bounds;
+}
+
+/// Bounds of indices on the host, which are exact unless they fit an axis. Programs use
+/// the same ones again and again, so a node keeps the bounds of all its elements.
+Bounds bounds_of(const Value& index, int64_t extent) {
+  constexpr int64_t kLargeShare = 4;
+  Node& node = *index.node;
+  if (node.buffer && shows_elements(index) && !node.is_shared()) {
+    const bool is_known = node.details && node.details->bounds;
+    if (!is_known && index.size() >= node.size / kLargeShare) {
+      node.ensure_details().bounds =
+          exact_bounds(node, node.type, Layout::dense({node.size}, size_of(node.type)));
+    }
+    if (node.details && node.details->bounds) {
+      const Bounds all = *node.details->bounds;
+      if (all.least >= -extent && all.most < extent) return all;
+    }
+  }
+  return exact_bounds(node, index.dtype.storage(), index.layout);
 }
 
 Value whole_number(int64_t number, Type type = Type::int64) {
@@ -79,7 +90,7 @@ Value position_of(const Value& index, IndexedAxis where, bool checked) {
   }
   Value position = cast(index, Type::int64);
   if (index.node->is_on_host() && (checked || extent == 0)) {
-    const auto [least, most] = bounds_of(index);
+    const auto [least, most] = bounds_of(index, extent);
     if (least < -extent || most >= extent) {
       throw IndexError(where.complaint(most >= extent ? most : least));
     }

@@ -6,6 +6,7 @@
 #include "cxarray/backend/cpu/fused.h"
 #include "cxarray/backend/cpu/linalg.h"
 #include "cxarray/backend/cpu/matmul.h"
+#include "cxarray/backend/cpu/partwise.h"
 #include "cxarray/backend/cpu/recurrence.h"
 #include "cxarray/backend/cpu/scan.h"
 #include "cxarray/backend/cpu/scatter.h"
@@ -35,6 +36,7 @@ class CpuBackend final : public Backend {
   std::shared_ptr<const Executable> compile(const Kernel& kernel) override {
     switch (kernel.family) {
       case Kernel::Family::fused:
+        if (const auto real = as_real(kernel)) return compile(*real);
         return compile_fused(kernel, bytecode_for(kernel.program));
       case Kernel::Family::matmul:
         return compile_matmul(kernel);

@@ -12,7 +12,7 @@ namespace {
 
 /// The share of the first-level cache that a tile's registers may fill.
 constexpr int64_t kRegisterBytes = 20 << 10;
-constexpr int64_t kPlaneBytes = 2048;
+constexpr int64_t kPlaneBytes = 8192;
 constexpr int64_t kLeastTile = 64;
 
 /// A kernel that moves this much waits on main memory.

@@ -3,19 +3,39 @@
 #include <cstring>
 
 #include "cxarray/backend/cpu/instruction_set.h"
+#include "cxarray/backend/cpu/partwise.h"
 #include "cxarray/backend/cpu/patch.h"
 
 namespace cx::cpu {
 namespace {
 
 constexpr size_t kMaxPlanes = 2 * (kMaxArity + 1);
-constexpr size_t kPlaneBytes = kMaxTinyElements * kMaxItemSize / 2;
+constexpr size_t kPlaneBytes = kMaxTinyElements * kMaxItemSize;
 constexpr uint16_t kInOrder[kMaxPlanes] = {0, 1, 2, 3, 4, 5, 6, 7};
+
+/// Returns false unless the step is real arithmetic on dense parts.
+bool compute_parts(const Elementwise& step, const Shape& shape,
+                   std::span<const ReadyOperand> operands, std::byte* result) {
+  if (step.is_cast || !is_complex(step.loop) || !is_partwise(step.op) ||
+      count(shape) == 1)
+    return false;
+  const Type part = real_of(step.loop);
+  const Strides dense{size_of(part)};
+  ReadyOperand parts[kMaxArity];
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (!Patch(shape, *operands[i].strides).steps_by(size_of(step.loop))) return false;
+    parts[i] = {operands[i].data, part, &dense};
+  }
+  compute_tiny({step.op, part, part}, {2 * count(shape)}, {parts, operands.size()},
+               result);
+  return true;
+}
 
 }  // namespace
 
 void compute_tiny(const Elementwise& step, const Shape& shape,
                   std::span<const ReadyOperand> operands, std::byte* result) {
+  if (compute_parts(step, shape, operands, result)) return;
   const InstructionSet& set = instruction_set();
   const Transfers& transfers = set.transfers();
   const int64_t elements = count(shape);
