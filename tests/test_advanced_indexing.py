@@ -394,7 +394,7 @@ def test_a_view_of_indices_is_judged_by_its_own_elements():
         assert x[indices[0]].tolist() == [0, 2, 1]
         assert x[indices[:, 0]].tolist() == [0, 0]
         with pytest.raises(IndexError, match="index 9 "):
-            x[indices[1]]
+            cx.eval(x[indices[1]])
     indices[0, 0] = 5
     with pytest.raises(IndexError, match="index 5 "):
         cx.eval(x[indices[0]])
