@@ -104,6 +104,21 @@ bool Layout::fills(int64_t nbytes, int64_t itemsize) const {
   return is_dense_in(*this, itemsize, sorted_by_stride(*this));
 }
 
+std::optional<size_t> Layout::overlapping_axis(int64_t itemsize) const {
+  if (size() == 0) return std::nullopt;
+  const Order order = copy_order(*this, itemsize);
+  std::optional<size_t> shortest;
+  int64_t reach = itemsize;
+  for (size_t i = order.size(); i-- > 0;) {
+    const size_t axis = order[i];
+    if (shape[axis] == 1) continue;
+    if (!shortest || shape[axis] < shape[*shortest]) shortest = axis;
+    if (std::abs(strides[axis]) < reach) return shortest;
+    reach += std::abs(strides[axis]) * (shape[axis] - 1);
+  }
+  return std::nullopt;
+}
+
 std::pair<int64_t, int64_t> Layout::span(int64_t itemsize) const {
   int64_t first = offset;
   int64_t last = offset + itemsize;

@@ -61,6 +61,9 @@ struct Layout {
   [[nodiscard]] bool is_f_contiguous(int64_t itemsize) const;
   /// Whether the elements fill the bytes from 0 to `nbytes`, each once, in some order.
   [[nodiscard]] bool fills(int64_t nbytes, int64_t itemsize) const;
+  /// If some elements may share bytes, the shortest axis that could be the cause. It
+  /// errs toward finding one.
+  [[nodiscard]] std::optional<size_t> overlapping_axis(int64_t itemsize) const;
 
   /// The first byte touched, and one past the last. Both are `offset` if it is empty.
   [[nodiscard]] std::pair<int64_t, int64_t> span(int64_t itemsize) const;

@@ -163,7 +163,7 @@ void redraft(Node& update, Node& base, const auto& source) {
 }
 
 Ref<Node> attach_update(std::unique_ptr<Node> draft, const Ref<Node>& base,
-                        const Layout& region, std::span<const Value> inputs) {
+                        std::span<const Value> inputs) {
   const Recording recording;
   draft->device = inputs[0].device;
   draft->size = base->size;
@@ -173,7 +173,7 @@ Ref<Node> attach_update(std::unique_ptr<Node> draft, const Ref<Node>& base,
     std::vector<Value> operands(inputs.begin(), inputs.end());
     operands.insert(operands.begin() + 1, bytes_of(base));
     Value result{node, Type::uint8, operands[1].layout};
-    recording.report({Kind::update, operands, result, Op{}, 0, nullptr, &region});
+    recording.report({Kind::update, operands, result});
   }
   return node;
 }
@@ -200,7 +200,7 @@ Value bytes_of(const Ref<Node>& node) {
 }
 
 Ref<Node> update(const Ref<Node>& base, const Layout& region, const Value& source) {
-  return attach_update(draft_update(*base, region, source), base, region, {&source, 1});
+  return attach_update(draft_update(*base, region, source), base, {&source, 1});
 }
 
 Ref<Node> scatter(const Ref<Node>& base, DType dtype, const Places& places,
@@ -209,7 +209,7 @@ Ref<Node> scatter(const Ref<Node>& base, DType dtype, const Places& places,
                              places.offsets, std::move(combiner));
   draft->aligned = places.aligned;
   const Value inputs[] = {source, places.offsets};
-  return attach_update(std::move(draft), base, places.rest, inputs);
+  return attach_update(std::move(draft), base, inputs);
 }
 
 bool recast_as_join(Node& update) {

@@ -133,10 +133,7 @@ std::vector<Value> linalg(LinalgSettings settings, std::span<const Value> operan
   Value bytes = whole(Node::attach(std::move(draft)), Type::uint8, {packed.nbytes},
                       c_order(1), device);
   if (recording) {
-    recording.report({.kind = Kind::linalg,
-                      .operands = operands,
-                      .result = bytes,
-                      .settings = settings});
+    recording.report({Kind::linalg, operands, bytes});
   }
 
   for (const PackedResult& result : packed.results) {

@@ -24,9 +24,7 @@ constexpr int64_t kKernelSpeedup = 4;
 
 Value at_index(Value value, size_t axis, int64_t index) {
   value.layout.offset += index * value.layout.strides[axis];
-  value.layout.shape.erase(axis);
-  value.layout.strides.erase(axis);
-  return value;
+  return without_axis(std::move(value), axis);
 }
 
 /// The kernel needs its operands stored, and a slice of a pending array is less to

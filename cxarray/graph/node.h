@@ -37,6 +37,7 @@ enum class Kind : uint8_t {
   scan,    ///< Input 0, accumulated by `op` along the `reduced` axis. Input 1 has keys.
   sort,    ///< Its input, in order along the `reduced` axis.
   argsort,     ///< The positions that a sort takes its elements from.
+  argreduce,   ///< The first position along the `reduced` axis that `op` would pick.
   recurrence,  ///< `h = input0 * h + input1`, along the `reduced` axis.
   fft,         ///< Its input, transformed along the `reduced` axes.
   linalg,  ///< The bytes of all the results of a routine. Its shape ends in (m, n, k).

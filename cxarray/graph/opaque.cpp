@@ -129,13 +129,7 @@ Value fft(const Value& value, AxisSet axes, FftSettings settings) {
   const AlongAxes node{Kind::fft, type,    axes, kPassWork + fft_work(shape, axes),
                        Op{},      settings};
   Value result = node.of({&value, 1}, value, shape, "fft");
-  if (recording) {
-    recording.report({.kind = Kind::fft,
-                      .operands = {&value, 1},
-                      .result = result,
-                      .axes = axes,
-                      .settings = settings});
-  }
+  if (recording) recording.report({Kind::fft, {&value, 1}, result, Op{}, axes});
   return result;
 }
 

@@ -14,12 +14,10 @@ namespace cx {
 struct Record {
   Kind kind;
   std::span<const Value> operands;
-  Value& result;                   ///< Reporting may put an equal value in its place.
-  Op op{};                         ///< Of a map or a reduce.
-  AxisSet axes = 0;                ///< Reduced, or joined along.
-  const Shape* shifts = nullptr;   ///< Of a roll.
-  const Layout* region = nullptr;  ///< Of an update.
-  Settings settings{};
+  Value& result;                  ///< Reporting may put an equal value in its place.
+  Op op{};                        ///< Of a map or a reduce.
+  AxisSet axes = 0;               ///< Reduced, or joined along.
+  const Shape* shifts = nullptr;  ///< Of a roll.
 };
 
 /// An assignment to part of a node, which is about to be made.

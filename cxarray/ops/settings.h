@@ -55,12 +55,23 @@ struct LinalgSettings {
   friend bool operator==(const LinalgSettings&, const LinalgSettings&) = default;
 };
 
+/// A sort that need only put one element, or two neighbours, in place, with none that
+/// is larger before and none that is smaller after. A backend may sort all the same.
+struct PartitionSettings {
+  int64_t rank = 0;
+  bool with_next = false;
+
+  [[nodiscard]] int64_t key() const { return 1 + 2 * rank + with_next; }
+  friend bool operator==(const PartitionSettings&, const PartitionSettings&) = default;
+};
+
 struct NoSettings {
   [[nodiscard]] int64_t key() const { return 0; }
   friend bool operator==(const NoSettings&, const NoSettings&) = default;
 };
 
-using Settings = std::variant<NoSettings, MatmulSettings, FftSettings, LinalgSettings>;
+using Settings = std::variant<NoSettings, MatmulSettings, FftSettings, LinalgSettings,
+                              PartitionSettings>;
 
 /// Tells apart any two settings of one kind.
 inline int64_t key_of(const Settings& settings) {

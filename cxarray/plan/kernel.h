@@ -114,6 +114,7 @@ struct Kernel {
     scan,
     sort,
     argsort,
+    argreduce,  ///< Its output has no stride on that axis.
     recurrence,
     /// The same, but along one `reduced` axis or several. `domain` is the input's
     /// shape.
@@ -130,7 +131,7 @@ struct Kernel {
   /// none.
   Type type{};
   SmallVector<Type, 3> input_types;  ///< If it has no program.
-  Op op{};                           ///< Of a scan.
+  Op op{};                           ///< Of a scan or an argreduce.
   Settings settings;
   std::shared_ptr<const Attachment> attachment;
   Program program;

@@ -26,6 +26,7 @@ bool is_portable(const Node& node) {
     case Kind::scan:
     case Kind::sort:
     case Kind::argsort:
+    case Kind::argreduce:
     case Kind::recurrence:
     case Kind::fft:
     case Kind::linalg:

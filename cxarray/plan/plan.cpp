@@ -183,9 +183,10 @@ class Scheduler {
 
   Call opaque_call(uint32_t v) const {
     using Family = Kernel::Family;
-    constexpr Family kFamilies[] = {Family::matmul,  Family::scan,       Family::sort,
-                                    Family::argsort, Family::recurrence, Family::fft,
-                                    Family::linalg,  Family::custom};
+    constexpr Family kFamilies[] = {
+        Family::matmul,  Family::scan,      Family::sort,
+        Family::argsort, Family::argreduce, Family::recurrence,
+        Family::fft,     Family::linalg,    Family::custom};
     const Node& node = graph_.node(v);
     Call call;
     Kernel& kernel = call.kernel;

@@ -82,18 +82,4 @@ nb::object new_view(ArrayObject& self, Array&& view) {
   return wrap(std::move(view), self.access, base_is_root ? self.base : self.handle());
 }
 
-bool may_overlap_itself(const Layout& layout, int64_t itemsize) {
-  if (layout.size() == 0) return false;
-  const Order order = copy_order(layout, itemsize);
-  int64_t reach = itemsize;
-  for (size_t i = order.size(); i-- > 0;) {
-    const int64_t extent = layout.shape[order[i]];
-    if (extent == 1) continue;
-    const int64_t stride = std::abs(layout.strides[order[i]]);
-    if (stride < reach) return true;
-    reach += stride * (extent - 1);
-  }
-  return false;
-}
-
 }  // namespace cx::python

@@ -65,7 +65,4 @@ nb::object new_result(Value&& value);
 /// result.
 nb::object new_view(ArrayObject& self, Array&& view);
 
-/// Whether two of the elements might share a byte. It errs toward yes.
-bool may_overlap_itself(const Layout& layout, int64_t itemsize);
-
 }  // namespace cx::python

@@ -144,7 +144,7 @@ NumPyArray::NumPyArray(nb::handle array, std::string_view caller) : array_(array
 }
 
 nb::object NumPyArray::share() const {
-  const bool frozen = read_only_ || may_overlap_itself(layout_, dtype_.itemsize());
+  const bool frozen = read_only_ || layout_.overlapping_axis(dtype_.itemsize());
   const Access access = frozen ? Access::frozen : Access::writeable;
   if (layout_.size() == 0)
     return wrap(Array(snapshot(MemoryOrder::keep)), access, array_);

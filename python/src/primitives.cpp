@@ -206,7 +206,8 @@ nb::object rotate(Arguments arguments) {
 }
 
 nb::object restricted_view(ArrayObject& source, Layout layout, bool writeable) {
-  const bool overlaps = may_overlap_itself(layout, source.array.dtype().itemsize());
+  const bool overlaps =
+      layout.overlapping_axis(source.array.dtype().itemsize()).has_value();
   nb::object view = new_view(source, source.array.view(std::move(layout)));
   Access& access = array_object(view).access;
   if (overlaps) access = Access::frozen;

@@ -12,9 +12,9 @@ namespace {
 
 const char* name_of(Kind kind) {
   constexpr const char* kNames[] = {
-      "input",  "iota",   "map",    "cast", "gather",  "roll",
-      "reduce", "matmul", "scan",   "sort", "argsort", "recurrence",
-      "fft",    "linalg", "custom", "join", "update"};
+      "input",      "iota",   "map",    "cast",   "gather",  "roll",
+      "reduce",     "matmul", "scan",   "sort",   "argsort", "argreduce",
+      "recurrence", "fft",    "linalg", "custom", "join",    "update"};
   static_assert(std::size(kNames) == size_t(Kind::update) + 1);
   return kNames[size_t(kind)];
 }

@@ -37,22 +37,6 @@ Value adjoint_product(const Value& a, const Value& g, bool is_one_matrix) {
   return matmul(conjugated(transposed(stacked(a))), stacked(g));
 }
 
-/// If elements of a window may overlap, the shortest axis that could be the cause.
-std::optional<size_t> overlapping_axis(const Place& window) {
-  const auto& [shape, strides, offset] = window.layout;
-  const Order order = window.order();
-  std::optional<size_t> shortest;
-  int64_t reach = window.dtype.itemsize();
-  for (size_t i = order.size(); i-- > 0;) {
-    const size_t axis = order[i];
-    if (shape[axis] == 1) continue;
-    if (!shortest || shape[axis] < shape[*shortest]) shortest = axis;
-    if (std::abs(strides[axis]) < reach) return shortest;
-    reach += std::abs(strides[axis]) * (shape[axis] - 1);
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 void Sweep::add(Place window, Value g) {
@@ -79,7 +63,7 @@ void Sweep::add(const Use& operand, const std::optional<Value>& g) {
 }
 
 void Sweep::accumulate(const Place& window, Value g) {
-  const auto axis = overlapping_axis(window);
+  const auto axis = window.layout.overlapping_axis(window.dtype.itemsize());
   if (!axis) {
     if (has_regions_) changed_.insert(window.identity);
     return cotangents_[window.identity].add(window, std::move(g));
