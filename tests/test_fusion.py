@@ -242,7 +242,7 @@ def test_new_scalars_and_offsets_reuse_the_plan(device):
 def test_the_plan_cache_is_bounded():
     X = cx.asarray(np.ones(4000))
     for size in range(300, 3300):
-        cx.eval(X[:size] + 1)
+        cx.eval(2 * X[:size] + 1)
     assert 100 < _core.cached_plans() <= 1024
 
 

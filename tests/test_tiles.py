@@ -77,7 +77,7 @@ def test_outputs_larger_than_the_cache(instruction_set, dtype):
 def test_kernels_that_wait_on_memory(dtype):
     columns = 1013
     x = whole_numbers(
-        ((9 << 20) // np.dtype(dtype).itemsize // columns, columns), dtype
+        ((17 << 20) // np.dtype(dtype).itemsize // columns, columns), dtype
     )
 
     def program(xp, x):
@@ -138,7 +138,7 @@ def test_indices_and_offsets_pass_32_bits(device):
 
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 @pytest.mark.parametrize("columns", [1, 7, 128, 333])
-def test_complex_sums_that_run_as_real_ones(dtype, columns):
+def test_complex_sums_on_pairs(dtype, columns):
     def program(xp, a, b):
         shifted = xp.roll(a, (1, 3), (0, 1)) - b[0]
         a[1:, 1:] += -b[:-1, :-1]

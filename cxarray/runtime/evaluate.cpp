@@ -4,6 +4,7 @@
 #include "cxarray/graph/builder.h"
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/recorder.h"
+#include "cxarray/runtime/alone.h"
 #include "cxarray/runtime/run.h"
 #include "cxarray/runtime/update.h"
 #include "cxarray/runtime/waiting.h"
@@ -36,6 +37,7 @@ bool work_on(std::span<const Ref<Node>> nodes) {
     roots.push_back(node.get());
   }
   if (roots.empty()) return false;
+  if (roots.size() == 1 && compute_alone(*roots[0])) return true;
   const Subgraph graph({roots.data(), roots.size()});
   if (graph.is_blocked()) {
     unblock(graph);
@@ -73,6 +75,11 @@ void confirm(Node& node) {
 }
 
 void evaluate(std::span<const Value> values) {
+  if (values.size() == 1) {
+    Node& node = *values[0].node;
+    if (node.is_pending()) compute_alone(node);
+    if (node.is_on_host()) return;
+  }
   std::vector<Ref<Node>> nodes;
   for (const Value& value : values) {
     if (!value.node->is_on_host()) nodes.push_back(value.node);

@@ -1,53 +1,12 @@
 """Running what is pending, and showing how it would run."""
 
-from collections.abc import Mapping
 from textwrap import indent
 from typing import NamedTuple
 
 from cxarray import _core
-from cxarray._core import ndarray
+from cxarray._core import eval
 
 __all__ = ["eval", "explain"]
-
-
-def _arrays_in(tree: object) -> list[ndarray]:
-    """Collect the arrays in nested containers, which may be deep or hold themselves."""
-    arrays = []
-    visited: dict[int, object] = {}  # Holding each container keeps its id its own.
-    stack = [tree]
-    while stack:
-        item = stack.pop()
-        if isinstance(item, ndarray):
-            arrays.append(item)
-        elif isinstance(item, list | tuple | Mapping) and id(item) not in visited:
-            visited[id(item)] = item
-            stack += reversed(
-                list(item.values()) if isinstance(item, Mapping) else item
-            )
-    return arrays
-
-
-def eval(*arrays: object) -> None:
-    """Compute arrays now, together, and wait for them.
-
-    No program needs this, since reading a value evaluates it. It is for timing, and for
-    letting several results share kernels.
-
-    Args:
-        *arrays: Arrays, or nested lists, tuples and dicts of them. Anything else that
-            they hold is ignored.
-
-    Examples:
-        >>> x = cx.linspace(0, 1, 100_000)
-        >>> state = {"cos": cx.cos(x), "sin": cx.sin(x), "step": 3}
-        >>> with cx.profile() as p:
-        ...     cx.eval(state)
-        >>> p.kernels
-        1
-    """
-    if len(arrays) == 1 and isinstance(arrays[0], ndarray):
-        return _core.eval(arrays[0])
-    return _core.eval(*_arrays_in(arrays))
 
 
 class Kernel(NamedTuple):
@@ -104,6 +63,4 @@ def explain(*arrays: object) -> Explanation:
         >>> kernel.ops, kernel.loads, kernel.stores
         (['exp', 'add'], 1, 1)
     """
-    return Explanation(
-        Kernel(**report) for report in _core.explain(*_arrays_in(arrays))
-    )
+    return Explanation(Kernel(**report) for report in _core.explain(*arrays))

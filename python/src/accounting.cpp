@@ -18,17 +18,65 @@ namespace {
 
 using namespace nb::literals;
 
+bool is_mapping(nb::handle object) {
+  return PyDict_Check(object.ptr()) ||
+         nb::isinstance(object,
+                        nb::module_::import_("collections.abc").attr("Mapping"));
+}
+
+/// The arrays in nested containers, which may be deep or hold themselves.
 std::vector<Value> values_from(Arguments arguments, std::string_view caller) {
   if (arguments.names) fail<TypeError>("{}() takes no keyword arguments", caller);
+  std::vector<nb::object> stack;
+  for (size_t i = arguments.count; i-- > 0;)
+    stack.push_back(nb::borrow(arguments.values[i]));
+  // Holding each container keeps its address its own.
+  std::unordered_map<PyObject*, nb::object> visited;
   std::vector<Value> values;
-  for (size_t i = 0; i < arguments.count; ++i) {
-    values.push_back(array_argument(arguments.values[i], caller).array.read());
+  while (!stack.empty()) {
+    nb::object item = std::move(stack.back());
+    stack.pop_back();
+    if (is_array(item)) {
+      values.push_back(array_of(item).read());
+      continue;
+    }
+    const bool is_sequence = PyList_Check(item.ptr()) || PyTuple_Check(item.ptr());
+    if (!(is_sequence || is_mapping(item)) || !visited.emplace(item.ptr(), item).second)
+      continue;
+    const nb::list items(is_sequence ? item : item.attr("values")());
+    for (size_t i = items.size(); i-- > 0;) stack.push_back(items[i]);
   }
   return values;
 }
 
+constexpr char kEvalDoc[] = R"(eval(*arrays)
+--
+
+Compute arrays now, together, and wait for them.
+
+No program needs this, since reading a value evaluates it. It is for timing, and for
+letting several results share kernels.
+
+Args:
+    *arrays: Arrays, or nested lists, tuples and dicts of them. Anything else that
+        they hold is ignored.
+
+Examples:
+    >>> x = cx.linspace(0, 1, 100_000)
+    >>> state = {"cos": cx.cos(x), "sin": cx.sin(x), "step": 3}
+    >>> with cx.profile() as p:
+    ...     cx.eval(state)
+    >>> p.kernels
+    1
+)";
+
 nb::object evaluate_arrays(Arguments arguments) {
-  evaluate(values_from(arguments, "eval"));
+  if (arguments.count == 1 && !arguments.names && is_array(arguments.values[0])) {
+    const Value value = array_of(arguments.values[0]).read();
+    evaluate({&value, 1});
+  } else {
+    evaluate(values_from(arguments, "eval"));
+  }
   return nb::none();
 }
 
@@ -172,7 +220,7 @@ nb::list describe_ops() {
 
 void define_accounting(nb::module_& module) {
   define<start_computing>(module, "start_computing", "Like eval, but wait for no GPU.");
-  define<evaluate_arrays>(module, "eval", "Compute the arrays now, and wait.");
+  define<evaluate_arrays>(module, "eval", kEvalDoc);
   define<explain_arrays>(module, "explain",
                          "Describe the kernels that `eval` would run.");
 

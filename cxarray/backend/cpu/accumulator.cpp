@@ -10,10 +10,11 @@ namespace cx::cpu {
 namespace {
 
 /// The slots of three values, in an array that has two planes for each.
-const uint16_t* slots_for(Type type) {
-  static constexpr uint16_t kComplex[] = {0, 1, 2, 3, 4, 5};
-  static constexpr uint16_t kReal[] = {0, 2, 4};
-  return is_complex(type) ? kComplex : kReal;
+constexpr uint16_t kSplitSlots[] = {0, 1, 2, 3, 4, 5};
+constexpr uint16_t kRealSlots[] = {0, 2, 4};
+
+const uint16_t* slots_for(const Bytecode::Result& result) {
+  return result.planes() == 2 ? kSplitSlots : kRealSlots;
 }
 
 /// With fewer elements than this in a row, a call for each row costs more than scalars
@@ -46,14 +47,20 @@ void multiply_rows(Parts totals, Parts values, int64_t rows, int64_t columns,
 
 }  // namespace
 
-Accumulator::Accumulator(const Bytecode::Result& result, const Tiling& tiling)
+Accumulator::Accumulator(const Bytecode::Result& result, const Tiling& tiling,
+                         int worker)
     : result_(result),
-      element_bytes_(size_of(real_of(result.type))),
-      levels_(std::bit_width(static_cast<uint64_t>(tiling.reduced_tiles / kRun + 1))) {
-  const int64_t planes = is_complex(result.type) ? 2 : 1;
-  const int64_t tile_bytes = padded(count(tiling.tile) * element_bytes_);
-  const int64_t row_bytes = padded(tiling.kept_elements * element_bytes_);
-  scratch_ = Scratch(planes * (2 * tile_bytes + (levels_.size() + 1) * row_bytes));
+      element_bytes_(result.width()),
+      block_(tiling.block),
+      lists_blocks_(result.fold && !tiling.reduces_rows && tiling.kept_elements == 1),
+      levels_(std::bit_width(static_cast<uint64_t>(tiling.reduced_tiles + 1))) {
+  const int64_t planes = result.planes();
+  const int64_t tile_bytes =
+      padded(divide_up(block_, 2) * tiling.kept_elements * element_bytes_);
+  const int64_t row_bytes =
+      padded(std::max(tiling.kept_elements, kRun) * element_bytes_);
+  scratch_ =
+      Scratch(planes * (2 * tile_bytes + (levels_.size() + 1) * row_bytes), worker);
   std::byte* next = scratch_.data();
   const auto carve = [&](int64_t bytes) {
     std::byte* first = std::exchange(next, next + planes * bytes);
@@ -78,11 +85,51 @@ void Accumulator::add_tile(Parts values, const Tile& tile) {
     for (int64_t row = 0; row < reduced; ++row) {
       add_row(values + row * kept * element_bytes_, kept);
     }
+  } else if (tile.tiling.reduces_rows && block_ == 1 && result_.rows) {
+    add_rows(values, reduced, kept);
   } else if (tile.tiling.reduces_rows) {
-    add_row(halve_rows(values, reduced, kept), kept);
+    for (int64_t row = 0; row < reduced; row += block_) {
+      add_row(halve_rows(values + row * kept * element_bytes_,
+                         std::min(block_, reduced - row), kept),
+              kept);
+    }
+  } else if (lists_blocks_) {
+    add_blocks(values, reduced);
   } else {
-    add_row(fold_columns(values, kept, reduced), kept);
+    fold_columns(spare_[0], values, kept, reduced);
+    add_row(spare_[0], kept);
   }
+}
+
+void Accumulator::add_rows(Parts values, int64_t rows, int64_t columns) {
+  const int64_t starts = rows_ == 0;
+  if (rows == starts) return add_row(values, columns);
+  const Parts totals = starts ? values : run_;
+  const Parts others = values + starts * columns * element_bytes_;
+  const Plane planes[] = {{run_.real, kVarying},   {run_.imag, kVarying},
+                          {totals.real, kVarying}, {totals.imag, kVarying},
+                          {others.real, kVarying}, {others.imag, kVarying}};
+  for (int64_t part = 0; part < result_.planes(); ++part) {
+    result_.rows(planes + part, kRealSlots, rows - starts, columns << result_.paired);
+  }
+  if ((rows_ += rows) == kRun) end_run(columns);
+}
+
+void Accumulator::add_blocks(Parts values, int64_t elements) {
+  const auto list = [&](int64_t blocks, int64_t length) {
+    fold_columns(run_ + rows_ * element_bytes_, values, blocks, length);
+    values = values + blocks * length * element_bytes_;
+    rows_ += blocks;
+  };
+  if (elements >= block_) list(elements / block_, block_);
+  if (elements % block_ != 0) list(1, elements % block_);
+  if (rows_ < kRun) return;
+  close_run();
+  end_run(1);
+}
+
+void Accumulator::close_run() {
+  if (lists_blocks_ && rows_ > 1) fold_columns(run_, run_, 1, rows_);
 }
 
 void Accumulator::add_row(Parts values, int64_t elements) {
@@ -108,6 +155,7 @@ void Accumulator::end_run(int64_t elements) {
 }
 
 Parts Accumulator::take(int64_t elements) {
+  close_run();
   for (size_t level = 0; runs_ != 0; ++level, runs_ >>= 1) {
     if (!(runs_ & 1)) continue;
     if (rows_++ == 0) {
@@ -137,25 +185,23 @@ Parts Accumulator::halve_rows(Parts values, int64_t rows, int64_t columns) {
   return values;
 }
 
-Parts Accumulator::fold_columns(Parts values, int64_t rows, int64_t columns) {
-  const Plane planes[] = {{spare_[0].real, kVarying},
-                          {spare_[0].imag, kVarying},
+void Accumulator::fold_columns(Parts to, Parts values, int64_t rows, int64_t columns) {
+  const Plane planes[] = {{to.real, kVarying},
+                          {to.imag, kVarying},
                           {values.real, kVarying},
                           {values.imag, kVarying}};
-  result_.fold(planes, slots_for(result_.type), rows, columns);
-  return spare_[0];
+  result_.fold(planes, slots_for(result_), rows, columns);
 }
 
 void Accumulator::combine(Parts to, Parts a, Parts b, int64_t elements, size_t b_mask) {
   const Plane planes[] = {{to.real, kVarying}, {to.imag, kVarying}, {a.real, kVarying},
                           {a.imag, kVarying},  {b.real, b_mask},    {b.imag, b_mask}};
-  result_.combine(planes, slots_for(result_.type), elements);
+  result_.combine(planes, slots_for(result_), elements);
 }
 
 void Accumulator::copy(Parts to, Parts from, int64_t elements) const {
   std::memcpy(to.real, from.real, elements * element_bytes_);
-  if (is_complex(result_.type))
-    std::memcpy(to.imag, from.imag, elements * element_bytes_);
+  if (result_.planes() == 2) std::memcpy(to.imag, from.imag, elements * element_bytes_);
 }
 
 }  // namespace cx::cpu

@@ -6,7 +6,6 @@
 #include "cxarray/backend/cpu/fused.h"
 #include "cxarray/backend/cpu/linalg.h"
 #include "cxarray/backend/cpu/matmul.h"
-#include "cxarray/backend/cpu/partwise.h"
 #include "cxarray/backend/cpu/recurrence.h"
 #include "cxarray/backend/cpu/scan.h"
 #include "cxarray/backend/cpu/scatter.h"
@@ -21,7 +20,7 @@ namespace {
 /// Instructions in all the cached programs, each of which also weighs kProgramWeight.
 constexpr int64_t kCachedInstructions = 1 << 16;
 constexpr int64_t kProgramWeight = 8;
-/// An instruction takes at most two planes, and slots are 16 bits wide.
+/// An instruction takes at most three planes, and slots are 16 bits wide.
 constexpr int64_t kMostInstructions = 1 << 14;
 constexpr int64_t kMostBuffers = 1 << 10;
 
@@ -36,8 +35,9 @@ class CpuBackend final : public Backend {
   std::shared_ptr<const Executable> compile(const Kernel& kernel) override {
     switch (kernel.family) {
       case Kernel::Family::fused:
-        if (const auto real = as_real(kernel)) return compile(*real);
-        return compile_fused(kernel, bytecode_for(kernel.program));
+        return compile_fused(kernel, [&](Pairing pairing) {
+          return bytecode_for(kernel.program, pairing);
+        });
       case Kernel::Family::matmul:
         return compile_matmul(kernel);
       case Kernel::Family::scatter:
@@ -61,12 +61,15 @@ class CpuBackend final : public Backend {
   void clear_cache() override { programs_.clear(); }
 
  private:
-  std::shared_ptr<const Bytecode> bytecode_for(const Program& program) {
-    const std::string key = program.key();
+  std::shared_ptr<const Bytecode> bytecode_for(const Program& program,
+                                               Pairing pairing = Pairing::none) {
+    const std::string key = program.key() + static_cast<char>(pairing);
     if (const auto* code = programs_.find(key)) return *code;
-    ++counters.compiles;
-    return programs_.insert(key, std::make_shared<Bytecode>(program, instruction_set()),
-                            kProgramWeight + std::ssize(program.instructions));
+    // Any other pairing is asked for after this one, as an alternative to it.
+    counters.compiles += pairing == Pairing::none;
+    return programs_.insert(
+        key, std::make_shared<Bytecode>(program, instruction_set(), pairing),
+        kProgramWeight + std::ssize(program.instructions));
   }
 
   Cache<std::shared_ptr<const Bytecode>> programs_{kCachedInstructions};

@@ -9,9 +9,21 @@ namespace cx::cpu {
 
 ChunkedTask::ChunkedTask(int64_t chunks, int max_workers)
     : chunks_(chunks), workers_(1), slice_microseconds_(tuning.slice_microseconds) {
+  if (chunks == 1) return;
   if (chunks > 1) {
     workers_ =
         static_cast<int>(std::min<int64_t>({chunks, max_workers, thread_count()}));
+  }
+  shares_ = std::make_unique<Share[]>(workers_);
+  deal();
+}
+
+void ChunkedTask::deal() {
+  const int64_t each = chunks_ / workers_;
+  int64_t first = 0;
+  for (int worker = 0; worker < workers_; ++worker) {
+    shares_[worker].next.store(first, std::memory_order_relaxed);
+    shares_[worker].end = first += each + (worker < chunks_ % workers_);
   }
 }
 
@@ -23,20 +35,25 @@ bool ChunkedTask::advance() {
 
   using Clock = std::chrono::steady_clock;
   const auto began = Clock::now();
-  const auto has_time = [&] {
-    const auto spent = Clock::now() - began;
-    return spent / std::chrono::microseconds(1) < slice_microseconds_;
+  const auto has_time = [began, limit = slice_microseconds_] {
+    return (Clock::now() - began) / std::chrono::microseconds(1) < limit;
   };
+  const std::span shares(shares_.get(), workers_);
   do {
-    // A chunk that is taken is run, so those below `next_` are done once all return.
-    share_out(workers_, [&](int worker) {
-      do {
-        const int64_t chunk = next_.fetch_add(1, std::memory_order_relaxed);
-        if (chunk >= chunks_) return;
-        run_chunk(chunk, worker);
-      } while (has_time());
+    // A chunk that is taken is run, so those below each `next` are done once all
+    // return.
+    share_out(workers_, [this, shares, has_time](int worker) {
+      for (size_t turn = 0; turn < shares.size(); ++turn) {
+        Share& share = shares[(worker + turn) % shares.size()];
+        while (!share.is_spent()) {
+          const int64_t chunk = share.next.fetch_add(1, std::memory_order_relaxed);
+          if (chunk >= share.end) break;
+          run_chunk(chunk, worker);
+          if (!has_time()) return;
+        }
+      }
     });
-    if (next_.load(std::memory_order_relaxed) >= chunks_ && end_round()) return true;
+    if (std::ranges::all_of(shares, &Share::is_spent) && end_round()) return true;
   } while (has_time());
   return false;
 }
@@ -44,7 +61,7 @@ bool ChunkedTask::advance() {
 /// Returns whether that round was the last.
 bool ChunkedTask::end_round() {
   if (next_round()) {
-    next_.store(0, std::memory_order_relaxed);
+    if (shares_) deal();
     return false;
   }
   finish();

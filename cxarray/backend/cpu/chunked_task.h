@@ -11,7 +11,9 @@ namespace cx::cpu {
 /// A Task made of independent chunks, which the thread pool shares out.
 ///
 /// It stops only between chunks, so each must be short. Results must not depend on
-/// which thread runs a chunk, or on how many threads there are.
+/// which thread runs a chunk, or on how many threads there are. Each thread starts on
+/// its own run of consecutive chunks, so that it finds in its cache what it wrote in
+/// the last kernel, and then helps the others.
 class ChunkedTask : public Task {
  public:
   /// Reads `options().threads` and the tuning, so make it under the graph lock.
@@ -31,12 +33,24 @@ class ChunkedTask : public Task {
   virtual void finish() noexcept {}
 
  private:
+  /// The chunks that one worker starts on.
+  struct Share {
+    [[nodiscard]] bool is_spent() const {
+      return next.load(std::memory_order_relaxed) >= end;
+    }
+
+    std::atomic<int64_t> next;
+    int64_t end;
+    std::byte apart[112];  ///< Keeps each on a cache line of its own.
+  };
+
+  void deal();
   bool end_round();
 
   int64_t chunks_;
   int workers_;
   int64_t slice_microseconds_;
-  std::atomic<int64_t> next_{0};
+  std::unique_ptr<Share[]> shares_;
 };
 
 }  // namespace cx::cpu

@@ -10,27 +10,60 @@
 #include "cxarray/backend/cpu/patch.h"
 #include "cxarray/backend/cpu/schedule.h"
 #include "cxarray/core/error.h"
+#include "cxarray/ops/op.h"
 
 namespace cx::cpu {
 namespace {
 
+/// Pairs gain less where a load has to collect them one by one anyway.
+std::shared_ptr<const Bytecode> best_bytecode(const Kernel& kernel,
+                                              const Lowerer& lower) {
+  auto split = lower(Pairing::none);
+  if (split->shuffles == 0) return split;
+  const bool adds_rows = kernel.reduced != 0 && reduces_rows(kernel);
+  auto paired = lower(adds_rows ? Pairing::stores_and_sums : Pairing::stores);
+  const Tiling tiling(kernel, tile_elements(*paired));
+  int64_t cost = paired->shuffles;
+  for (const Bytecode::Operation& operation : paired->operations) {
+    if (!operation.load || !operation.paired) continue;
+    const std::optional<int64_t> stride = tiling.line_strides[operation.source];
+    if (stride != 0 && stride != operation.width()) cost += Bytecode::kConversion - 1;
+  }
+  return cost < split->shuffles ? paired : split;
+}
+
+/// If a kernel is only an `any` or an `all` of everything: the element that settles it.
+std::optional<bool> verdict_of(const Kernel& kernel) {
+  const std::vector<Output>& outputs = kernel.program.outputs;
+  if (outputs.size() != 1 || !outputs[0].reduces ||
+      kernel.reduced != all_axes(kernel.domain.size()) ||
+      kernel.program.output_type(0) != Type::boolean) {
+    return std::nullopt;
+  }
+  if (outputs[0].op == "logical_or"_op) return true;
+  if (outputs[0].op == "logical_and"_op) return false;
+  return std::nullopt;
+}
+
 /// What all the launches of one kernel share.
 class Fused final : public Executable {
  public:
-  Fused(Kernel kernel, std::shared_ptr<const Bytecode> bytecode)
-      : code(std::move(bytecode)),
-        packings(plan_packings(kernel)),
+  Fused(Kernel kernel, const Lowerer& lower)
+      : packings(plan_packings(kernel)),
+        code(best_bytecode(kernel, lower)),
         tiling(kernel, tile_elements(*code)),
         chunks(tiling, code->work, kernel.is_ordered()),
-        strip(strip_elements(kernel)) {}
+        strip(strip_elements(kernel)),
+        verdict(verdict_of(kernel)) {}
 
   std::unique_ptr<Task> start(const Arguments& arguments) const override;
 
-  std::shared_ptr<const Bytecode> code;
   std::vector<Packing> packings;
+  std::shared_ptr<const Bytecode> code;
   Tiling tiling;
   Chunks chunks;
   std::optional<int64_t> strip;
+  std::optional<bool> verdict;
 };
 
 class FusedTask final : public ChunkedTask {
@@ -42,6 +75,7 @@ class FusedTask final : public ChunkedTask {
         tiling_(fused.tiling),
         chunks_(fused.chunks),
         strip_(fused.strip),
+        verdict_(fused.verdict),
         operands_(code_, tiling_, arguments) {
     for (const Packing& packing : fused.packings) {
       Operands::Input& input = operands_.inputs[packing.input];
@@ -55,15 +89,7 @@ class FusedTask final : public ChunkedTask {
     }
     if (has_partials()) allocate_partials();
     workers_.reserve(workers());
-    for (int i = 0; i < workers(); ++i) {
-      Worker& worker = workers_.emplace_back(
-          Worker{Interpreter(code_, operands_, count(tiling_.tile), arguments.scalars),
-                 Tile(tiling_),
-                 {}});
-      for (const Reduction& reduction : reductions_) {
-        worker.totals.emplace_back(code_.results[reduction.output], tiling_);
-      }
-    }
+    for (int i = 0; i < workers(); ++i) workers_.emplace_back(*this, arguments, i);
   }
 
  private:
@@ -72,11 +98,21 @@ class FusedTask final : public ChunkedTask {
     int64_t offset;  ///< Of its planes, within one chunk's partial results.
   };
 
-  /// Aligned, so that no two threads write to one cache line.
-  struct alignas(128) Worker {
+  struct Worker {
+    Worker(const FusedTask& task, const Arguments& arguments, int number)
+        : interpreter(task.code_, task.operands_, count(task.tiling_.tile),
+                      arguments.scalars, number),
+          tile(task.tiling_) {
+      totals.reserve(task.reductions_.size());
+      for (const Reduction& reduction : task.reductions_) {
+        totals.emplace_back(task.code_.results[reduction.output], task.tiling_, number);
+      }
+    }
+
     Interpreter interpreter;
     Tile tile;
     std::vector<Accumulator> totals;  ///< One for each Reduction.
+    std::byte apart[128];  ///< So that no two threads write to one cache line.
   };
 
   [[nodiscard]] bool has_partials() const {
@@ -93,18 +129,25 @@ class FusedTask final : public ChunkedTask {
   }
 
   [[nodiscard]] Parts partial(int64_t chunk, const Reduction& reduction) const {
-    const Type type = code_.results[reduction.output].type;
+    const Bytecode::Result& result = code_.results[reduction.output];
     std::byte* real = partials_.data() + chunk * partial_bytes_ + reduction.offset;
     return {real,
-            real + tiling_.kept_elements * (size_of(type) - size_of(real_of(type)))};
+            real + tiling_.kept_elements * (result.planes() - 1) * result.width()};
   }
 
   void run_chunk(int64_t turn, int worker) noexcept override {
-    if (const auto chunk = chunks_.chunk_for(turn)) compute(*chunk, worker);
+    const auto chunk = chunks_.chunk_for(turn);
+    if (!chunk) return;
+    if (!verdict_ || !has_partials()) return compute(*chunk, worker);
+    std::byte& outcome = *partial(*chunk, reductions_[0]).real;
+    outcome = std::byte{*verdict_};
+    if (decided_.load(std::memory_order_relaxed)) return;
+    compute(*chunk, worker);
+    if (bool(outcome) == *verdict_) decided_.store(true, std::memory_order_relaxed);
   }
 
   void compute(int64_t chunk, int worker) {
-    auto& [interpreter, tile, totals] = workers_[worker];
+    auto& [interpreter, tile, totals, apart] = workers_[worker];
     const int64_t group = tiling_.reduced_tiles;
     const bool parted = chunks_.parts > 1;
     int64_t within = parted ? chunk % chunks_.parts * chunks_.tiles : 0;
@@ -131,7 +174,7 @@ class FusedTask final : public ChunkedTask {
 
   void finish() noexcept override {
     if (!has_partials()) return;
-    auto& [interpreter, tile, totals] = workers_[0];
+    auto& [interpreter, tile, totals, apart] = workers_[0];
     for (int64_t kept = 0; kept < tiling_.kept_tiles; ++kept) {
       tile.seek(kept * tiling_.reduced_tiles);
       for (size_t i = 0; i < reductions_.size(); ++i) {
@@ -146,12 +189,12 @@ class FusedTask final : public ChunkedTask {
 
   void set_aside(const Reduction& reduction, Accumulator& total, int64_t chunk,
                  const Tile& tile) {
-    const Type type = code_.results[reduction.output].type;
-    const int64_t bytes = tile.kept_elements * size_of(real_of(type));
+    const Bytecode::Result& result = code_.results[reduction.output];
+    const int64_t bytes = tile.kept_elements * result.width();
     const Parts from = total.take(tile.kept_elements);
     const Parts to = partial(chunk, reduction);
     std::memcpy(to.real, from.real, bytes);
-    if (is_complex(type)) std::memcpy(to.imag, from.imag, bytes);
+    if (result.planes() == 2) std::memcpy(to.imag, from.imag, bytes);
   }
 
   void store(const Reduction& reduction, Accumulator& total, const Tile& tile) {
@@ -164,6 +207,8 @@ class FusedTask final : public ChunkedTask {
   const Tiling& tiling_;
   const Chunks& chunks_;
   std::optional<int64_t> strip_;
+  std::optional<bool> verdict_;
+  std::atomic<bool> decided_ = false;
   Operands operands_;
   std::vector<Scratch> packed_;
   SmallVector<Reduction, 4> reductions_;
@@ -179,8 +224,8 @@ std::unique_ptr<Task> Fused::start(const Arguments& arguments) const {
 }  // namespace
 
 std::shared_ptr<const Executable> compile_fused(const Kernel& kernel,
-                                                std::shared_ptr<const Bytecode> code) {
-  return std::make_shared<Fused>(kernel, std::move(code));
+                                                const Lowerer& lower) {
+  return std::make_shared<Fused>(kernel, lower);
 }
 
 }  // namespace cx::cpu

@@ -1,12 +1,16 @@
 #pragma once
 
+#include <functional>
+
 #include "cxarray/backend/backend.h"
 #include "cxarray/backend/cpu/bytecode.h"
 
 namespace cx::cpu {
 
-/// Prepares a kernel of the fused family, given the bytecode of its program.
+/// Gives the bytecode of a kernel's program.
+using Lowerer = std::function<std::shared_ptr<const Bytecode>(Pairing)>;
+
 std::shared_ptr<const Executable> compile_fused(const Kernel& kernel,
-                                                std::shared_ptr<const Bytecode> code);
+                                                const Lowerer& lower);
 
 }  // namespace cx::cpu

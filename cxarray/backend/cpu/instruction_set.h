@@ -9,6 +9,7 @@
 namespace cx::cpu {
 
 struct FftLoops;
+struct PairLoops;
 struct ProductLoops;
 struct RecurrenceLoops;
 
@@ -17,6 +18,7 @@ struct InstructionSet {
   std::string_view name;
   const Loops& (*loops)();
   const Transfers& (*transfers)();
+  const PairLoops& (*pair_loops)();
   const FftLoops& (*fft_loops)();
   const ProductLoops& (*product_loops)();
   const RecurrenceLoops& (*recurrence_loops)();

@@ -2,62 +2,35 @@
 
 #include <cstring>
 
-#include "cxarray/backend/cpu/patch.h"
-
 namespace cx::cpu {
 namespace {
 
 /// An output this large would push itself out of the cache before it is read.
 constexpr int64_t kStreamingBytes = 16 << 20;
 
-/// Where each array lies in a tile.
-struct Patches {
-  const Tile& tile;
+/// What can be read past a buffer of the pool. A sanitizer would object to that.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr int64_t kSlack = 0;
+#else
+constexpr int64_t kSlack = kVectorBytes;
+#endif
 
-  Patch input(size_t i) const { return {tile.tiling.inputs[i], tile}; }
-  Patch index(size_t i) const { return {tile.tiling.indices[i], tile}; }
-  Patch output(size_t i) const { return {tile.tiling.outputs[i], tile}; }
-};
-
-/// Where each array lies in one strip of a tile.
-class Strip {
- public:
-  /// Returns whether the tile is one line of every array.
-  bool enter(const Tile& tile) {
-    const Tiling& tiling = tile.tiling;
-    first_index_ = tiling.inputs.size();
-    first_output_ = first_index_ + tiling.indices.size();
-    for (const auto* accesses : {&tiling.inputs, &tiling.indices, &tiling.outputs}) {
-      for (const Access& access : *accesses) {
-        const std::optional<Line> line = Patch(access, tile).as_line();
-        if (!line) return false;
-        lines_.push_back(*line);
-      }
-    }
-    return true;
+/// Fills a uniform plane with an element.
+void repeat(std::byte* plane, const std::byte* element, size_t size) {
+  std::byte pattern[kMaxItemSize];
+  for (size_t i = 0; i < kMaxItemSize; ++i) pattern[i] = element[i & (size - 1)];
+  for (size_t i = 0; i < kVectorBytes; i += kMaxItemSize) {
+    std::memcpy(plane + i, pattern, kMaxItemSize);
   }
-
-  Line input(size_t i) const {
-    return {lines_[i].start + first * lines_[i].stride, lines_[i].stride, elements};
-  }
-  Line index(size_t i) const { return input(first_index_ + i); }
-  Line output(size_t i) const { return input(first_output_ + i); }
-
-  int64_t first = 0;
-  int64_t elements = 0;
-
- private:
-  SmallVector<Line, 8> lines_;
-  size_t first_index_ = 0;
-  size_t first_output_ = 0;
-};
+}
 
 }  // namespace
 
 Operands::Operands(std::span<const Binding> bindings) {
   for (const auto& [buffer, offset] : bindings) {
     std::byte* data = buffer->host();
-    inputs.push_back({data + offset, data + buffer->size()});
+    inputs.push_back(
+        {data + offset, data + buffer->size() + (buffer->block() ? kSlack : 0)});
   }
 }
 
@@ -77,65 +50,100 @@ Operands::Operands(const Bytecode& code, const Tiling& tiling,
     // A lone result is the last thing computed, so by then every input has been read.
     const bool direct =
         result.owns_plane && !streaming && (!in_place || code.results.size() == 1);
-    outputs.push_back({buffer->host() + offset,
-                       code.transfers.store(result.type, streaming), direct});
+    outputs.push_back(
+        {buffer->host() + offset, streaming ? result.stream : result.store, direct});
     streams |= streaming;
   }
 }
 
 Interpreter::Interpreter(const Bytecode& code, const Operands& operands,
-                         int64_t tile_elements, const std::vector<Scalar>& scalars)
+                         int64_t tile_elements, const std::vector<Scalar>& scalars,
+                         int worker)
     : code_(code),
       operands_(operands),
-      register_bytes_(padded(tile_elements * code.widest)),
-      scratch_(code.registers * register_bytes_ +
-               (code.constants.size() + 1) * kVectorBytes),
-      planes_(code.register_of.size()) {
+      tile_elements_(divide_up(tile_elements, kVectorBytes) * kVectorBytes),
+      scratch_(code.end.varying * tile_elements_ + code.end.vectors * kVectorBytes,
+               worker),
+      planes_(code.homes.size()) {
   for (size_t plane = 0; plane < planes_.size(); ++plane) {
-    if (code.register_of[plane] != Bytecode::kNoRegister) {
-      planes_[plane] = {home(plane), kVarying};
-    }
+    planes_[plane] = {home(plane), code.homes[plane].uniform ? 0 : kVarying};
   }
   for (const Bytecode::Operation& operation : code.operations) {
     if (operation.gather) offsets_.resize(tile_elements);
   }
-  std::byte* uniform = scratch_.data() + code.registers * register_bytes_;
-  std::memset(uniform, 0, kVectorBytes);
-  planes_[Bytecode::kZeros] = {uniform, 0};
+  std::memset(planes_[Bytecode::kZeros].data, 0, kVectorBytes);
   for (const auto [plane, scalar, offset, size] : code.constants) {
-    uniform += kVectorBytes;
-    for (size_t i = 0; i < kVectorBytes; ++i) {
-      uniform[i] = scalars[scalar].bytes[offset + (i & (size - 1))];
-    }
-    planes_[plane] = {uniform, 0};
+    repeat(planes_[plane].data, scalars[scalar].bytes + offset, size);
+  }
+  for (const Bytecode::Operation& operation : code.prologue) {
+    operation.loop(planes_.data(), operation.slots.data(),
+                   kVectorBytes / operation.width());
   }
 }
 
-void Interpreter::run(const Tile& tile) { execute(Patches{tile}, tile.elements); }
+void Interpreter::run(const Tile& tile) {
+  enter(tile);
+  execute(tile, 0, tile.elements);
+}
 
 void Interpreter::run_in_strips(const Tile& tile, int64_t elements) {
-  Strip strip;
-  if (!strip.enter(tile)) return run(tile);
-  for (; strip.first < tile.elements; strip.first += elements) {
-    strip.elements = std::min(elements, tile.elements - strip.first);
-    execute(strip, strip.elements);
+  if (!enter(tile)) return execute(tile, 0, tile.elements);
+  for (int64_t first = 0; first < tile.elements; first += elements) {
+    execute(tile, first, std::min(elements, tile.elements - first));
   }
 }
 
-void Interpreter::execute(const auto& places, int64_t elements) {
+bool Interpreter::enter(const Tile& tile) {
+  const Tiling& tiling = tile.tiling;
+  if (places_.empty()) {
+    for (const auto* accesses : {&tiling.inputs, &tiling.indices, &tiling.outputs}) {
+      for (const Access& access : *accesses) places_.push_back({&access, 0, 0, false});
+    }
+  }
+  bool all_lines = true;
+  for (size_t i = 0; i < places_.size(); ++i) {
+    auto& [access, start, stride, is_line] = places_[i];
+    is_line = tiling.line_strides[i].has_value();
+    stride = tiling.line_strides[i].value_or(0);
+    start = access->offset;
+    for (const size_t axis : tiling.stepped) {
+      start += tile.origin[axis] * access->strides[axis];
+    }
+    for (const Wrap& wrap : access->wraps) {
+      const int64_t from = wrap.from - tile.origin[wrap.axis];
+      if (from <= 0) start += wrap.jump;
+      is_line &= from <= 0 || from >= tile.extent[wrap.axis];
+    }
+    all_lines &= is_line;
+  }
+  return all_lines;
+}
+
+void Interpreter::execute(const Tile& tile, int64_t first, int64_t elements) {
+  const size_t first_index = tile.tiling.inputs.size();
+  const size_t first_output = first_index + tile.tiling.indices.size();
+  const auto line = [&](const Place& place) {
+    return Line{place.start + first * place.stride, place.stride, elements};
+  };
+  const auto visit = [&](size_t i, auto use) {
+    places_[i].is_line ? use(line(places_[i])) : use(Patch(*places_[i].access, tile));
+  };
+
   for (size_t i = 0; i < operands_.outputs.size(); ++i) {
-    if (operands_.outputs[i].direct) aim(i, places.output(i), elements);
+    if (operands_.outputs[i].direct) aim(i, line(places_[first_output + i]));
   }
   for (const Bytecode::Operation& operation : code_.operations) {
     if (operation.kind == Bytecode::Operation::Kind::apply) {
       operation.loop(planes_.data(), operation.slots.data(), elements);
     } else if (operation.kind == Bytecode::Operation::Kind::load) {
-      load(operation, places.input(operation.source), elements);
+      visit(operation.source, [&](const auto& at) { load(operation, at, elements); });
     } else if (operation.kind == Bytecode::Operation::Kind::gather) {
-      gather(operation, places.input(operation.source), elements);
+      visit(operation.source, [&](const auto& at) { gather(operation, at, elements); });
     } else {
-      list_offsets(places.index(operation.source), planes_[Bytecode::kZeros],
-                   reinterpret_cast<int64_t*>(planes_[operation.slots[0]].data));
+      visit(first_index + operation.source, [&](const auto& at) {
+        list_offsets(at, planes_[Bytecode::kZeros],
+                     reinterpret_cast<int64_t*>(planes_[operation.slots[0]].data));
+      });
     }
   }
   for (size_t i = 0; i < operands_.outputs.size(); ++i) {
@@ -145,38 +153,43 @@ void Interpreter::execute(const auto& places, int64_t elements) {
     if (result.combine || (output.direct && planes.real != home(result.slots.real))) {
       continue;
     }
-    places.output(i).transfer(output.store, output.base, planes);
+    visit(first_output + i,
+          [&](const auto& at) { at.transfer(output.store, output.base, planes); });
   }
 }
 
 /// Points a result's plane at the array itself, if whole vectors fit there exactly.
-void Interpreter::aim(size_t output, const auto& patch, int64_t elements) {
+void Interpreter::aim(size_t output, const Line& line) {
   const Bytecode::Result& result = code_.results[output];
-  const int64_t size = size_of(result.type);
-  const bool fits = patch.steps_by(size) && elements * size % kVectorBytes == 0;
+  const size_t place = places_.size() - operands_.outputs.size() + output;
+  const bool fits = places_[place].is_line && line.steps_by(result.width()) &&
+                    line.elements * result.width() % kVectorBytes == 0;
   planes_[result.slots.real].data =
-      fits ? operands_.outputs[output].base + patch.offset() : home(result.slots.real);
+      fits ? operands_.outputs[output].base + line.offset() : home(result.slots.real);
 }
 
 void Interpreter::load(const Bytecode::Operation& operation, const auto& patch,
                        int64_t elements) {
   const Operands::Input& input = operands_.inputs[operation.source];
   const Slots slots{operation.slots[0], operation.slots[operation.results() - 1]};
-  const int64_t size = size_of(real_of(operation.type));
+  const int64_t width = operation.width();
 
   std::byte* first = input.base + patch.offset();
-  const int64_t bytes = elements * size;
-  if (slots.real == slots.imag && patch.steps_by(size) && bytes % kVectorBytes == 0 &&
-      (!operation.feeds_output ||
-       (!operands_.in_place && input.end - first >= bytes + int64_t{kVectorBytes}))) {
-    planes_[slots.real] = {first, kVarying};
-    return;
+  if (slots.real == slots.imag && patch.steps_by(width)) {
+    // What lies past the last element may be read, unless some thread is writing it.
+    const int64_t bytes = elements * width;
+    const bool exact = bytes % kVectorBytes == 0 && !operation.feeds_output;
+    if (exact ||
+        (!operands_.in_place && input.end - first >= bytes + int64_t{kVectorBytes})) {
+      planes_[slots.real] = {first, kVarying};
+      return;
+    }
   }
   const bool uniform = !operation.feeds_output && patch.steps_by(0);
   planes_[slots.real] = {home(slots.real), uniform ? 0 : kVarying};
   planes_[slots.imag] = {home(slots.imag), uniform ? 0 : kVarying};
   if (uniform) {
-    const int64_t lanes = kVectorBytes >> __builtin_ctzll(size);
+    const int64_t lanes = kVectorBytes >> __builtin_ctzll(width);
     operation.load({0, 0, 1, lanes, 0, 0, 0}, first, parts(slots));
   } else {
     patch.transfer(operation.load, input.base, parts(slots));

@@ -4,8 +4,8 @@
 
 #include "cxarray/backend/backend.h"
 #include "cxarray/backend/cpu/bytecode.h"
+#include "cxarray/backend/cpu/patch.h"
 #include "cxarray/backend/cpu/scratch.h"
-#include "cxarray/backend/cpu/tiling.h"
 
 namespace cx::cpu {
 
@@ -35,7 +35,7 @@ struct Operands {
 class Interpreter {
  public:
   Interpreter(const Bytecode& code, const Operands& operands, int64_t tile_elements,
-              const std::vector<Scalar>& scalars);
+              const std::vector<Scalar>& scalars, int worker = 0);
 
   /// Computes a tile, and stores the results that do not reduce.
   void run(const Tile& tile);
@@ -52,24 +52,36 @@ class Interpreter {
   }
 
  private:
+  /// Where an array lies in the tile at hand.
+  struct Place {
+    const Access* access;
+    int64_t start;
+    int64_t stride;
+    bool is_line;  ///< If not, it takes a Patch.
+  };
+
   [[nodiscard]] Parts parts(Slots slots) const {
     return {planes_[slots.real].data, planes_[slots.imag].data};
   }
   [[nodiscard]] std::byte* home(uint16_t plane) const {
-    return scratch_.data() + code_.register_of[plane] * register_bytes_;
+    const Bytecode::Home& home = code_.homes[plane];
+    return scratch_.data() + home.varying * tile_elements_ +
+           home.vectors * kVectorBytes;
   }
-  /// `places` gives the Patch or Line of each array.
-  void execute(const auto& places, int64_t elements);
-  void aim(size_t output, const auto& patch, int64_t elements);
+  /// Returns whether the tile is one line of every array.
+  bool enter(const Tile& tile);
+  void execute(const Tile& tile, int64_t first, int64_t elements);
+  void aim(size_t output, const Line& line);
   void load(const Bytecode::Operation& operation, const auto& patch, int64_t elements);
   void gather(const Bytecode::Operation& operation, const auto& patch,
               int64_t elements);
 
   const Bytecode& code_;
   const Operands& operands_;
-  int64_t register_bytes_;
-  Scratch scratch_;  ///< The registers, then the uniform planes.
-  SmallVector<Plane, 16> planes_;
+  int64_t tile_elements_;  ///< Rounded up, so that every plane is aligned.
+  Scratch scratch_;
+  SmallVector<Plane, 20> planes_;
+  SmallVector<Place, 6> places_;  ///< Of the inputs, the indices and the outputs.
   std::vector<int64_t> offsets_;  ///< Of a tile's elements in a gather's table.
 };
 

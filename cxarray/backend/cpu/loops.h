@@ -40,11 +40,19 @@ using MapLoop = void (*)(const Plane* planes, const uint16_t* slots, size_t coun
 using FoldLoop = void (*)(const Plane* planes, const uint16_t* slots, size_t rows,
                           size_t columns);
 
+/// Combines `rows >= 1` consecutive runs of `columns` elements with a row of totals,
+/// one after another.
+///
+/// `slots` is as for a binary MapLoop: the new totals, the old ones and the rows. None
+/// is uniform. It may read kVectorBytes past each, and writes whole vectors.
+using RowsLoop = FoldLoop;
+
 /// The arithmetic of one instruction set. A lookup gives null where there is no loop.
 struct Loops {
   MapLoop (*map)(Op op, Type loop);
   MapLoop (*cast)(Type from, Type to);  ///< Every pair but complex to not complex.
   FoldLoop (*fold)(Op op, Type loop);   ///< Every reorderable op.
+  RowsLoop (*rows)(Op op, Type loop);   ///< The same, on real types.
 };
 
 }  // namespace cx::cpu

@@ -12,15 +12,17 @@ namespace {
 
 /// The share of the first-level cache that a tile's registers may fill.
 constexpr int64_t kRegisterBytes = 20 << 10;
-constexpr int64_t kPlaneBytes = 8192;
 constexpr int64_t kLeastTile = 64;
 
 /// A kernel that moves this much waits on main memory.
-constexpr int64_t kUncachedBytes = 16 << 20;
+constexpr int64_t kUncachedBytes = 32 << 20;
 /// An input this large has left a core's own caches by the time it is read again.
 constexpr int64_t kEvictedBytes = 2 << 20;
 /// Hardware prefetchers follow several streams only if the reads take short turns.
-constexpr int64_t kStripBytes = 1024;
+constexpr int64_t kStripBytes = 2048;
+
+constexpr int64_t kFewChunks = 16;
+constexpr int64_t kMostRefined = 4;
 
 /// A reduction is cut into parts until it has this many chunks for threads to share.
 constexpr int64_t kEnoughChunks = 256;
@@ -30,6 +32,14 @@ constexpr int64_t kLeastPart = 64;
 constexpr int64_t kMostChunkWork = int64_t{1} << 27;
 /// What it costs to call a loop on one row.
 constexpr int64_t kRowWork = 64;
+
+/// A kernel that is just worth sharing takes smaller chunks, so that its threads end
+/// together.
+int64_t tiles_in_chunk(int64_t tile_work, int64_t tiles) {
+  const int64_t usual = divide_up(tuning.chunk_work, tile_work);
+  if (tiles <= usual) return usual;
+  return std::clamp(tiles / kFewChunks, divide_up(usual, kMostRefined), usual);
+}
 
 /// The length of the first axis, if a large input is broadcast along it, and else 1.
 int64_t passes_over_input(const Tiling& tiling) {
@@ -44,8 +54,7 @@ int64_t passes_over_input(const Tiling& tiling) {
 }  // namespace
 
 int64_t tile_elements(const Bytecode& code) {
-  const int64_t bytes = std::min(kPlaneBytes, kRegisterBytes / code.registers);
-  const int64_t elements = bytes / code.widest;
+  const int64_t elements = kRegisterBytes / code.end.varying;
   return std::max(elements - elements % kLeastTile, kLeastTile);
 }
 
@@ -78,14 +87,15 @@ Chunks::Chunks(const Tiling& tiling, int64_t element_work, bool ordered)
   const int64_t elements = cx::count(tiling.tile);
   const int64_t rows = elements / tiling.kept_elements;
   const int64_t tile_work = elements * element_work + (ordered ? rows : 1) * kRowWork;
-  const int64_t usual = divide_up(tuning.chunk_work, tile_work);
+  const int64_t usual =
+      tiles_in_chunk(tile_work, tiling.kept_tiles * tiling.reduced_tiles);
   const int64_t shared =
       divide_up(tiling.reduced_tiles, divide_up(kEnoughChunks, tiling.kept_tiles));
   const int64_t most = divide_up(kMostChunkWork, tile_work);
   tiles = ordered ? most : std::max({usual, shared, divide_up(kLeastPart, rows)});
   if (tiles < tiling.reduced_tiles || most < tiling.reduced_tiles) {
-    tiles =
-        std::bit_floor<uint64_t>(std::max(std::min(tiles, most), Accumulator::kRun));
+    const int64_t run = divide_up(Accumulator::kRun * tiling.block, rows);
+    tiles = std::bit_floor<uint64_t>(std::max(std::min(tiles, most), run));
   }
   parts = divide_up(tiling.reduced_tiles, tiles);
   if (parts == 1) {

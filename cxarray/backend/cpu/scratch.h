@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -19,7 +20,9 @@ constexpr int64_t padded(int64_t bytes) {
 class Scratch {
  public:
   Scratch() = default;
-  explicit Scratch(int64_t bytes) : bytes_(new std::byte[bytes + kVectorBytes]) {}
+  /// A little for one `worker` of a ChunkedTask is the memory that that worker had in
+  /// the last kernel, and so is still in its core's cache.
+  explicit Scratch(int64_t bytes, int worker = 0);
 
   [[nodiscard]] std::byte* data() const {
     const auto address = reinterpret_cast<uintptr_t>(bytes_.get());
@@ -27,7 +30,15 @@ class Scratch {
   }
 
  private:
-  std::unique_ptr<std::byte[]> bytes_;
+  struct Release {
+    void operator()(std::byte* bytes) const {
+      taken ? taken->clear(std::memory_order_release) : delete[] bytes;
+    }
+
+    std::atomic_flag* taken;  ///< Null for memory from the heap.
+  };
+
+  std::unique_ptr<std::byte, Release> bytes_;
 };
 
 }  // namespace cx::cpu

@@ -1,6 +1,7 @@
 #include "cxarray/backend/cpu/thread_pool.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 
 #include <algorithm>
@@ -29,18 +30,42 @@ void relax() {
 #endif
 }
 
+#ifdef __linux__
+int current_core() { return sched_getcpu(); }
+
+/// Linux sometimes wakes a thread on the core of its waker, and leaves the two to take
+/// turns there for milliseconds.
+void leave_core(int core) {
+  cpu_set_t allowed;
+  if (core < 0 || current_core() != core ||
+      sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
+    return;
+  }
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0)
+    sched_setaffinity(0, sizeof allowed, &allowed);
+}
+#else
+int current_core() { return -1; }
+void leave_core(int) {}
+#endif
+
 /// Where threads wait for a condition on sequentially consistent atomics.
 class Waiters {
  public:
   /// Spins, then sleeps. A thread that wakes too late spins again, so that it is in
   /// time for the next of a run of short kernels.
   template <typename Condition>
-  void wait_until(Condition holds) {
+  void wait_until(Condition holds, bool may_move) {
     while (!spin_until(holds)) {
       std::unique_lock lock(mutex_);
       ++sleepers_;
       if (!holds()) wakeup_.wait(lock);
       --sleepers_;
+      const int busy_core = waker_core_;
+      lock.unlock();
+      if (may_move) leave_core(busy_core);
     }
   }
 
@@ -50,6 +75,7 @@ class Waiters {
     if (asleep == 0) return;
     // A thread that has counted itself holds the mutex until it really sleeps.
     mutex_.lock();
+    waker_core_ = current_core();
     mutex_.unlock();
     if (count >= asleep) return wakeup_.notify_all();
     for (int i = 0; i < count; ++i) wakeup_.notify_one();
@@ -71,6 +97,7 @@ class Waiters {
 
   std::atomic<int> sleepers_{0};
   std::mutex mutex_;
+  int waker_core_ = -1;
   std::condition_variable wakeup_;
 };
 
@@ -103,6 +130,8 @@ class ThreadPool {
     if (threads_ < helpers) grow(helpers);
     job_ = job;
     context_ = context;
+    helpers_ = helpers;
+    ++jobs_;
     finished_.store(0, std::memory_order_relaxed);
     seats_ = helpers;
     idle_.wake(helpers);
@@ -110,7 +139,7 @@ class ThreadPool {
     job(context, 0);
 
     const int joined = helpers - seats_.exchange(0);
-    caller_.wait_until([&] { return finished_ == joined; });
+    caller_.wait_until([&] { return finished_ == joined; }, /*may_move=*/false);
     taken_.clear(std::memory_order_release);
   }
 
@@ -118,18 +147,26 @@ class ThreadPool {
   void grow(int threads) {
     const SignalsBlocked blocked;
     try {
-      for (; threads_ < threads; ++threads_) std::thread([this] { serve(); }).detach();
+      for (; threads_ < threads; ++threads_)
+        std::thread([this, own = threads_] { serve(own); }).detach();
     } catch (const std::exception&) {
       // The system has no more threads to give, and fewer can do the same work.
     }
   }
 
-  [[noreturn]] void serve() {
+  /// A thread's own seat if that is free, since its cache has that seat's data.
+  int take_seat(int own) {
+    for (int seat = own;; ++seat) {
+      if (last_job_[seat % helpers_].exchange(jobs_) != jobs_) return seat % helpers_;
+    }
+  }
+
+  [[noreturn]] void serve(int own) {
     for (;;) {
-      int seat = 0;
-      idle_.wait_until([&] { return (seat = seats_) > 0; });
-      if (!seats_.compare_exchange_strong(seat, seat - 1)) continue;
-      job_(context_, seat);
+      int left = 0;
+      idle_.wait_until([&] { return (left = seats_) > 0; }, /*may_move=*/true);
+      if (!seats_.compare_exchange_strong(left, left - 1)) continue;
+      job_(context_, 1 + take_seat(own));
       ++finished_;
       caller_.wake(1);
     }
@@ -143,7 +180,10 @@ class ThreadPool {
   alignas(128) std::atomic<int> seats_{0};
   Job job_ = nullptr;
   void* context_ = nullptr;
+  int helpers_ = 0;
+  uint64_t jobs_ = 0;
   alignas(128) std::atomic<int> finished_{0};
+  alignas(128) std::atomic<uint64_t> last_job_[kMaxThreads] = {};  ///< By seat.
 };
 
 std::atomic<ThreadPool*> current_pool{nullptr};

@@ -3,8 +3,9 @@
 #include <cstring>
 
 #include "cxarray/backend/cpu/instruction_set.h"
-#include "cxarray/backend/cpu/partwise.h"
+#include "cxarray/backend/cpu/pair_loops.h"
 #include "cxarray/backend/cpu/patch.h"
+#include "cxarray/ops/op.h"
 
 namespace cx::cpu {
 namespace {
@@ -13,75 +14,152 @@ constexpr size_t kMaxPlanes = 2 * (kMaxArity + 1);
 constexpr size_t kPlaneBytes = kMaxTinyElements * kMaxItemSize;
 constexpr uint16_t kInOrder[kMaxPlanes] = {0, 1, 2, 3, 4, 5, 6, 7};
 
-/// Returns false unless the step is real arithmetic on dense parts.
-bool compute_parts(const Elementwise& step, const Shape& shape,
-                   std::span<const ReadyOperand> operands, std::byte* result) {
-  if (step.is_cast || !is_complex(step.loop) || !is_partwise(step.op) ||
-      count(shape) == 1)
-    return false;
-  const Type part = real_of(step.loop);
-  const Strides dense{size_of(part)};
-  ReadyOperand parts[kMaxArity];
-  for (size_t i = 0; i < operands.size(); ++i) {
-    if (!Patch(shape, *operands[i].strides).steps_by(size_of(step.loop))) return false;
-    parts[i] = {operands[i].data, part, &dense};
+class Stepper {
+ public:
+  Stepper(const Elementwise& step, std::span<const ReadyOperand> operands)
+      : set_(instruction_set()), operands_(operands), result_(step.result) {
+    if (step.is_cast) {
+      loop_ = set_.loops().cast(step.loop, step.result);
+      return;
+    }
+    if (is_complex(step.loop)) loop_ = set_.pair_loops().map(step.op, step.loop);
+    paired_ = loop_ != nullptr;
+    if (!paired_) loop_ = set_.loops().map(step.op, step.loop);
   }
-  compute_tiny({step.op, part, part}, {2 * count(shape)}, {parts, operands.size()},
-               result);
-  return true;
-}
+
+  [[nodiscard]] bool is_split(Type type) const { return is_complex(type) && !paired_; }
+
+  /// `place(i)` gives the Patch or Line of an operand. Past kMaxTinyElements, the loop
+  /// must be able to take every array as it lies.
+  void run(int64_t elements, auto place, std::byte* result, bool has_room) const {
+    alignas(kVectorBytes) std::byte scratch[kMaxPlanes][kPlaneBytes];
+    Plane planes[kMaxPlanes];
+    size_t used = 0;
+    const auto take = [&](Type type, size_t mask) {
+      const Parts parts{scratch[used], scratch[used + is_split(type)]};
+      planes[used++] = {parts.real, mask};
+      if (is_split(type)) planes[used++] = {parts.imag, mask};
+      return parts;
+    };
+
+    const Parts computed = take(result_, kVarying);
+    const bool direct = has_room && !is_split(result_);
+    if (direct) planes[0].data = result;
+
+    for (size_t i = 0; i < operands_.size(); ++i) {
+      const Type type = operands_[i].type;
+      const auto& patch = place(i);
+      auto* array = const_cast<std::byte*>(operands_[i].data);
+      const int64_t width = size_of(type) >> is_split(type);
+      const int64_t spare = elements * width % kVectorBytes;
+      if (patch.steps_by(0)) {
+        const int64_t lanes = kVectorBytes >> __builtin_ctzll(width);
+        load_for(type)({0, 0, 1, lanes, 0, 0, 0}, array, take(type, 0));
+      } else if (spare == 0 && !is_split(type) && patch.steps_by(width)) {
+        planes[used++] = {array + patch.offset(), kVarying};
+      } else {
+        const Parts parts = take(type, kVarying);
+        if (spare != 0) {
+          // Whatever the stack holds could send a whole vector down a slow path.
+          const Parts last = parts + (elements * width - spare);
+          std::memset(last.real, 0, kVectorBytes);
+          std::memset(last.imag, 0, kVectorBytes);
+        }
+        patch.transfer(load_for(type), array, parts);
+      }
+    }
+
+    loop_(planes, kInOrder, elements);
+    if (direct) return;
+    const auto find = is_complex(result_) && paired_ ? set_.pair_loops().store
+                                                     : set_.transfers().store;
+    find(result_, false)({0, 0, 1, elements, 0, size_of(result_), 0}, result, computed);
+  }
+
+ private:
+  [[nodiscard]] Transfer load_for(Type type) const {
+    return is_complex(type) && paired_ ? set_.pair_loops().load(type)
+                                       : set_.transfers().load(type);
+  }
+
+  const InstructionSet& set_;
+  std::span<const ReadyOperand> operands_;
+  Type result_;
+  MapLoop loop_ = nullptr;
+  bool paired_ = false;
+};
 
 }  // namespace
 
 void compute_tiny(const Elementwise& step, const Shape& shape,
                   std::span<const ReadyOperand> operands, std::byte* result) {
-  if (compute_parts(step, shape, operands, result)) return;
-  const InstructionSet& set = instruction_set();
-  const Transfers& transfers = set.transfers();
   const int64_t elements = count(shape);
-  alignas(kVectorBytes) std::byte scratch[kMaxPlanes][kPlaneBytes];
-  Plane planes[kMaxPlanes];
-  size_t used = 0;
-  const auto take = [&](Type type, size_t mask) {
-    Parts parts{scratch[used], scratch[used + 1]};
-    planes[used++] = {parts.real, mask};
-    if (is_complex(type)) planes[used++] = {parts.imag, mask};
-    return parts;
-  };
+  const Stepper stepper(step, operands);
+  if (shape.size() == 1) {
+    const auto line = [&](size_t i) {
+      return Line{0, (*operands[i].strides)[0], elements};
+    };
+    return stepper.run(elements, line, result, elements > 1);
+  }
+  const auto patch = [&](size_t i) { return Patch(shape, *operands[i].strides); };
+  stepper.run(elements, patch, result, elements > 1);
+}
 
-  const Parts computed = take(step.result, kVarying);
-  const bool direct = elements > 1 && !is_complex(step.result);
-  if (direct) planes[0].data = result;
+void fold_tiny(Op op, const ReadyOperand& operand, int64_t elements,
+               std::byte* result) {
+  const InstructionSet& set = instruction_set();
+  const auto& [data, type, strides] = operand;
+  alignas(kVectorBytes) std::byte scratch[2][kPlaneBytes];
+  const Parts parts{scratch[0], scratch[1]};
+  set.transfers().load(type)({0, 0, 1, elements, 0, strides->back(), 0},
+                             const_cast<std::byte*>(data), parts);
 
-  for (const auto& [data, type, strides] : operands) {
-    auto* array = const_cast<std::byte*>(data);
-    const Patch patch(shape, *strides);
-    const int64_t size = size_of(real_of(type));
-    const int64_t spare = elements * size % kVectorBytes;
-    if (patch.steps_by(0)) {
-      const int64_t lanes = kVectorBytes >> __builtin_ctzll(size);
-      transfers.load(type)({0, 0, 1, lanes, 0, 0, 0}, array, take(type, 0));
-    } else if (spare == 0 && !is_complex(type) && patch.steps_by(size)) {
-      planes[used++] = {array, kVarying};
-    } else {
-      const Parts parts = take(type, kVarying);
-      if (spare != 0) {
-        // Whatever the stack holds could send a whole vector down a slow path.
-        const Parts last = parts + (elements * size - spare);
-        std::memset(last.real, 0, kVectorBytes);
-        std::memset(last.imag, 0, kVectorBytes);
-      }
-      patch.transfer(transfers.load(type), array, parts);
+  alignas(kVectorBytes) std::byte total[2][kVectorBytes] = {};
+  alignas(kVectorBytes) std::byte zeros[kVectorBytes] = {};
+  const Plane planes[] = {{total[0], kVarying},
+                          {total[1], kVarying},
+                          {parts.real, kVarying},
+                          {parts.imag, kVarying},
+                          {zeros, 0}};
+  static constexpr uint16_t kRealFold[] = {0, 2};
+  set.loops().fold(op, type)(planes, is_complex(type) ? kInOrder : kRealFold, 1,
+                             elements);
+  if (op == "add"_op && is_inexact(type)) {
+    static constexpr uint16_t kPlusZero[][3] = {{0, 0, 4}, {1, 1, 4}};
+    for (size_t part = 0; part <= is_complex(type); ++part) {
+      set.loops().map(op, real_of(type))(planes, kPlusZero[part], 1);
     }
   }
+  set.transfers().store(type, false)({0, 0, 1, 1, 0, size_of(type), 0}, result,
+                                     {total[0], total[1]});
+}
 
-  const Loops& loops = set.loops();
-  const MapLoop loop =
-      step.is_cast ? loops.cast(step.loop, step.result) : loops.map(step.op, step.loop);
-  loop(planes, kInOrder, elements);
-  if (direct) return;
-  transfers.store(step.result, false)({0, 0, 1, elements, 0, size_of(step.result), 0},
-                                      result, computed);
+bool is_line(const Shape& shape, const Strides& strides) {
+  for (size_t axis = 1; axis < shape.size(); ++axis) {
+    if (strides[axis - 1] != strides[axis] * shape[axis]) return false;
+  }
+  return !shape.empty();
+}
+
+void compute_lines(const Elementwise& step, const Shape& shape,
+                   std::span<const ReadyOperand> operands, std::byte* result) {
+  const Stepper stepper(step, operands);
+  bool as_they_lie = !stepper.is_split(step.result);
+  for (const auto& [data, type, strides] : operands) {
+    as_they_lie &= strides->back() == 0 ||
+                   (strides->back() == size_of(type) && !stepper.is_split(type));
+  }
+  const int64_t total = count(shape);
+  for (int64_t first = 0, elements; first < total; first += elements) {
+    const int64_t left = total - first;
+    const int64_t most = as_they_lie ? left - left % kVectorBytes : 0;
+    elements = most != 0 ? most : std::min(left, kMaxTinyElements);
+    const auto line = [&](size_t i) {
+      const int64_t stride = operands[i].strides->back();
+      return Line{first * stride, stride, elements};
+    };
+    stepper.run(elements, line, result + first * size_of(step.result), true);
+  }
 }
 
 }  // namespace cx::cpu

@@ -37,12 +37,37 @@ class Fold {
     const auto in_run = first_lanes(spare);
     for (size_t row = 0; row < rows; ++row) {
       const size_t end = (row + 1) * columns - spare;
-      Value total = fold_vectors(operand, row * columns, end);
+      Value total = kIsExtreme ? extreme_of(operand, row * columns, end)
+                               : fold_vectors(operand, row * columns, end);
       if (spare != 0) {
         total = where(in_run, combine(total, operand.load_varying(end)), total);
       }
       result.store_first_lane(row, fold_lanes<N / 2>(total));
     }
+  }
+
+  static void rows(const Plane* planes, const uint16_t* slots, size_t rows,
+                   size_t columns) {
+    const Port<T, N> result(planes, slots);
+    const Port<T, N> totals(planes, slots);
+    const Port<T, N> operand(planes, slots);
+    const size_t end = rows * columns;
+    size_t i = 0;
+    for (; i + N < columns; i += 2 * N) {
+      Value first = totals.load_varying(i);
+      Value second = totals.load_varying(i + N);
+      for (size_t j = i; j < end; j += columns) {
+        first = combine(first, operand.load_varying(j));
+        second = combine(second, operand.load_varying(j + N));
+      }
+      result.store(i, first);
+      result.store(i + N, second);
+    }
+    if (i >= columns) return;
+    Value last = totals.load_varying(i);
+    for (size_t j = i; j < end; j += columns)
+      last = combine(last, operand.load_varying(j));
+    result.store(i, last);
   }
 
  private:
@@ -79,6 +104,33 @@ class Fold {
     return total;
   }
 
+  /// The same, but it only watches for a NaN, which is quicker than passing one on.
+  CX_INLINE static Value extreme_of(Port<T, N> operand, size_t first, size_t end) {
+    if constexpr (kIsExtreme) {
+      const auto pick = [](Value a, Value b) {
+        return op == "maximum"_op ? larger(b, a) : smaller(b, a);
+      };
+      if (end - first < 4 * N) return fold_vectors(operand, first, end);
+      Value best = operand.load_varying(first);
+      Value other = best;
+      auto watch = best != best;
+      // The last turn overlaps the one before it.
+      for (size_t next = first; next < end; next += 4 * N) {
+        const size_t i = next < end - 4 * N ? next : end - 4 * N;
+        const Value a = operand.load_varying(i);
+        const Value b = operand.load_varying(i + N);
+        const Value c = operand.load_varying(i + 2 * N);
+        const Value d = operand.load_varying(i + 3 * N);
+        best = pick(best, pick(a, b));
+        other = pick(other, pick(c, d));
+        watch = watch || scalar::isnan((a + b) + (c + d));
+      }
+      // Infinities of both signs give a false alarm, which only costs time.
+      if (!any(watch)) return pick(best, other);
+    }
+    return fold_vectors(operand, first, end);
+  }
+
   /// Combines the first `2 * Distance` lanes into the first.
   template <int Distance>
   CX_INLINE static Value fold_lanes(Value x) {
@@ -103,25 +155,32 @@ class Fold {
     }
   }
 
+  static constexpr bool kIsExtreme =
+      is_float(T) && (op == "maximum"_op || op == "minimum"_op);
   static constexpr bool kHasLatency = is_float(T) || (is_complex(T) && op == "add"_op);
 };
 
-constexpr auto kFolds = [] {
+template <Types Set>
+consteval LoopTable<FoldLoop, kOpCount> table_of(auto member) {
   LoopTable<FoldLoop, kOpCount> table;
   for_each_op([&]<Op op>() {
     if constexpr (info(op).reorderable) {
-      for_each_type<info(op).types>([&]<Type T>() {
+      for_each_type<Set & info(op).types>([&]<Type T>() {
         if constexpr (type_in(info(op).result, T) == T) {
-          table.set(op, T, &Fold<shared_op(op, T), shared_type(op, T)>::loop);
+          table.set(op, T, member(Fold<shared_op(op, T), shared_type(op, T)>()));
         }
       });
     }
   });
   return table;
-}();
+}
+
+constexpr auto kFolds = table_of<Types::all>([](auto fold) { return &fold.loop; });
+constexpr auto kRows = table_of<Types::real>([](auto fold) { return &fold.rows; });
 
 }  // namespace
 
 FoldLoop find_fold(Op op, Type loop) { return kFolds.find(op, loop); }
+RowsLoop find_rows(Op op, Type loop) { return kRows.find(op, loop); }
 
 }  // namespace cx::cpu::CX_ISA

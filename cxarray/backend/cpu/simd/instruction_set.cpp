@@ -7,6 +7,7 @@ namespace cx::cpu::CX_ISA {
 
 const Loops& loops();
 const Transfers& transfers();
+const PairLoops& pair_loops();
 const FftLoops& fft_loops();
 const ProductLoops& product_loops();
 const RecurrenceLoops& recurrence_loops();
@@ -14,6 +15,7 @@ const RecurrenceLoops& recurrence_loops();
 // A constant, so that no code for this instruction set runs before the processor has
 // been checked.
 extern constinit const InstructionSet kInstructionSet{
-    CX_NAME_OF(CX_ISA), loops, transfers, fft_loops, product_loops, recurrence_loops};
+    CX_NAME_OF(CX_ISA), loops,         transfers,       pair_loops,
+    fft_loops,          product_loops, recurrence_loops};
 
 }  // namespace cx::cpu::CX_ISA

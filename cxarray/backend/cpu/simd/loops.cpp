@@ -15,7 +15,7 @@ MapLoop find_map(Op op, Type loop) {
 
 const Loops& loops() {
   static constexpr Loops kLoops = {
-      .map = find_map, .cast = find_cast, .fold = find_fold};
+      .map = find_map, .cast = find_cast, .fold = find_fold, .rows = find_rows};
   return kLoops;
 }
 

@@ -55,5 +55,6 @@ MapLoop find_floating_map(Op op, Type loop);
 MapLoop find_complex_map(Op op, Type loop);
 MapLoop find_cast(Type from, Type to);
 FoldLoop find_fold(Op op, Type loop);
+RowsLoop find_rows(Op op, Type loop);
 
 }  // namespace cx::cpu::CX_ISA
