@@ -1,9 +1,13 @@
 #include "cxarray/graph/assembly.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
 #include <functional>
 #include <vector>
 
+#include "cxarray/core/counters.h"
 #include "cxarray/core/error.h"
 #include "cxarray/graph/builder.h"
 #include "cxarray/graph/elementwise.h"
@@ -11,6 +15,12 @@
 
 namespace cx {
 namespace {
+
+/// Nothing fuses with a join, and a small one takes longer to plan than to copy. Ready
+/// parts are joined at once up to so many bytes for each element of a tiny array.
+constexpr int64_t kBytesJoinedAtOnce = 64;
+/// A shorter line is not worth a loop of its own.
+constexpr int64_t kShortestLine = 8;
 
 /// Makes input `i` of a join or an update place `source` at `region`.
 void place(Node& draft, size_t i, const Value& source, const Layout& region) {
@@ -68,6 +78,53 @@ Order joined_order(std::span<const Value> parts) {
   return order;
 }
 
+template <size_t kItemSize>
+void copy_line(const std::byte* from, int64_t from_stride, std::byte* to,
+               int64_t to_stride, int64_t count) {
+  if (from_stride == kItemSize && to_stride == kItemSize) {
+    std::memcpy(to, from, count * kItemSize);
+    return;
+  }
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < count; ++i) {
+    std::memcpy(to + i * to_stride, from + i * from_stride, kItemSize);
+  }
+}
+
+/// Copies a ready part to its region of a result that is dense in `order`.
+void copy_part(const Value& part, const Layout& region, const Order& order,
+               std::byte* result) {
+  constexpr std::array kByItemSize{copy_line<1>, copy_line<2>, copy_line<4>,
+                                   copy_line<8>, copy_line<kMaxItemSize>};
+  const auto copy = kByItemSize[std::countr_zero<uint64_t>(part.dtype.itemsize())];
+  const Shape& shape = region.shape;
+  const Strides& strides = part.layout.strides;
+  const size_t line = shape[order.back()] >= kShortestLine
+                          ? order.back()
+                          : std::ranges::max_element(shape) - shape.begin();
+  const auto visit = [&](const auto& self, size_t depth, const std::byte* from,
+                         std::byte* to) -> void {
+    if (depth == order.size())
+      return copy(from, strides[line], to, region.strides[line], shape[line]);
+    const size_t axis = order[depth];
+    for (int64_t i = 0; i < (axis == line ? 1 : shape[axis]); ++i) {
+      self(self, depth + 1, from + i * strides[axis], to + i * region.strides[axis]);
+    }
+  };
+  visit(visit, 0, part.node->data() + part.layout.offset, result + region.offset);
+}
+
+/// Calls `visit` with each part that has elements, and its region of the `joined`.
+void for_each_region(std::span<const Value> parts, size_t axis, Layout joined,
+                     const auto& visit) {
+  for (const Value& part : parts) {
+    if (part.size() == 0) continue;
+    joined.shape[axis] = part.shape()[axis];
+    visit(part, joined);
+    joined.offset += joined.shape[axis] * joined.strides[axis];
+  }
+}
+
 Value join(std::span<const Value> parts, size_t axis) {
   const DType dtype = parts[0].dtype;
   const Shape shape = joined_shape(parts, axis);
@@ -80,20 +137,30 @@ Value join(std::span<const Value> parts, size_t axis) {
     return whole(Node::allocate(dtype.storage(), 0), dtype, shape, order, device);
   }
 
+  Layout layout = Layout::dense(shape, dtype.itemsize(), order);
+  const int64_t nbytes = count(shape) * dtype.itemsize();
+  const auto is_ready = [](const Value& part) { return part.node->is_on_host(); };
+  if (nbytes <= kBytesJoinedAtOnce * tuning.tiny_elements &&
+      effective(device) != Device::gpu && std::ranges::all_of(parts, is_ready)) {
+    Ref<Node> node = Node::allocate(dtype.storage(), count(shape));
+    for_each_region(parts, axis, layout, [&](const Value& part, const Layout& region) {
+      copy_part(part, region, order, node->data());
+    });
+    ++counters.cpu_kernels;
+    counters.bytes_copied += nbytes;
+    return {std::move(node), dtype, std::move(layout), device};
+  }
+
   const auto filled = [](const Value& part) { return part.size() != 0; };
   auto draft = Node::draft(Kind::join, dtype.storage(),
                            std::count_if(parts.begin(), parts.end(), filled));
   draft->device = device;
   draft->size = draft->work = count(shape);
-  Layout region = Layout::dense(shape, dtype.itemsize(), order);
   size_t input = 0;
-  for (const Value& part : parts) {
-    if (!filled(part)) continue;
-    region.shape = part.shape();
+  for_each_region(parts, axis, layout, [&](const Value& part, const Layout& region) {
     place(*draft, input++, part, region);
-    region.offset += region.shape[axis] * region.strides[axis];
-  }
-  return whole(Node::attach(std::move(draft)), dtype, shape, order, device);
+  });
+  return {Node::attach(std::move(draft)), dtype, std::move(layout), device};
 }
 
 Value rotate(const Value& value, Shape shifts) {

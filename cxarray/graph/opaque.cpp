@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "cxarray/core/counters.h"
 #include "cxarray/core/error.h"
 #include "cxarray/core/host.h"
 #include "cxarray/graph/builder.h"
@@ -16,6 +17,8 @@ namespace {
 constexpr int64_t kPassWork = 4;
 /// An element's share of a butterfly of radix 2.
 constexpr int64_t kLevelWork = 2;
+/// A ready scan is done at once up to so many times the size of a tiny array.
+constexpr int64_t kScannedAtOnce = 4;
 
 /// A node that works along some axes, which each have at least two elements.
 struct AlongAxes {
@@ -63,6 +66,33 @@ bool is_trivial(const Value& value, size_t axis) {
   return value.size() == 0 || value.shape()[axis] == 1;
 }
 
+std::optional<Value> scanned_at_once(Op op, const Value& value, size_t axis) {
+  if (value.size() > kScannedAtOnce * tuning.tiny_elements ||
+      !value.node->is_on_host() || effective(value.device) == Device::gpu) {
+    return std::nullopt;
+  }
+  const Type type = value.dtype.storage();
+  Value result = whole(Node::allocate(type, value.size()), type, value.shape(),
+                       copy_order(value.layout, size_of(type)), value.device);
+  if (!scan_now(op, type, axis, value.node->data(), value.layout, result.node->data(),
+                result.layout)) {
+    return std::nullopt;
+  }
+  ++counters.cpu_kernels;
+  return result;
+}
+
+Value scanned(Op op, std::span<const Value> operands, size_t axis) {
+  const Value& value = operands[0];
+  if (is_trivial(value, axis)) return map("copy"_op, value);
+  if (operands.size() == 1) {
+    if (auto result = scanned_at_once(op, value, axis)) return *std::move(result);
+  }
+  const Type type = value.dtype.storage();
+  return along_axis(Kind::scan, op, type, operands, axis,
+                    kPassWork + work_of(op, type));
+}
+
 Value sorted(Kind kind, Type type, const Value& value, size_t axis) {
   const Recording recording;
   const int64_t levels = std::bit_width<uint64_t>(value.shape()[axis]);
@@ -88,10 +118,7 @@ Value scan(Op op, const Value& value, size_t axis, const std::optional<Value>& k
   const Recording recording;
   std::vector<Value> operands{value};
   if (keys) operands.push_back(*keys);
-  Value result = is_trivial(value, axis)
-                     ? map("copy"_op, value)
-                     : along_axis(Kind::scan, op, type, operands, axis,
-                                  kPassWork + work_of(op, type));
+  Value result = scanned(op, operands, axis);
   if (recording)
     recording.report({Kind::scan, operands, result, op, AxisSet{1} << axis});
   return result;

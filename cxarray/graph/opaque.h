@@ -10,6 +10,12 @@
 
 namespace cx {
 
+/// Scans the lines along an axis of ready elements into `result`, with the bits that a
+/// kernel gives. Returns false if only a kernel has the op. The runtime sets this.
+inline bool (*scan_now)(Op op, Type type, size_t axis, const std::byte* input,
+                        const Layout& from, std::byte* result,
+                        const Layout& to) = nullptr;
+
 /// Combines each element with all that precede it along an axis, from the first on.
 /// With `keys`, int64 of the same shape, it starts afresh wherever the key changes.
 /// Raises TypeError unless the op takes and gives the value's type.

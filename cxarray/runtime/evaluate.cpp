@@ -1,8 +1,10 @@
 #include "cxarray/runtime/evaluate.h"
 
+#include "cxarray/backend/cpu/scan_line.h"
 #include "cxarray/backend/cpu/tiny.h"
 #include "cxarray/graph/builder.h"
 #include "cxarray/graph/elementwise.h"
+#include "cxarray/graph/opaque.h"
 #include "cxarray/graph/recorder.h"
 #include "cxarray/runtime/run.h"
 #include "cxarray/runtime/update.h"
@@ -47,7 +49,10 @@ bool work_on(std::span<const Ref<Node>> nodes) {
 
 }  // namespace
 
-void start_runtime() { compute_now = cpu::compute_tiny; }
+void start_runtime() {
+  compute_now = cpu::compute_tiny;
+  scan_now = cpu::scan_tiny;
+}
 
 void settle(std::span<const Ref<Node>> nodes) {
   while (work_on(nodes)) {

@@ -155,4 +155,23 @@ LineScan line_scan(Op op, Type type, const InstructionSet& set) {
   return nullptr;
 }
 
+bool scan_tiny(Op op, Type type, size_t axis, const std::byte* input,
+               const Layout& from, std::byte* result, const Layout& to) {
+  const LineScan line = line_scan(op, type, instruction_set());
+  if (!line) return false;
+  const auto visit = [&](const auto& self, size_t each, const std::byte* source,
+                         std::byte* target) -> void {
+    if (each == from.ndim()) {
+      return line(source, from.strides[axis], target, to.strides[axis],
+                  from.shape[axis], false);
+    }
+    for (int64_t i = 0; i < (each == axis ? 1 : from.shape[each]); ++i) {
+      self(self, each + 1, source + i * from.strides[each],
+           target + i * to.strides[each]);
+    }
+  };
+  visit(visit, 0, input + from.offset, result + to.offset);
+  return true;
+}
+
 }  // namespace cx::cpu
