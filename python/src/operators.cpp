@@ -1,5 +1,6 @@
 // Python's operators, as ufuncs.
 
+#include "cxarray/core/element.h"
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/sources.h"
 #include "python/src/foreign.h"
@@ -82,6 +83,65 @@ nb::object operate_alone(Ufunc& ufunc, nb::handle a, bool in_place = false) {
   return in_place ? apply(ufunc, operands, {.out = {a}}) : apply(ufunc, operands);
 }
 
+/// The number in a Python float or int, or in a float64 scalar that is ready. It adds
+/// the scalar's device to `device`.
+std::optional<double> plain_double(PyObject* object, Device& device, Op op) {
+  if (PyFloat_CheckExact(object)) return PyFloat_AS_DOUBLE(object);
+  if (PyLong_CheckExact(object)) {
+    int overflow = 0;
+    const int64_t integer = PyLong_AsLongLongAndOverflow(object, &overflow);
+    return overflow ? std::nullopt : std::optional<double>(integer);
+  }
+  if (!Py_IS_TYPE(object, array_types.real_scalar) ||
+      array_of(object).dtype() != Type::float64) {
+    return std::nullopt;
+  }
+  const Value value = array_of(object).read();
+  if (!is_at_hand(value)) return std::nullopt;
+  if (value.device != device)
+    device = common_device(device, value.device, info(op).name);
+  return read_element<double>(value.node->data() + value.layout.offset);
+}
+
+/// Loops over elements or time steps do little but this, and IEEE 754 fixes its bits.
+/// Null unless both operands are plain doubles and the op is of that kind.
+nb::object operate_on_doubles(Op op, PyObject* first, PyObject* second) {
+  Device device = Device::automatic;
+  const std::optional<double> a = plain_double(first, device, op);
+  const std::optional<double> b = a ? plain_double(second, device, op) : std::nullopt;
+  if (!b) return {};
+  const auto give = [&]<typename T>(T number) {
+    Value result =
+        scalar(std::is_same_v<T, bool> ? Type::boolean : Type::float64, &number);
+    result.device = device;
+    return new_result(std::move(result));
+  };
+  switch (op) {
+    case "add"_op:
+      return give(*a + *b);
+    case "subtract"_op:
+      return give(*a - *b);
+    case "multiply"_op:
+      return give(*a * *b);
+    case "divide"_op:
+      return give(*a / *b);
+    case "less"_op:
+      return give(*a < *b);
+    case "less_equal"_op:
+      return give(*a <= *b);
+    case "equal"_op:
+      return give(*a == *b);
+    case "not_equal"_op:
+      return give(*a != *b);
+    case "greater"_op:
+      return give(*a > *b);
+    case "greater_equal"_op:
+      return give(*a >= *b);
+    default:
+      return {};
+  }
+}
+
 template <Op op>
 nb::object unary(ArrayObject& self) {
   return operate_alone(ufuncs[op], self.handle());
@@ -89,7 +149,11 @@ nb::object unary(ArrayObject& self) {
 
 template <Op op, bool in_place>
 PyObject* binary(PyObject* a, PyObject* b) {
-  return guarded([&] { return operate(ufuncs[op], a, b, in_place); });
+  return guarded([&] {
+    if (nb::object result = operate_on_doubles(op, a, b); result.is_valid())
+      return result;
+    return operate(ufuncs[op], a, b, in_place);
+  });
 }
 
 /// Whether `sequence * count` is a repetition, as it is with a NumPy scalar.
@@ -149,7 +213,9 @@ nb::object compare(nb::handle self, nb::handle other, int relation) {
     return new_result(
         repeated(Type::boolean, relation == Py_NE, array.shape(), array.device()));
   }
-  return operate(ufuncs[kRelations[relation]], self, other);
+  const Op op = kRelations[relation];
+  nb::object result = operate_on_doubles(op, self.ptr(), other.ptr());
+  return result.is_valid() ? std::move(result) : operate(ufuncs[op], self, other);
 }
 
 int contains(PyObject* self, PyObject* value) {
