@@ -58,11 +58,11 @@ def _join(
     caller: str,
 ) -> ndarray:
     """Concatenate, converting each part straight to the dtype of the destination."""
-    if out is not None:
-        if dtype is not None:
-            raise TypeError(f"{caller}: give either out or dtype, but not both.")
-        dtype = out_dtype(out, caller)
-    result = _core.concatenate(parts, axis, dtype=dtype, casting=casting, caller=caller)
+    if out is None:
+        return _core.concatenate(parts, axis, dtype, casting, caller)
+    if dtype is not None:
+        raise TypeError(f"{caller}: give either out or dtype, but not both.")
+    result = _core.concatenate(parts, axis, out_dtype(out, caller), casting, caller)
     return deliver(result, out, caller)
 
 
@@ -90,9 +90,11 @@ def concatenate(
     """
     parts = _parts(arrays, "concatenate")
     if axis is None:
-        parts = [part if is_weak(part) else asarray(part) for part in parts]
-        common = result_type(*parts)
-        parts = [asarray(x, common if is_weak(x) else None).ravel() for x in parts]
+        if any(map(is_weak, parts)):
+            parts = [part if is_weak(part) else asarray(part) for part in parts]
+            common = result_type(*parts)
+            parts = [asarray(x, common) if is_weak(x) else x for x in parts]
+        parts = [asarray(part).ravel() for part in parts]
         axis = 0
     return _join(parts, axis, out, dtype, casting, "concatenate")
 

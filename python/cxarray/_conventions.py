@@ -10,10 +10,11 @@ from types import FrameType
 from typing import Any, SupportsIndex, TypeAlias, TypeVar, cast
 
 import numpy as np
-from numpy.exceptions import AxisError
 
 from cxarray import _core
 from cxarray._core import ndarray
+from cxarray._core import normalize_axes as normalize_axes
+from cxarray._core import normalize_axis as normalize_axis
 
 Integers: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 Axes: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | None
@@ -46,9 +47,11 @@ def on_common_device(function: _Function) -> _Function:
     A function needs this if some step starts from only a part of its arrays, or none.
     """
 
+    name = function.__name__
+
     @functools.wraps(function)
     def call(*args: Any, **keywords: Any) -> Any:
-        return _core.call_on_common_device(function, args, keywords, function.__name__)
+        return _core.call_on_common_device(function, args, keywords, name)
 
     return cast("_Function", call)
 
@@ -75,14 +78,16 @@ def any_in_batch(mask: ndarray) -> bool:
 
 def holds_arrays(value: object) -> bool:
     """Tell whether a value is a cxarray array, or a list or tuple with one inside."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return any(map(holds_arrays, value))
     return isinstance(value, ndarray)
 
 
 def as_integers(value: Any) -> tuple[int, ...]:
     """Read an integer or a sequence of them, such as a shape."""
-    if isinstance(value, Iterable) and getattr(value, "ndim", 1) != 0:
+    if type(value) is int:
+        return (value,)
+    if isinstance(value, (tuple, list, Iterable)) and getattr(value, "ndim", 1) != 0:
         return tuple(map(operator.index, value))
     return (operator.index(value),)
 
@@ -97,33 +102,16 @@ def as_extent(value: SupportsIndex, caller: str) -> int:
     return extent
 
 
-def normalize_axis(axis: SupportsIndex, ndim: int, caller: str) -> int:
-    """Count an axis from the front, or raise AxisError."""
-    index = operator.index(axis)
-    if not -ndim <= index < ndim:
-        raise AxisError(index, ndim, caller)
-    return index % ndim
-
-
-def normalize_axes(axes: Integers | None, ndim: int, caller: str) -> tuple[int, ...]:
-    """Count distinct axes from the front. None stands for all of them."""
-    if axes is None:
-        return tuple(range(ndim))
-    given = as_integers(axes)
-    result = tuple(normalize_axis(axis, ndim, caller) for axis in given)
-    if len(set(result)) < len(result):
-        raise ValueError(f"{caller}: repeated axis in {given}. Name each axis once.")
-    return result
-
-
 def along(vector: ndarray, axis: int, ndim: int) -> ndarray:
     """View a vector with `ndim` axes, of which all but `axis` have length 1."""
-    return vector.reshape([vector.size if i == axis else 1 for i in range(ndim)])
+    shape = [1] * ndim
+    shape[axis] = vector.size
+    return vector.reshape(shape)
 
 
 def out_dtype(out: object, caller: str) -> np.dtype[Any]:
     """Give the dtype of an `out` argument, which must be an array."""
-    if not isinstance(out, ndarray | np.ndarray):
+    if not isinstance(out, (ndarray, np.ndarray)):
         raise TypeError(f"{caller}: out must be an array, not {type(out).__name__}.")
     return out.dtype
 

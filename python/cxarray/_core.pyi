@@ -583,7 +583,6 @@ def empty(
     shape: _Shape,
     dtype: DTypeLike | None = None,
     order: str | None = "C",
-    *,
     device: str | None = None,
 ) -> ndarray: ...
 def full(
@@ -591,17 +590,33 @@ def full(
     fill_value: ArrayLike,
     dtype: DTypeLike | None = None,
     order: str | None = "C",
-    *,
     device: str | None = None,
     caller: str = "full",
 ) -> ndarray:
     """Broadcast `fill_value` lazily. The default dtype is the value's own."""
 
-def iota(count: SupportsIndex, *, device: str | None = None) -> ndarray:
+def like(
+    caller: str,
+    model: ArrayLike,
+    dtype: DTypeLike | None,
+    order: str | None,
+    shape: _Shape | None,
+    device: str | None,
+    fill_value: ArrayLike = ...,
+) -> ndarray:
+    """Do as `full`, or without a value as `empty`, taking each None from `model`."""
+
+def iota(count: SupportsIndex, device: str | None = None) -> ndarray:
     """Give the int64 values from 0 up to `count`. Fused, they take no memory."""
 
 def supported_dtype(dtype: DTypeLike | None, caller: str = "dtype") -> np.dtype[Any]:
     """Give the native dtype object, or raise TypeError if no array can have it."""
+
+def normalize_axis(axis: SupportsIndex, ndim: int, caller: str) -> int:
+    """Count an axis from the front, or raise AxisError."""
+
+def normalize_axes(axes: _Shape | None, ndim: int, caller: str) -> tuple[int, ...]:
+    """Count distinct axes from the front. None stands for all of them."""
 
 # Primitives.
 
@@ -670,12 +685,14 @@ def linalg(
 ) -> list[ndarray]:
     """Give the results of a routine of cxarray/ops/routines.h, lazily."""
 
+def interpolate(x: ndarray, xp: ndarray, fp: ndarray) -> ndarray | None:
+    """Give `interp` of float64 at once, or None unless that is cheap and unobserved."""
+
 def is_at_hand(x: ndarray) -> bool: ...
 def effective_device(*arrays: object) -> str: ...
 def concatenate(
     arrays: Sequence[ArrayLike],
     axis: SupportsIndex = 0,
-    *,
     dtype: DTypeLike | None = None,
     casting: str = "same_kind",
     caller: str = "concatenate",

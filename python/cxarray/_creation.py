@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from cxarray import _core
-from cxarray._conventions import Integers, as_integers, is_weak, on_common_device
+from cxarray._conventions import Integers, is_weak, on_common_device
 from cxarray._core import asarray, ndarray
 from cxarray._dtypes import result_type
 
@@ -54,8 +54,7 @@ def empty(
         >>> cx.empty((2, 3), dtype=cx.complex64).nbytes
         48
     """
-    device = device_like(like, "empty", device)
-    return _core.empty(shape, dtype, order, device=device)
+    return _core.empty(shape, dtype, order, device_like(like, "empty", device))
 
 
 def zeros(
@@ -74,7 +73,7 @@ def zeros(
     """
     device = device_like(like, "zeros", device)
     dtype = np.float64 if dtype is None else dtype
-    return _core.full(shape, 0, dtype, order, device=device, caller="zeros")
+    return _core.full(shape, 0, dtype, order, device, "zeros")
 
 
 def ones(
@@ -93,7 +92,7 @@ def ones(
     """
     device = device_like(like, "ones", device)
     dtype = np.float64 if dtype is None else dtype
-    return _core.full(shape, 1, dtype, order, device=device, caller="ones")
+    return _core.full(shape, 1, dtype, order, device, "ones")
 
 
 def full(
@@ -120,53 +119,7 @@ def full(
         [[7, 8], [7, 8]]
     """
     device = device_like(like, "full", device)
-    return _core.full(shape, fill_value, dtype, order, device=device)
-
-
-def _axes_in_memory(model: ndarray, ndim: int, order: Any, caller: str) -> list[int]:
-    """List the axes of a new array like `model`, from the slowest to the fastest."""
-    letter = "K" if order is None else order
-    if not isinstance(letter, str):
-        raise TypeError(f"{caller}: order must be a str, not {type(order).__name__}.")
-    letter = letter.upper()
-    if letter not in ("C", "F", "A", "K"):
-        raise ValueError(
-            f"{caller}: order must be 'C', 'F', 'A' or 'K', not {order!r}."
-        )
-
-    axes, flags = list(range(ndim)), model.flags
-    keeps_order = letter == "K" and ndim == model.ndim and not flags.c_contiguous
-    if letter == "F" or (flags.fnc and (letter == "A" or keeps_order)):
-        return axes[::-1]
-    if keeps_order:
-        return sorted(axes, key=lambda axis: -abs(model.strides[axis]))
-    return axes
-
-
-def _like(
-    a: ArrayLike,
-    fill_value: ArrayLike,
-    dtype: DTypeLike | None,
-    order: str | None,
-    shape: Integers | None,
-    device: str | None,
-    caller: str,
-) -> ndarray:
-    """Fill a new array, taking from `a` whatever is not given."""
-    model = asarray(a)
-    extents = model.shape if shape is None else as_integers(shape)
-    axes = _axes_in_memory(model, len(extents), order, caller)
-    result = _core.full(
-        extents,
-        fill_value,
-        model.dtype if dtype is None else dtype,
-        device=model.device if device is None else device,
-        caller=caller,
-    )
-    if axes == sorted(axes):
-        return result
-    inverse = [axes.index(axis) for axis in range(len(axes))]
-    return result.transpose(axes).copy().transpose(inverse).copy("K")
+    return _core.full(shape, fill_value, dtype, order, device)
 
 
 def empty_like(
@@ -185,7 +138,7 @@ def empty_like(
         >>> cx.empty_like([[1, 2, 3]]).shape
         (1, 3)
     """
-    return _like(prototype, 0, dtype, order, shape, device, "empty_like")
+    return _core.like("empty_like", prototype, dtype, order, shape, device)
 
 
 def zeros_like(
@@ -203,7 +156,7 @@ def zeros_like(
         >>> cx.zeros_like([1, 2])
         array([0, 0])
     """
-    return _like(a, 0, dtype, order, shape, device, "zeros_like")
+    return _core.like("zeros_like", a, dtype, order, shape, device, 0)
 
 
 def ones_like(
@@ -221,7 +174,7 @@ def ones_like(
         >>> cx.ones_like([0.5, 2.0])
         array([1., 1.])
     """
-    return _like(a, 1, dtype, order, shape, device, "ones_like")
+    return _core.like("ones_like", a, dtype, order, shape, device, 1)
 
 
 def full_like(
@@ -249,7 +202,7 @@ def full_like(
         >>> cx.full_like([1, 2], 7.9)
         array([7, 7])
     """
-    return _like(a, fill_value, dtype, order, shape, device, "full_like")
+    return _core.like("full_like", a, dtype, order, shape, device, fill_value)
 
 
 def copy(a: ArrayLike, order: str | None = "K", subok: bool = False) -> ndarray:
@@ -330,7 +283,7 @@ def astype(
         >>> cx.astype(cx.asarray([1.7, -1.7]), cx.int8)
         array([ 1, -1], dtype=int8)
     """
-    if isinstance(x, np.ndarray | np.generic):
+    if isinstance(x, (np.ndarray, np.generic)):
         x = asarray(x)
     if not isinstance(x, ndarray):
         raise TypeError(
@@ -361,7 +314,7 @@ def copyto(
         >>> a
         array([5., 0., 5.])
     """
-    if not isinstance(dst, ndarray | np.ndarray):
+    if not isinstance(dst, (ndarray, np.ndarray)):
         raise TypeError(f"copyto: dst must be an array, not {type(dst).__name__}.")
     number: Any = src
     source = asarray(src, result_type(dst.dtype, number) if is_weak(src) else None)

@@ -29,12 +29,12 @@ _DOUBLE_SINGLE_SLACK = 2.0**-43
 
 
 def _part(x: ndarray, axis: int, start: int | None, stop: int | None) -> ndarray:
-    return x[(*[slice(None)] * axis, slice(start, stop))]
+    return x[(slice(None),) * axis + (slice(start, stop),)] if axis else x[start:stop]
 
 
 def _steps(x: ndarray, axis: int) -> ndarray:
     later, earlier = _part(x, axis, 1, None), _part(x, axis, None, -1)
-    return later != earlier if x.dtype == np.bool else later - earlier
+    return later != earlier if x.dtype.kind == "b" else later - earlier
 
 
 def _operand(x: ArrayLike) -> Any:
@@ -75,9 +75,9 @@ def diff(
     if order == 0:
         return x
     axis = _axis_to_difference(x, axis, "diff")
-    one_slice = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
-    parts = [asarray(part) for part in (prepend, x, append) if part is not None]
-    if len(parts) > 1:
+    if prepend is not None or append is not None:
+        one_slice = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
+        parts = [asarray(part) for part in (prepend, x, append) if part is not None]
         parts = [p if p.ndim else _core.broadcast_to(p, one_slice) for p in parts]
         x = _core.concatenate(parts, axis, caller="diff")
     for _ in range(min(order, x.shape[axis] + 1)):

@@ -106,12 +106,19 @@ __all__ = [
     "ushort",
 ]
 
+# The dtypes that compute as they are stored. No codec or rules apply to them.
+MACHINE_DTYPES = frozenset(map(np.dtype, "?bhiqBHIQfdFD"))
+INEXACT_MACHINE_DTYPES = frozenset(map(np.dtype, "fdFD"))
+_PARTS = {each: np.dtype(each.char.lower()) for each in INEXACT_MACHINE_DTYPES}
+
 
 def _dtype_if_array(x: Any) -> Any:
     """Stand an array's dtype in for it, so that NumPy never reads its values."""
+    if isinstance(x, (ndarray, np.ndarray)):
+        return x.dtype
     if isinstance(x, str) and x in _narrow.NAMES:
         return _core.supported_dtype(x)
-    return x.dtype if isinstance(x, ndarray | np.ndarray) else x
+    return x
 
 
 def as_dtype(dtype: Any) -> np.dtype[Any]:
@@ -124,14 +131,14 @@ def as_dtype(dtype: Any) -> np.dtype[Any]:
 
 def machine_dtype(dtype: Any) -> np.dtype[Any]:
     """Give the dtype through which a dtype casts, which may have fewer digits."""
-    own = as_dtype(dtype)
-    description = _core.describe_dtype(own)
-    return description[0] if description else own
+    description = _core.describe_dtype(dtype) or _core.describe_dtype(as_dtype(dtype))
+    return description[0] if description else as_dtype(dtype)
 
 
 def kind_of(dtype: Any) -> str:
     """Give the `kind` of a dtype's numbers. NumPy's is "V" for bfloat16."""
-    return machine_dtype(dtype).kind
+    description = _core.describe_dtype(dtype)
+    return (description[0] if description else machine_dtype(dtype)).kind
 
 
 def has_own_arithmetic(dtype: np.dtype[Any]) -> builtins.bool:
@@ -146,15 +153,17 @@ def compute_dtype(dtype: Any, caller: str = "cxarray") -> np.dtype[Any]:
     Raises:
         TypeError: If the dtype has its own arithmetic, whose digits that would lose.
     """
-    own = as_dtype(dtype)
-    rules = _promotion.rules_of(own)
+    description = _core.describe_dtype(dtype) or _core.describe_dtype(as_dtype(dtype))
+    compute, rules = description or (as_dtype(dtype), None)
     if rules and rules.only_own_ops:
         rules.refuse_operation(caller)
-    return machine_dtype(own)
+    return compute
 
 
 def part_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """Give the dtype of `abs` of an array."""
+    if dtype in _PARTS:
+        return _PARTS[dtype]
     if kind_of(dtype) != "c":
         return dtype
     return finfo(machine_dtype(dtype) if _promotion.rules_of(dtype) else dtype).dtype
@@ -174,7 +183,7 @@ def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:
         >>> cx.result_type(cx.zeros(3, dtype=cx.float32), 1j)
         dtype('complex64')
     """
-    items = [_dtype_if_array(x) for x in arrays_and_dtypes]
+    items = list(map(_dtype_if_array, arrays_and_dtypes))
     for item in items:
         if rules := _promotion.rules_of(item):
             return rules.promote_types(*map(_slot, items), caller="result_type")

@@ -173,14 +173,14 @@ def angle(z: ArrayLike, deg: bool = False) -> ndarray:
 
 def _round_real(x: ndarray, decimals: int) -> ndarray:
     """Scale, round to an integer and scale back."""
+    if decimals == 0:
+        return cast("ndarray", ufuncs.rint(x))
     # Repeated products give the powers that NumPy uses, which pow misses past 1e22.
     scale = math.prod([10.0] * min(abs(decimals), _DECIMALS_LIMIT))
     if decimals > 0:
         result = ufuncs.rint(x * scale) / scale
-    elif decimals < 0:
-        result = ufuncs.rint(x / scale) * scale
     else:
-        result = ufuncs.rint(x)
+        result = ufuncs.rint(x / scale) * scale
     return cast("ndarray", result)
 
 

@@ -14,6 +14,7 @@ from cxarray._options import cpu_only
 __all__ = ["errstate", "geterr", "geterrcall", "seterr", "seterrcall"]
 
 Mode: TypeAlias = Literal["ignore", "warn", "raise", "call", "print", "log"]
+_MODES = get_args(Mode)
 
 
 class _Exception(NamedTuple):
@@ -64,7 +65,10 @@ class _Watch(threading.local):
 
     def settings(self) -> dict[str, Any]:
         """Give the mode of each exception, and under "call" the handler."""
-        return {name: how for _, block in self.blocks for name, how in block.items()}
+        settings: dict[str, Any] = {}
+        for _, block in self.blocks:
+            settings |= block
+        return settings
 
     def amend(self, settings: dict[str, Any]) -> None:
         """Change settings until the innermost block closes."""
@@ -133,10 +137,10 @@ def _modes(caller: str, all: Mode | None, *each: Mode | None) -> dict[str, Any]:
     """Check the modes of the four exceptions, and give those that are to change."""
     named = dict(zip(_EXCEPTIONS, each, strict=True))
     for name, mode in {"all": all, **named}.items():
-        if mode is not None and mode not in get_args(Mode):
+        if mode is not None and mode not in _MODES:
             raise ValueError(
                 f"{caller}: invalid error mode {mode!r} for {name}. The modes are "
-                f"{', '.join(get_args(Mode))}."
+                f"{', '.join(_MODES)}."
             )
     return {name: mode or all for name, mode in named.items() if mode or all}
 

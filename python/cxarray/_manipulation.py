@@ -46,10 +46,12 @@ __all__ = [
     "unstack",
 ]
 
+_SCALARS = (_core.scalar, np.generic)
+
 
 def _scalar_like(a: ArrayLike, view: ndarray) -> ndarray:
     """Keep a scalar a scalar, if its view has no axes either."""
-    return _core.to_scalar(view) if isinstance(a, _core.scalar | np.generic) else view
+    return _core.to_scalar(view) if isinstance(a, _SCALARS) else view
 
 
 def shape(a: ArrayLike) -> tuple[int, ...]:
@@ -165,11 +167,10 @@ def moveaxis(a: ArrayLike, source: Integers, destination: Integers) -> ndarray:
             f"moveaxis: source {source} and destination {destination} must have the "
             "same number of elements."
         )
-    moved = dict(zip(places, origins, strict=True))
-    others = (axis for axis in range(x.ndim) if axis not in origins)
-    return x.transpose(
-        [moved[i] if i in moved else next(others) for i in range(x.ndim)]
-    )
+    order = [axis for axis in range(x.ndim) if axis not in origins]
+    for place, origin in sorted(zip(places, origins, strict=True)):
+        order.insert(place, origin)
+    return x.transpose(order)
 
 
 def rollaxis(a: ArrayLike, axis: SupportsIndex, start: SupportsIndex = 0) -> ndarray:
@@ -208,18 +209,18 @@ def expand_dims(a: ArrayLike, axis: Integers) -> ndarray:
         (1, 2, 1)
     """
     x, given = asarray(a), as_integers(axis)
-    count = x.ndim + len(given)
-    added = normalize_axes(given, count, "expand_dims")
-    extents = iter(x.shape)
-    return x.reshape([1 if i in added else next(extents) for i in range(count)])
+    extents = list(x.shape)
+    for place in sorted(normalize_axes(given, x.ndim + len(given), "expand_dims")):
+        extents.insert(place, 1)
+    return x.reshape(extents)
 
 
 def _at_least(arrays: tuple[ArrayLike, ...], keys: list[Any]) -> Any:
     """Index each array that has too few axes with the key for its number of them."""
-    views = tuple(
-        x[keys[x.ndim]] if x.ndim < len(keys) else x for x in map(asarray, arrays)
-    )
-    return views[0] if len(views) == 1 else views
+    if len(arrays) != 1:
+        return tuple(_at_least((each,), keys) for each in arrays)
+    x = asarray(arrays[0])
+    return x[keys[x.ndim]] if x.ndim < len(keys) else x
 
 
 def atleast_1d(*arys: ArrayLike) -> Any:
@@ -316,8 +317,10 @@ def flip(m: ArrayLike, axis: Integers | None = None) -> ndarray:
         [[2, 1], [4, 3]]
     """
     x = asarray(m)
-    axes = normalize_axes(axis, x.ndim, "flip")
-    return x[tuple(slice(None, None, -1 if i in axes else 1) for i in range(x.ndim))]
+    key = [slice(None)] * x.ndim
+    for i in normalize_axes(axis, x.ndim, "flip"):
+        key[i] = slice(None, None, -1)
+    return x[tuple(key)]
 
 
 def require_axes(a: ArrayLike, count: int, caller: str) -> ndarray:
@@ -387,13 +390,4 @@ def diagonal(
         >>> cx.diagonal(cx.arange(9).reshape(3, 3), 1)
         array([1, 5])
     """
-    x, shift = asarray(a), operator.index(offset)
-    if x.ndim < 2:
-        raise ValueError(
-            f"diagonal: needs at least two dimensions, got shape {x.shape}."
-        )
-    x = moveaxis(x, normalize_axes((axis1, axis2), x.ndim, "diagonal"), (-2, -1))
-    x = x[..., max(-shift, 0) :, max(shift, 0) :]
-    extents = (*x.shape[:-2], min(x.shape[-2:]))
-    strides = (*x.strides[:-2], sum(x.strides[-2:]))
-    return _core.strided_view(x, extents, strides, writeable=False)
+    return asarray(a).diagonal(offset, axis1, axis2)

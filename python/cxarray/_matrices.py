@@ -30,13 +30,19 @@ __all__ = [
 ]
 
 
-def _diagonal_numbers(
-    rows: SupportsIndex, columns: SupportsIndex | None, device: str | None, caller: str
-) -> ndarray:
-    """Number each element by its diagonal: 0 on the main one and positive above."""
-    row = iota(as_extent(rows, caller), device=device)
-    column = row if columns is None else iota(as_extent(columns, caller), device=device)
-    return column - row[:, None]
+def _columns(
+    rows: SupportsIndex,
+    columns: SupportsIndex | None,
+    k: SupportsIndex,
+    device: str | None,
+    caller: str,
+) -> tuple[ndarray, ndarray]:
+    """Give each element's column, and the one at which its row meets diagonal `k`."""
+    row = iota(as_extent(rows, caller), device)
+    column = row if columns is None else iota(as_extent(columns, caller), device)
+    if offset := operator.index(k):
+        row = row + max(-row.size, min(offset, column.size))
+    return column, row[:, None]
 
 
 @on_common_device
@@ -59,8 +65,8 @@ def eye(
     device = device_like(like, "eye", device)
     if order not in ("C", "F", "c", "f", None):
         raise ValueError(f"eye: order must be 'C' or 'F', not {order!r}.")
-    on_diagonal = _diagonal_numbers(N, M, device, "eye") == operator.index(k)
-    return on_diagonal.astype(dtype, order)
+    column, on_diagonal = _columns(N, M, k, device, "eye")
+    return (column == on_diagonal).astype(dtype, order)
 
 
 def identity(
@@ -97,8 +103,9 @@ def diag(v: ArrayLike, k: SupportsIndex = 0) -> ndarray:
         raise ValueError(f"diag: the input must be 1-d or 2-d, not of shape {x.shape}.")
     if offset:
         x = _core.concatenate([x, zeros(abs(offset), x.dtype)])
-    on_diagonal = _diagonal_numbers(x.size, None, None, "diag") == offset
-    return where(on_diagonal, x[:, None] if offset > 0 else x, zeros((), x.dtype))
+    column, on_diagonal = _columns(x.size, None, offset, None, "diag")
+    values = x[:, None] if offset > 0 else x
+    return where(column == on_diagonal, values, zeros((), x.dtype))
 
 
 def diagflat(v: ArrayLike, k: SupportsIndex = 0) -> ndarray:
@@ -199,15 +206,15 @@ def tri(
     device = device_like(like, "tri", device)
     rows = max(operator.index(N), 0)
     columns = rows if M is None else max(operator.index(M), 0)
-    numbers = _diagonal_numbers(rows, columns, device, "tri")
-    return (numbers <= operator.index(k)).astype(dtype)
+    column, on_diagonal = _columns(rows, columns, k, device, "tri")
+    return (column <= on_diagonal).astype(dtype)
 
 
-def _diagonals_of(x: ndarray, caller: str) -> ndarray:
-    """Number the diagonals of a stack of matrices. A vector is each row of a square."""
+def _columns_of(x: ndarray, k: SupportsIndex, caller: str) -> tuple[ndarray, ndarray]:
+    """Give `_columns` for a stack of matrices. A vector is each row of a square."""
     if x.ndim == 0:
         raise TypeError(f"{caller}: the input must have at least one axis.")
-    return _diagonal_numbers(x.shape[-2:][0], x.shape[-1], None, caller)
+    return _columns(x.shape[-2:][0], x.shape[-1], k, None, caller)
 
 
 @on_common_device
@@ -219,7 +226,8 @@ def tril(m: ArrayLike, k: SupportsIndex = 0) -> ndarray:
         [[1, 0], [3, 4]]
     """
     x = asarray(m)
-    return where(_diagonals_of(x, "tril") <= operator.index(k), x, zeros((), x.dtype))
+    column, on_diagonal = _columns_of(x, k, "tril")
+    return where(column <= on_diagonal, x, zeros((), x.dtype))
 
 
 @on_common_device
@@ -231,4 +239,5 @@ def triu(m: ArrayLike, k: SupportsIndex = 0) -> ndarray:
         [[1, 2], [0, 4]]
     """
     x = asarray(m)
-    return where(_diagonals_of(x, "triu") >= operator.index(k), x, zeros((), x.dtype))
+    column, on_diagonal = _columns_of(x, k, "triu")
+    return where(column >= on_diagonal, x, zeros((), x.dtype))

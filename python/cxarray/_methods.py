@@ -8,7 +8,6 @@ from cxarray._core import ndarray
 from cxarray._editing import resize_method
 from cxarray._elementwise import clip_method, round
 from cxarray._flat import flatiter, set_flat
-from cxarray._manipulation import diagonal
 from cxarray._partitioning import argpartition, partition_method
 from cxarray._printing import array_repr, array_str
 from cxarray._products import dot, trace
@@ -38,7 +37,6 @@ _METHODS = {
     "cumprod": cumprod,
     "cumsum": cumsum,
     "data": property(_raw.data),
-    "diagonal": diagonal,
     "dot": dot,
     "dump": _raw.dump,
     "dumps": _raw.dumps,

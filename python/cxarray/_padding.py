@@ -4,6 +4,7 @@ The array is written into the middle of the result, and the margins are then fil
 place, an axis at a time. So each element is stored once, however many axes there are.
 """
 
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
@@ -146,6 +147,8 @@ def _pairs(value: Any, ndim: int, name: str) -> list[_Pair]:
 
 
 def _widths(pad_width: Any, ndim: int) -> list[_Pair]:
+    if type(pad_width) is int and 0 <= pad_width <= sys.maxsize:
+        return [(pad_width, pad_width)] * ndim
     if isinstance(pad_width, dict):
         by_axis = [(0, 0)] * ndim
         for axis, width in pad_width.items():

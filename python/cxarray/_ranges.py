@@ -26,6 +26,18 @@ from cxarray._promotion import rules_of
 
 __all__ = ["arange", "geomspace", "indices", "linspace", "logspace", "meshgrid"]
 
+_INT64, _FLOAT64 = np.dtype(np.int64), np.dtype(np.float64)
+# Below this, Python's ints and floats do arithmetic together as NumPy's do.
+_EXACT_LIMIT = 2**52
+
+
+def _are_modest(*numbers: Any) -> bool:
+    """Tell whether all are Python ints or floats within `_EXACT_LIMIT`."""
+    for number in numbers:
+        if type(number) not in (int, float) or not abs(number) < _EXACT_LIMIT:
+            return False
+    return True
+
 
 def _host_number(x: Any) -> Any:
     """Read a bound of `arange`, on which the shape of its result depends."""
@@ -58,7 +70,7 @@ def _count_steps(start: Any, stop: Any, step: Any, dtype: np.dtype[Any]) -> int:
 
 def _rounds_every_sum(x: ndarray) -> bool:
     """Tell whether `x` computes in double-single, where even adding zero can round."""
-    return x.dtype in (float, complex) and _core.effective_device(x) == "gpu"
+    return _core.effective_device(x) == "gpu" and x.dtype in (float, complex)
 
 
 def _progression(index: ndarray, head: list[Any], dtype: np.dtype[Any]) -> ndarray:
@@ -76,6 +88,30 @@ def _progression(index: ndarray, head: list[Any], dtype: np.dtype[Any]) -> ndarr
         if computed.tobytes() != value.tobytes() or _rounds_every_sum(values):
             values = where(index == position, value, values)
     return values.astype(dtype, copy=False)
+
+
+def _plain_range(
+    start: float, stop: float, step: float, dtype: DTypeLike | None, device: str | None
+) -> ndarray | None:
+    """Give a range of modest numbers by Python's arithmetic, unless it needs care."""
+    is_whole = type(start + stop + step) is int
+    own = _INT64 if is_whole else _FLOAT64
+    wanted = own if dtype is None else _core.supported_dtype(dtype, "arange")
+    ratio = (stop - start) / step if step else 0
+    if not 2 < ratio < _EXACT_LIMIT or (wanted is not own and wanted is not _FLOAT64):
+        return None
+    values, second = iota(math.ceil(ratio), device), start + step
+    difference = second - start
+    if wanted is _FLOAT64:
+        values = values.astype(wanted)
+        is_exact = start + difference == second and (
+            start or math.copysign(1, start) > 0
+        )
+        if not is_exact or _rounds_every_sum(values):
+            return None
+    if difference != 1:
+        values = values * difference
+    return values + start if start or difference < 0 else values
 
 
 @on_common_device
@@ -109,9 +145,12 @@ def arange(
         start, stop = None, start
     if stop is None:
         raise TypeError("arange: a stop value is required.")
-    start = 0 if start is None else _host_number(start)
-    stop = _host_number(stop)
-    step = 1 if step is None else _host_number(step)
+    start, step = 0 if start is None else start, 1 if step is None else step
+    if _are_modest(start, stop, step):
+        values = _plain_range(start, stop, step, dtype, device)
+        if values is not None:
+            return values
+    start, stop, step = map(_host_number, (start, stop, step))
     if dtype is None:
         dtype = np.result_type(np.intp, *map(np.asarray, (start, stop, step)))
     dtype = _core.supported_dtype(dtype, "arange")
@@ -140,6 +179,21 @@ def _from_first(offset: ndarray, first: ndarray, index: ndarray) -> ndarray:
     return where((index == 0) & (offset == 0) & (first != 0), first, values)
 
 
+def _plain_space(
+    start: Any, stop: Any, count: int, intervals: int, device: str | None
+) -> tuple[ndarray, ndarray] | None:
+    """Do as `_interpolate`, with the step worked out here, unless that needs care."""
+    first, last = float(start), float(stop)
+    step, index = (last - first) / intervals, iota(count, device)
+    position = index.astype(_FLOAT64)
+    if abs(step) < sys.float_info.min or _rounds_every_sum(position):
+        return None
+    values = position * step + first
+    if intervals < count and (intervals * step + first != last or last == 0):
+        values = where(index == intervals, last, values)
+    return values, _core.to_scalar(asarray(step, device=device))
+
+
 def _interpolate(
     start: ArrayLike,
     stop: ArrayLike,
@@ -152,6 +206,11 @@ def _interpolate(
     count = operator.index(num)
     if count < 0:
         raise ValueError(f"{caller}: the number of samples, {count}, is negative.")
+    intervals = count - 1 if endpoint else count
+    if intervals > 0 and _are_modest(start, stop):
+        plain = _plain_space(start, stop, count, intervals, device)
+        if plain is not None:
+            return plain
     may_be_pending = isinstance(start, ndarray) or isinstance(stop, ndarray)
     ends = [end if is_weak(end) else asarray(end) for end in (start, stop)]
     dtype = result_type(*ends, 1.0)
@@ -160,7 +219,6 @@ def _interpolate(
     span = last - first
     index = along(iota(count, device=device), 0, span.ndim + 1)
     position = index.astype(dtype)
-    intervals = count - 1 if endpoint else count
     if intervals <= 0:
         return _from_first(position * span, first, index), math.nan
 

@@ -1,5 +1,6 @@
 """Running totals along an axis."""
 
+import functools
 from types import EllipsisType
 from typing import Any, SupportsIndex
 
@@ -19,10 +20,37 @@ from cxarray._conventions import (
     out_dtype,
 )
 from cxarray._core import asarray, ndarray
-from cxarray._dtypes import compute_dtype
+from cxarray._dtypes import INEXACT_MACHINE_DTYPES, compute_dtype
 from cxarray._promotion import rules_of
 
 __all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum"]
+
+
+@functools.cache
+def _resolve(
+    ufunc: _core.ufunc,
+    given: np.dtype[Any],
+    asked: np.dtype[Any] | None,
+    out: np.dtype[Any] | None,
+    caller: str,
+) -> np.dtype[Any]:
+    name = ufunc.__name__
+    stored = None if out is None else compute_dtype(out, caller)
+    total, element, _ = getattr(np, name).resolve_dtypes(
+        (stored, compute_dtype(given, caller), None),
+        signature=(None if asked is None else compute_dtype(asked, caller), None, None),
+        casting="unsafe",
+        reduction=True,
+    )
+    if total != element:
+        raise TypeError(
+            f"{caller}: each total becomes an operand, so {name} must take "
+            f"two of one dtype, but it takes {total} and {element}."
+        )
+    if asked is not None:
+        return asked
+    keeps_dtype = total == compute_dtype(given) and (out is None or out == given)
+    return given if keeps_dtype else np.dtype(total)
 
 
 def _loop_dtype(
@@ -30,24 +58,8 @@ def _loop_dtype(
 ) -> np.dtype[Any]:
     """Give the dtype of the totals, by NumPy's rules for the machine dtypes."""
     asked = None if dtype is None else _core.supported_dtype(dtype, caller)
-    stored = None if out is None else compute_dtype(out_dtype(out, caller), caller)
-    total, element, _ = getattr(np, ufunc.__name__).resolve_dtypes(
-        (stored, compute_dtype(x.dtype, caller), None),
-        signature=(None if asked is None else compute_dtype(asked, caller), None, None),
-        casting="unsafe",
-        reduction=True,
-    )
-    if total != element:
-        raise TypeError(
-            f"{caller}: each total becomes an operand, so {ufunc.__name__} must take "
-            f"two of one dtype, but it takes {total} and {element}."
-        )
-    if asked is not None:
-        return asked
-    keeps_dtype = total == compute_dtype(x.dtype) and (
-        out is None or out.dtype == x.dtype
-    )
-    return x.dtype if keeps_dtype else np.dtype(total)
+    stored = None if out is None else out_dtype(out, caller)
+    return _resolve(ufunc, x.dtype, asked, stored, caller)
 
 
 def _stepwise(ufunc: _core.ufunc, x: ndarray, axis: int) -> ndarray:
@@ -117,7 +129,7 @@ def accumulate(
     x = asarray(array)
     if x.ndim == 0:
         raise TypeError(f"{caller}: cannot accumulate on a scalar. Give it an axis.")
-    if not isinstance(axis, tuple | None):
+    if axis is not None and not isinstance(axis, tuple):
         axis = normalize_axis(axis, x.ndim, caller)
     axes = normalize_axes(axis, x.ndim, caller)
     if len(axes) != 1:
@@ -134,9 +146,12 @@ def _cumulate(
     caller: str,
     include_initial: bool = False,
 ) -> ndarray:
-    if axis is None or x.ndim == 0:
+    if x.ndim != 1 and (axis is None or x.ndim == 0):
         x = x.reshape(-1)
     axis = 0 if axis is None else normalize_axis(axis, x.ndim, caller)
+    is_plain = dtype is None and out is None and not include_initial
+    if is_plain and x.dtype in INEXACT_MACHINE_DTYPES:
+        return _core.scan(ufunc.__name__, x, axis)
     totals = _scan(ufunc, x, axis, dtype, out, caller)
     if include_initial:
         shape = (*x.shape[:axis], 1, *x.shape[axis + 1 :])

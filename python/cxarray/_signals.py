@@ -22,6 +22,7 @@ from cxarray._type_checks import as_inexact
 
 __all__ = ["convolve", "correlate", "i0", "interp", "sinc"]
 
+_DOUBLE = np.dtype(np.float64)
 _MODES = ("valid", "same", "full")
 # By the size of a float: where i0 changes from its power series to its asymptotic one,
 # and how many terms each needs there.
@@ -40,6 +41,8 @@ def _pick(table: ndarray, index: ndarray) -> ndarray:
 
 def _real_doubles(values: ArrayLike, name: str) -> ndarray:
     x = asarray(values)
+    if x.dtype == _DOUBLE:
+        return x
     if kind_of(x.dtype) == "c":
         raise TypeError(f"interp: {name} must be real, not {x.dtype}.")
     return x.astype(np.float64, copy=False)
@@ -102,6 +105,9 @@ def interp(
         knots = _core.concatenate([knots[-1:] - turn, knots, knots[:1] + turn])
         y = _core.concatenate([y[-1:], y, y[:1]])
 
+    keeps_ends = left is None and right is None
+    if keeps_ends and (found := _core.interpolate(points, knots, y)) is not None:
+        return found
     if knots.size == 1:
         result = y[0]
     else:

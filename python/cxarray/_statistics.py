@@ -21,6 +21,8 @@ from cxarray._conventions import (
 )
 from cxarray._core import asarray, ndarray
 from cxarray._dtypes import (
+    INEXACT_MACHINE_DTYPES,
+    MACHINE_DTYPES,
     has_own_arithmetic,
     kind_of,
     machine_dtype,
@@ -46,12 +48,13 @@ def power_of_size(size: ndarray, power: Callable[[ndarray], ndarray]) -> ndarray
 
 
 def _widened(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    return dtype if has_own_arithmetic(dtype) else machine_dtype(dtype)
+    is_kept = dtype in MACHINE_DTYPES or has_own_arithmetic(dtype)
+    return dtype if is_kept else machine_dtype(dtype)
 
 
 def widen_half(x: ndarray) -> ndarray:
     """Convert a narrow dtype, whose sums soon overflow, to the one it computes in."""
-    return x.astype(_widened(x.dtype), copy=False)
+    return x if x.dtype in MACHINE_DTYPES else x.astype(_widened(x.dtype), copy=False)
 
 
 def as_precise_as_out(
@@ -69,7 +72,7 @@ def as_precise_as_out(
 
 def _accumulator(x: ndarray, dtype: DTypeLike | None) -> DTypeLike | None:
     """Choose the dtype to add in. None leaves it to the values."""
-    if dtype is not None:
+    if dtype is not None or x.dtype in INEXACT_MACHINE_DTYPES:
         return dtype
     wide = _widened(x.dtype)
     if wide.kind in "biu":
@@ -92,13 +95,17 @@ def _count(
     x: ndarray, axis: Axes, keepdims: bool, where: ArrayLike, caller: str
 ) -> int | ndarray:
     """Count the elements behind each result."""
+    if where is True and axis is None:
+        return x.size
     if where is True:
-        return math.prod(x.shape[i] for i in normalize_axes(axis, x.ndim, caller))
+        return math.prod([x.shape[i] for i in normalize_axes(axis, x.ndim, caller)])
     return _core.broadcast_to(where, x.shape).sum(axis, np.intp, keepdims=keepdims)
 
 
 def _divide(total: ndarray, count: float | ndarray) -> ndarray:
     """Divide by a count and keep the dtype, so that float32 needs no doubles."""
+    if total.dtype in INEXACT_MACHINE_DTYPES and not isinstance(count, ndarray):
+        return total / count
     wide = widen_half(total)
     if isinstance(count, ndarray) and has_own_arithmetic(wide.dtype):
         count = count.astype(wide.dtype)

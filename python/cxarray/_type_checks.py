@@ -62,7 +62,7 @@ def iscomplexobj(x: Any) -> bool:
         >>> cx.iscomplexobj([1, 2 + 0j])
         True
     """
-    if isinstance(x, list | tuple):
+    if isinstance(x, (list, tuple)):
         return any(map(iscomplexobj, x))
     dtype = getattr(x, "dtype", None)
     if isinstance(dtype, np.dtype):

@@ -15,11 +15,13 @@ void Arguments::match_into(std::span<nb::handle> matched, std::string_view calle
   const size_t named = names ? PyTuple_GET_SIZE(names) : 0;
   for (size_t i = 0; i < named; ++i) {
     PyObject* name = PyTuple_GET_ITEM(names, i);
-    size_t place = 0;
-    while (place < matched.size() &&
-           PyUnicode_CompareWithASCIIString(name, parameters[place]) != 0) {
-      ++place;
-    }
+    const Py_UCS4 initial = PyUnicode_READ_CHAR(name, 0);
+    const auto is_named = [&](const char* parameter) {
+      return Py_UCS4(parameter[0]) == initial &&
+             PyUnicode_CompareWithASCIIString(name, parameter) == 0;
+    };
+    const size_t place =
+        std::find_if(parameters, parameters + matched.size(), is_named) - parameters;
     if (place == matched.size()) {
       fail<TypeError>("{}() got an unexpected keyword argument {}", caller,
                       repr_of(name));

@@ -217,6 +217,11 @@ Request request_from(std::string_view caller, nb::handle dtype, nb::handle order
 }
 
 nb::object asarray(Arguments arguments) {
+  // Nearly every composed function starts with this call.
+  if (arguments.count == 1 && !arguments.names &&
+      Py_IS_TYPE(arguments.values[0], array_types.ndarray)) {
+    return nb::borrow(arguments.values[0]);
+  }
   const auto [object, dtype, order, device, copy, like] = arguments.match(
       "asarray", {"a", "dtype", "order", "device", "copy", "like"}, 1, 3);
   return from_object(object, request_from("asarray", dtype, order, device, copy, like));

@@ -60,10 +60,12 @@ NB_MODULE(_core, module) {
   define_ufuncs(module);
   define_array_types(module);
   define_flags(module);
+  define_axes(module);
   define_conversion(module);
   define_primitives(module);
   define_indexed(module);
   define_along_axes(module);
+  define_interpolation(module);
   define_linalg(module);
   define_codecs(module);
   define_custom_kernels(module);

@@ -24,11 +24,13 @@ PyObject* compare_arrays(PyObject* self, PyObject* other, int relation);
 
 void define_accounting(nb::module_& module);
 void define_along_axes(nb::module_& module);
+void define_axes(nb::module_& module);
 void define_conversion(nb::module_& module);
 void define_codecs(nb::module_& module);
 void define_custom_kernels(nb::module_& module);
 void define_flags(nb::module_& module);
 void define_indexed(nb::module_& module);
+void define_interpolation(nb::module_& module);
 void define_linalg(nb::module_& module);
 void define_primitives(nb::module_& module);
 void define_recording(nb::module_& module);

@@ -19,6 +19,13 @@ Value value_of(nb::handle object, std::string_view caller) {
   return array_of(operand_array(object, caller)).read();
 }
 
+/// The items of a list or a tuple, good while no Python runs. Anything else has none.
+std::span<PyObject*> items_of(nb::handle object) {
+  PyObject* raw = object.ptr();
+  if (!PyList_Check(raw) && !PyTuple_Check(raw)) return {};
+  return {PySequence_Fast_ITEMS(raw), size_t(PySequence_Fast_GET_SIZE(raw))};
+}
+
 /// A lazy array allocates nothing, but one that could never be stored fails at the
 /// call.
 void check_size(const Shape& shape, DType dtype, std::string_view caller) {
@@ -39,30 +46,20 @@ Order creation_order(nb::handle argument, size_t ndim, std::string_view caller) 
                    repr_of(argument));
 }
 
-nb::object empty(Arguments arguments) {
-  const auto [extents, dtype_argument, order, device] =
-      arguments.match("empty", {"shape", "dtype", "order", "device"}, 1, 3);
-  const Shape shape = integers_from(extents, "empty");
-  const DType dtype = dtype_from(dtype_argument, "empty");
-  const Order axes = creation_order(order, shape.size(), "empty");
-  const Device where = device_from(device, "empty").value_or(Device::automatic);
-  check_size(shape, dtype, "empty");
+nb::object unfilled(const Shape& shape, DType dtype, const Order& axes, Device device,
+                    std::string_view caller) {
+  check_size(shape, dtype, caller);
   Value value = uninitialized(dtype, shape, axes);
   // Kernels may count on a bool being 0 or 1.
   if (dtype == Type::boolean)
     std::fill_n(value.node->data(), value.size(), std::byte{});
-  value.device = where;
+  value.device = device;
   return new_array(std::move(value));
 }
 
-nb::object full(Arguments arguments) {
-  const auto [extents, fill, dtype_argument, order, device, name] = arguments.match(
-      "full", {"shape", "fill_value", "dtype", "order", "device", "caller"}, 2, 4);
-  const std::string_view caller = caller_from(name, "full");
-  const Shape shape = integers_from(extents, caller);
-  const auto dtype = optional_dtype_from(dtype_argument, caller);
-  const Order axes = creation_order(order, shape.size(), caller);
-  const std::optional<Device> named = device_from(device, caller);
+nb::object filled(const Shape& shape, nb::handle fill, std::optional<DType> dtype,
+                  const Order& axes, std::optional<Device> named,
+                  std::string_view caller) {
   CommonDevice common(caller);
   common.include(named.value_or(Device::automatic));
   Value value =
@@ -81,8 +78,56 @@ nb::object full(Arguments arguments) {
   return new_array(arrange(value.view(*layout), axes));
 }
 
+nb::object empty(Arguments arguments) {
+  constexpr std::string_view caller = "empty";
+  const auto [extents, dtype_argument, order, device] =
+      arguments.match(caller, {"shape", "dtype", "order", "device"}, 1);
+  const Shape shape = integers_from(extents, caller);
+  const DType dtype = dtype_from(dtype_argument, caller);
+  const Order axes = creation_order(order, shape.size(), caller);
+  return unfilled(shape, dtype, axes,
+                  device_from(device, caller).value_or(Device::automatic), caller);
+}
+
+nb::object full(Arguments arguments) {
+  const auto [extents, fill, dtype_argument, order, device, name] = arguments.match(
+      "full", {"shape", "fill_value", "dtype", "order", "device", "caller"}, 2);
+  const std::string_view caller = caller_from(name, "full");
+  const Shape shape = integers_from(extents, caller);
+  const auto dtype = optional_dtype_from(dtype_argument, caller);
+  const Order axes = creation_order(order, shape.size(), caller);
+  return filled(shape, fill, dtype, axes, device_from(device, caller), caller);
+}
+
+/// The order of a new array like `model`, which may have another number of axes.
+Order order_like(const Array& model, MemoryOrder order, size_t ndim) {
+  const Order own = axis_order(order, model.layout(), model.dtype().itemsize());
+  if (own.size() == ndim) return own;
+  const bool fortran = order == MemoryOrder::fortran ||
+                       (order == MemoryOrder::any && own != c_order(own.size()));
+  return fortran ? f_order(ndim) : c_order(ndim);
+}
+
+nb::object like(Arguments arguments) {
+  const auto [name, source, dtype_argument, order, extents, device_argument, fill] =
+      arguments.match(
+          "like",
+          {"caller", "model", "dtype", "order", "shape", "device", "fill_value"}, 2);
+  const std::string_view caller = caller_from(name, "like");
+  const nb::object held = operand_array(source, caller);
+  const Array& model = array_of(held);
+  const Shape shape = given(extents) ? integers_from(extents, caller) : model.shape();
+  const Order axes =
+      order_like(model, order_from(order, MemoryOrder::keep, caller), shape.size());
+  const DType dtype =
+      optional_dtype_from(dtype_argument, caller).value_or(model.dtype());
+  const Device device = device_from(device_argument, caller).value_or(model.device());
+  return fill.is_valid() ? filled(shape, fill, dtype, axes, device, caller)
+                         : unfilled(shape, dtype, axes, device, caller);
+}
+
 nb::object count_up(Arguments arguments) {
-  const auto [length, device] = arguments.match("iota", {"count", "device"}, 1, 1);
+  const auto [length, device] = arguments.match("iota", {"count", "device"}, 1);
   const int64_t count = integer_from(length, "arange");
   // It is often converted to something narrower, and then never stored as int64.
   check_shape({count}, size_of(Type::int64), "arange");
@@ -147,18 +192,31 @@ void check_joinable(std::span<const Value> parts, size_t axis,
   }
 }
 
+DType common_dtype(std::span<const Value> parts, std::string_view caller) {
+  const auto is_as_first = [&](const Value& part) {
+    return part.dtype == parts[0].dtype;
+  };
+  if (std::ranges::all_of(parts, is_as_first)) return parts[0].dtype;
+  nb::set distinct;
+  for (const Value& part : parts) distinct.add(dtype_object(part.dtype));
+  return dtype_from(
+      nb::module_::import_("cxarray._dtypes").attr("result_type")(*distinct), caller);
+}
+
 nb::object join(Arguments arguments) {
   const auto [arrays, axis_argument, dtype_argument, casting_argument, name] =
       arguments.match("concatenate", {"arrays", "axis", "dtype", "casting", "caller"},
-                      1, 2);
+                      1);
   const std::string_view caller = caller_from(name, "concatenate");
   if (!PySequence_Check(arrays.ptr())) {
     fail<TypeError>(
         "{}: the arrays must be in a sequence, such as a list, not in a {}.", caller,
         class_name(arrays));
   }
+  const nb::object items = checked(PySequence_Tuple(arrays.ptr()));
   std::vector<Value> parts;
-  for (const nb::handle item : arrays) parts.push_back(value_of(item, caller));
+  parts.reserve(items_of(items).size());
+  for (PyObject* item : items_of(items)) parts.push_back(value_of(item, caller));
   if (parts.empty()) fail<ValueError>("{}: need at least one array to join.", caller);
   if (parts[0].ndim() == 0) {
     fail<ValueError>(
@@ -172,16 +230,10 @@ nb::object join(Arguments arguments) {
   for (const Value& part : parts) device.include(part.device);
 
   auto dtype = optional_dtype_from(dtype_argument, caller);
-  if (!dtype) {
-    nb::set distinct;
-    for (const Value& part : parts) distinct.add(dtype_object(part.dtype));
-    dtype = distinct.size() == 1 ? parts[0].dtype
-                                 : dtype_from(nb::module_::import_("cxarray._dtypes")
-                                                  .attr("result_type")(*distinct),
-                                              caller);
-  }
+  if (!dtype) dtype = common_dtype(parts, caller);
   const Casting casting = casting_from(casting_argument, Casting::same_kind, caller);
   for (Value& part : parts) {
+    if (part.dtype == *dtype) continue;
     if (!can_cast(part.dtype, *dtype, casting)) {
       fail<TypeError>("{}: cannot cast {} to {} according to the rule '{}'.", caller,
                       part.dtype, *dtype, name_of(casting));
@@ -300,13 +352,6 @@ nb::object shares_storage(Arguments arguments) {
       array_argument(a, caller).array.aliases(array_argument(b, caller).array));
 }
 
-/// The items of a list or a tuple, good while no Python runs. Anything else has none.
-std::span<PyObject*> items_of(nb::handle object) {
-  PyObject* raw = object.ptr();
-  if (!PyList_Check(raw) && !PyTuple_Check(raw)) return {};
-  return {PySequence_Fast_ITEMS(raw), size_t(PySequence_Fast_GET_SIZE(raw))};
-}
-
 /// Includes the arrays of nested lists and tuples. It gives up, and returns false, at
 /// one too deep to be an array, which may contain itself.
 bool include_arrays(CommonDevice& common, nb::handle object, size_t depth = 0) {
@@ -327,15 +372,23 @@ void tag_new_arrays(nb::handle result, Device device, size_t depth = 0) {
   for (PyObject* item : items_of(result)) tag_new_arrays(item, device, depth + 1);
 }
 
-nb::object call_on_common_device(nb::handle function, const nb::tuple& arguments,
-                                 const nb::dict& keywords, const nb::str& name) {
-  CommonDevice common(name.c_str());
+nb::object call_on_common_device(Arguments own) {
+  constexpr std::string_view self = "call_on_common_device";
+  const auto [function, arguments, keywords, name] =
+      own.match(self, {"function", "arguments", "keywords", "name"}, 4);
+  if (!PyTuple_Check(arguments.ptr()) || !PyDict_Check(keywords.ptr())) {
+    fail<TypeError>("{}() takes a tuple of arguments and a dict of keywords", self);
+  }
+  static const nb::handle device_key = nb::str("device").release();
+  const std::string_view caller = text_from(name, self, "name");
+  CommonDevice common(caller);
   if (const auto named =
-          device_from(PyDict_GetItemString(keywords.ptr(), "device"), name.c_str())) {
+          device_from(PyDict_GetItem(keywords.ptr(), device_key.ptr()), caller)) {
     common.include(*named);
   } else {
     include_arrays(common, arguments);
-    for (const auto [key, argument] : keywords) include_arrays(common, argument);
+    for (const auto [key, argument] : nb::borrow<nb::dict>(keywords))
+      include_arrays(common, argument);
   }
   ExitTrap trap;
   PyObject* returned = PyObject_Call(function.ptr(), arguments.ptr(), keywords.ptr());
@@ -349,9 +402,10 @@ nb::object call_on_common_device(nb::handle function, const nb::tuple& arguments
 
 void define_primitives(nb::module_& module) {
   define<empty>(module, "empty",
-                "empty(shape, dtype=None, order='C', *, device=None)\n--\n\n"
+                "empty(shape, dtype=None, order='C', device=None)\n--\n\n"
                 "Make an array whose elements are not initialised.");
   define<full>(module, "full", "Broadcast a value, lazily.");
+  define<like>(module, "like", "Make an array like another, filled or not.");
   define<count_up>(module, "iota", "Give the int64 values from 0 up to a count.");
   define<supported_dtype>(module, "supported_dtype", "Give the native dtype object.");
   define<where>(module, "where", "Choose as `numpy.where` does.");
@@ -362,7 +416,8 @@ void define_primitives(nb::module_& module) {
   define<strided_view>(module, "strided_view", "Alias an array with any strides.");
   define<to_scalar>(module, "to_scalar", "Turn a 0-d array into a scalar.");
   define<store>(module, "store", "Write a result to `out`, if there is one.");
-  module.def("call_on_common_device", call_on_common_device);
+  define<call_on_common_device>(module, "call_on_common_device",
+                                "Call a function where its arrays say.");
   define<shares_storage>(module, "shares_storage", "Tell whether two arrays alias.");
 }
 

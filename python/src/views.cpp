@@ -206,6 +206,48 @@ nb::object squeeze(ArrayObject& self, Arguments arguments) {
   return view_with(self, std::move(layout));
 }
 
+nb::object diagonal(ArrayObject& self, Arguments arguments) {
+  constexpr std::string_view caller = "diagonal";
+  const auto [offset, first, second] =
+      arguments.match(caller, {"offset", "axis1", "axis2"});
+  const int64_t shift =
+      offset.is_valid() ? PyNumber_AsSsize_t(offset.ptr(), nullptr) : 0;
+  if (shift == -1 && PyErr_Occurred()) throw_python_error();
+  Layout layout = self.array.layout();
+  if (layout.ndim() < 2) {
+    fail<ValueError>("{}: needs at least two dimensions, got shape {}.", caller,
+                     layout.shape);
+  }
+  const auto axis = [&](nb::handle argument, size_t fallback) {
+    if (!argument.is_valid()) return fallback;
+    return wrap_axis(integer_from(argument, caller), layout.ndim(), caller);
+  };
+  const size_t rows = axis(first, 0);
+  const size_t columns = axis(second, 1);
+  if (rows == columns) {
+    fail<ValueError>("{}: repeated axis {}. axis1 and axis2 must differ.", caller,
+                     rows);
+  }
+
+  const int64_t top = -std::clamp<int64_t>(shift, -layout.shape[rows], 0);
+  const int64_t left = std::clamp<int64_t>(shift, 0, layout.shape[columns]);
+  layout.offset += top * layout.strides[rows] + left * layout.strides[columns];
+  const int64_t length =
+      std::min(layout.shape[rows] - top, layout.shape[columns] - left);
+  const int64_t stride = layout.strides[rows] + layout.strides[columns];
+  for (const size_t each : {std::max(rows, columns), std::min(rows, columns)}) {
+    layout.shape.erase(each);
+    layout.strides.erase(each);
+  }
+  layout.shape.push_back(length);
+  layout.strides.push_back(stride);
+  // The offset of no elements could lie outside the array.
+  if (layout.size() == 0) layout.offset = 0;
+  nb::object view = view_with(self, std::move(layout));
+  if (self.access == Access::writeable) array_object(view).access = Access::read_only;
+  return view;
+}
+
 nb::object view(ArrayObject& self, Arguments arguments) {
   const auto [argument] = arguments.match("view", {"dtype"});
   const DType from = self.array.dtype();
@@ -303,6 +345,9 @@ void add_views(ArrayType& type) {
   type.method<squeeze>("squeeze",
                        "squeeze($self, axis=None)\n--\n\n"
                        "Give a view without some axes of length 1, or without any.");
+  type.method<diagonal>("diagonal",
+                        "diagonal($self, offset=0, axis1=0, axis2=1)\n--\n\n"
+                        "Give a read-only view of a diagonal. See `cx.diagonal`.");
   type.method<view>("view",
                     "Give a view, with the bytes read as `dtype` if it is given.");
   type.method<copy>(

@@ -8,9 +8,9 @@ from numpy.linalg import LinAlgError
 from numpy.typing import ArrayLike
 
 from cxarray import _ufuncs as ufuncs
-from cxarray._conventions import Axes, normalize_axes, on_common_device
+from cxarray._conventions import Axes, normalize_axes, normalize_axis, on_common_device
 from cxarray._core import asarray, ndarray, to_scalar, where
-from cxarray._dtypes import part_dtype
+from cxarray._dtypes import INEXACT_MACHINE_DTYPES, part_dtype
 from cxarray._manipulation import expand_dims, moveaxis
 from cxarray._matrices import eye
 from cxarray._statistics import power_of_size, squared_magnitude, widen_half
@@ -95,6 +95,13 @@ def norm(
         >>> cx.linalg.norm([[1, -2], [3, 4]], ord=1)
         6.0
     """
+    x = asarray(x)
+    is_plain = ord is None and (axis is None or type(axis) is int)
+    if is_plain and x.dtype in INEXACT_MACHINE_DTYPES:
+        if isinstance(axis, int):
+            axis = normalize_axis(axis, x.ndim, "norm")
+        total = squared_magnitude(x).sum(axis, None, None, bool(keepdims))
+        return to_scalar(power_of_size(total, ufuncs.sqrt))
     values, dtype = _as_inexact(x)
     if isinstance(axis, list):
         raise TypeError(f"norm: axis must be None, an integer or a tuple, not {axis}.")

@@ -1,0 +1,116 @@
+// Linear interpolation at a few points. _signals.py composes it for all other cases.
+
+#include <cmath>
+
+#include "cxarray/core/counters.h"
+#include "cxarray/core/element.h"
+#include "cxarray/graph/sources.h"
+#include "cxarray/runtime/evaluate.h"
+#include "python/src/common_device.h"
+#include "python/src/numbers.h"
+#include "python/src/parts.h"
+
+namespace cx::python {
+namespace {
+
+/// Up to so many times the size of a tiny array, recording the steps of the search
+/// takes longer than searching.
+constexpr int64_t kPointsAtOnce = 64;
+
+/// A vector of doubles that is on the host.
+class Table {
+ public:
+  explicit Table(const Value& value)
+      : first_(value.node->data() + value.layout.offset),
+        stride_(value.layout.strides[0]),
+        size_(value.size()) {}
+
+  double operator[](int64_t i) const {
+    return read_element<double>(first_ + i * stride_);
+  }
+
+  /// The last segment that starts at or before `x`, or else the first.
+  [[nodiscard]] int64_t segment_of(double x, int64_t guess) const {
+    const Table& knots = *this;
+    if (knots[guess] <= x && x < knots[guess + 1]) return guess;
+    int64_t first = 0;
+    for (int64_t length = size_ - 1; length > 1; length -= length / 2) {
+      first += knots[first + length / 2] <= x ? length / 2 : 0;
+    }
+    return first;
+  }
+
+ private:
+  const std::byte* first_;
+  int64_t stride_;
+  int64_t size_;
+};
+
+/// It has the bits of `_on_segments` in _signals.py.
+double on_segment(double x, double x0, double y0, double x1, double y1) {
+  if (x == x1) return y1;
+  const double gap = x1 - x0;
+  const double slope = (y1 - y0) / (gap == 0 ? INFINITY : gap);
+  // An infinite end gives NaN when approached from one side, but not from the other.
+  double line = slope * (x - x0) + y0;
+  if (std::isnan(line)) line = slope * (x - x1) + y1;
+  if (std::isnan(line) && y0 == y1 && !std::isnan(x)) line = y0;
+  return x == x0 && line != y0 ? y0 : line;
+}
+
+nb::object interpolate(Arguments arguments) {
+  constexpr std::string_view caller = "interp";
+  const auto [points, abscissae, ordinates] =
+      arguments.match(caller, {"x", "xp", "fp"}, 3);
+  CommonDevice device(caller);
+  const auto read = [&](nb::handle argument) {
+    device.include(argument);
+    return array_argument(argument, caller).array.read();
+  };
+  const Value values[] = {read(points), read(abscissae), read(ordinates)};
+  const auto& [x, xp, fp] = values;
+  const auto is_double = [](const Value& value) {
+    return value.dtype == Type::float64;
+  };
+  if (!std::ranges::all_of(values, is_double) || xp.ndim() != 1 ||
+      xp.shape() != fp.shape() || xp.size() < 2 ||
+      x.size() > kPointsAtOnce * tuning.tiny_elements || Recorder::listening() ||
+      effective(device.device()) == Device::gpu) {
+    return nb::none();
+  }
+  if (backlog.work <= tuning.chunk_work) {
+    const Ref<Node> nodes[] = {x.node, xp.node, fp.node};
+    settle(nodes);
+  }
+  if (!std::ranges::all_of(values, is_at_hand)) return nb::none();
+
+  Value result = uninitialized(Type::float64, x.shape(), c_order(x.ndim()));
+  result.device = device.device();
+  const Table knots(xp);
+  const Table heights(fp);
+  const std::byte* source = x.node->data();
+  std::byte* next = result.node->data();
+  const int64_t last = xp.size() - 1;
+  int64_t segment = 0;
+  const auto height_at = [&](double point) {
+    if (point > knots[last]) return heights[last];
+    if (point < knots[0]) return heights[0];
+    segment = knots.segment_of(point, segment);
+    return on_segment(point, knots[segment], heights[segment], knots[segment + 1],
+                      heights[segment + 1]);
+  };
+  x.layout.for_each_offset([&](int64_t offset) {
+    const auto point = read_element<double>(source + offset);
+    write_element(std::exchange(next, next + sizeof point), height_at(point));
+  });
+  ++counters.cpu_kernels;
+  return new_result(std::move(result));
+}
+
+}  // namespace
+
+void define_interpolation(nb::module_& module) {
+  define<interpolate>(module, "interpolate", "Interpolate at once, or give None.");
+}
+
+}  // namespace cx::python
