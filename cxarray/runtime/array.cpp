@@ -18,6 +18,8 @@ namespace {
 
 /// The work for each element of a tiny sum, at most.
 constexpr int64_t kTinyWork = 4;
+/// A contiguous write is made at once up to so many times the size of a tiny array.
+constexpr int64_t kRunAtOnce = 64;
 constexpr size_t kMostChecks = 32;
 
 /// Running such a sum or join at once keeps what follows it on the path for tiny
@@ -85,19 +87,28 @@ Value laid_out_as(Layout region, Value source) {
   return arrange(source, copy_order(region, source.dtype.itemsize()));
 }
 
-/// Writes a few ready elements with no node and no kernel, if nothing would notice.
+/// Writes a few ready elements, or a short run of them, with no node and no kernel, if
+/// nothing would notice.
 bool write_at_once(Node& base, const Layout& region, const Value& source) {
   if (!base.is_on_host() || !source.node->is_on_host() || base.readers != 0 ||
-      region.size() > std::min(tuning.tiny_elements, kMaxTinyElements) ||
-      Recorder::listening() || effective(source.device) == Device::gpu) {
+      region.size() > kRunAtOnce * tuning.tiny_elements || Recorder::listening() ||
+      effective(source.device) == Device::gpu) {
     return false;
   }
   const bool exclusive = base.handles == 1 && (!base.buffer || base.buffer->unique());
   if (!exclusive && !base.is_shared()) return false;
 
+  const int64_t itemsize = source.dtype.itemsize();
+  if (region.is_c_contiguous(itemsize) && source.layout.is_c_contiguous(itemsize)) {
+    std::memmove(base.data() + region.offset,
+                 source.node->data() + source.layout.offset, region.size() * itemsize);
+    base.forget_contents();
+    return true;
+  }
+  if (region.size() > std::min(tuning.tiny_elements, kMaxTinyElements)) return false;
+
   // The two may overlap.
   std::byte staged[kMaxTinyElements * kMaxItemSize];
-  const int64_t itemsize = source.dtype.itemsize();
   std::byte* next = staged;
   source.layout.for_each_offset([&](int64_t offset) {
     std::memcpy(std::exchange(next, next + itemsize), source.node->data() + offset,
