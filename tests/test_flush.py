@@ -98,6 +98,15 @@ def test_inputs_do_not_pile_up_behind_a_pending_total(scale):
     )
 
 
+def test_many_small_inputs_get_less_of_the_budget(scale):
+    chunk = np.ones(2**15 // scale)
+    total, watch = 0, Watch()
+    for _ in range(100):
+        total = total + cx.asarray(chunk)
+    assert total[0] == 100
+    assert watch.peak_bytes <= _core.get_tuning()["flush_pinned_bytes"] / 3
+
+
 def test_samples_of_a_state_do_not_keep_every_state(scale):
     u = cx.zeros(2**19 // scale)
     history, watch = [], Watch()

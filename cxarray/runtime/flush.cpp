@@ -14,6 +14,10 @@ namespace {
 constexpr int64_t kFormulaNodes = 32;
 constexpr int64_t kFormulaBarriers = 3;
 constexpr int64_t kFormulaPinned = 3;
+/// So many inputs that nothing else needs have piled up in a loop, and get this much
+/// less of the budget.
+constexpr int64_t kLoopPinned = 8;
+constexpr int64_t kLoopPinnedDivisor = 4;
 /// A chain that is longer than this is being built by a loop.
 constexpr int32_t kFormulaDepth = 16;
 
@@ -42,10 +46,12 @@ bool is_due(const Cut& cut) {
   const int64_t work = growth(&Backlog::work);
   const int64_t pinned_nodes = growth(&Backlog::pinned_nodes);
   const int64_t pinned_bytes = growth(&Backlog::pinned_bytes);
+  const int64_t most_pinned = tuning.flush_pinned_bytes /
+                              (pinned_nodes >= kLoopPinned ? kLoopPinnedDivisor : 1);
   return nodes >= (cut == last_cut ? 1 : 2) * tuning.flush_nodes ||
          (work >= tuning.flush_work &&
           (nodes >= kFormulaNodes || barriers >= kFormulaBarriers)) ||
-         (pinned_bytes >= tuning.flush_pinned_bytes && pinned_nodes >= kFormulaPinned);
+         (pinned_bytes >= most_pinned && pinned_nodes >= kFormulaPinned);
 }
 
 /// The nodes that no flush has seen and that pass a test, oldest first.
