@@ -31,8 +31,9 @@ void translate(const std::exception_ptr& exception, void* /*payload*/) {
 }
 
 bool is_in_package(PyFrameObject* frame) {
+  static PyObject* const key = PyUnicode_InternFromString("__name__");
   const nb::object globals = nb::steal(PyFrame_GetGlobals(frame));
-  const nb::handle name = PyDict_GetItemString(globals.ptr(), "__name__");
+  const nb::handle name = PyDict_GetItem(globals.ptr(), key);
   if (!name.is_valid() || !PyUnicode_Check(name.ptr())) return false;
   const std::string_view text = nb::borrow<nb::str>(name).c_str();
   return text == "cxarray" || text.starts_with("cxarray.");
@@ -43,12 +44,13 @@ std::string current_line() {
   while (held.is_valid()) {
     auto* frame = reinterpret_cast<PyFrameObject*>(held.ptr());
     if (!is_in_package(frame)) {
-      const nb::object path = held.attr("f_code").attr("co_filename");
+      PyCodeObject* code = PyFrame_GetCode(frame);
+      const nb::object owner = nb::steal(reinterpret_cast<PyObject*>(code));
       const nb::bytes encoded = nb::borrow<nb::bytes>(
-          checked(PyUnicode_AsEncodedString(path.ptr(), "utf-8", "replace")));
+          checked(PyUnicode_AsEncodedString(code->co_filename, "utf-8", "replace")));
       const std::string_view file = encoded.c_str();
-      return format("{}:{}", file.substr(file.rfind('/') + 1),
-                    PyFrame_GetLineNumber(frame));
+      return std::string(file.substr(file.rfind('/') + 1)) + ':' +
+             std::to_string(PyFrame_GetLineNumber(frame));
     }
     held = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetBack(frame)));
   }
