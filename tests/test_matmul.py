@@ -287,6 +287,99 @@ def test_blocks_in_either_order_and_conjugated(m, k, n, dtypes, machinery):
         assert_matches_numpy(program, *factors((m, k), (k, n), dtypes))
 
 
+@pytest.mark.usefixtures("instruction_set")
+@pytest.mark.parametrize("dtypes", LOOP_DTYPES, ids=str)
+def test_dot_products_of_any_length_and_stride(dtypes):
+    def program(xp, a, b):
+        rows, columns = a[:, None, :], b[:, :, None]
+        pairs = [
+            (a[0], b[0]),
+            (a[1, ::-1], b[1]),
+            (a[0, ::2], b[2, ::-2]),
+            (a, b[0]),
+            (rows, columns),
+            (rows[::-2], columns[::2]),
+            (rows.copy("F"), columns),
+        ]
+        return [with_any_conjugates(xp, x, y) for x, y in pairs]
+
+    for k in [5, 8, 9, 12, 17, 64, 67, 300, 4099]:
+        assert_matches_numpy(program, *factors((7, k), (7, k), dtypes))
+
+
+@default_thresholds
+@pytest.mark.usefixtures("instruction_set")
+@pytest.mark.parametrize("dtypes", LOOP_DTYPES, ids=str)
+def test_right_operands_that_are_copied_in_strips(dtypes):
+    with tuned(blas_work=2**20):
+        for k, n in [(64, 64), (150, 131), (20, 1100)]:
+            assert_matches_numpy(product, *factors((2, 50, k), (2, k, n), dtypes))
+
+
+def bits(x):
+    return np.array(x).tobytes()
+
+
+@default_thresholds
+@pytest.mark.usefixtures("instruction_set")
+@pytest.mark.parametrize("dtype", BLAS_DTYPES)
+@pytest.mark.parametrize("k", [2, 3, 4])
+def test_a_thin_product_has_the_same_bits_fused_or_not(k, dtype):
+    a, b = sample((150, k), dtype, 1), sample((k, 141), dtype, 2)
+    # Their products underflow to zeros of either sign.
+    a[0] *= np.finfo(dtype).tiny
+    b[:, :9] *= np.finfo(dtype).tiny
+    a, b = cx.asarray(a), cx.asarray(b)
+    for x, y in itertools.product([a, a.conj()], [b, b.conj(), b.copy("F"), b[:, 0]]):
+        cx.eval(x, y)
+        thin = x @ y
+        fused = bits(+thin)
+        assert bits(thin) == fused
+        assert bits(x[:3] @ y) == bits(thin[:3])
+    assert bits(a[:20].conj() @ b.conj()) == bits(+(a.conj() @ b.conj())[:20])
+
+
+@cpu_only
+@default_thresholds
+def test_a_thin_product_alone_runs_as_a_matmul():
+    q, r = cx.asarray(sample((300, 3))), cx.asarray(sample((200, 3), seed=1))
+    with cx.profile() as cost:
+        cx.eval(q @ r.T)
+    assert cost.kernels == 1
+    assert "matmul" in str(cost)
+
+
+@cpu_only
+@default_thresholds
+@pytest.mark.parametrize("dtype", BLAS_DTYPES)
+def test_a_small_product_runs_at_the_call_with_the_kernels_bits(dtype):
+    for left, right in [
+        ((3,), (3,)),
+        ((7,), (7,)),
+        ((9000,), (9000,)),
+        ((3, 4), (4,)),
+        ((3,), (3, 5)),
+        ((20, 30), (30,)),
+        ((20, 30), (30, 25)),
+        ((6, 1, 40), (6, 40, 1)),
+        ((2, 1, 4, 3), (5, 3, 2)),
+    ]:
+        a, b = cx.asarray(sample(left, dtype, 1)), cx.asarray(sample(right, dtype, 2))
+        for x, y in [(a, b), (b.T, a.T)] if a.ndim <= 2 else [(a, b)]:
+            now = x @ y
+            assert len(cx.explain(now)) == 0
+            with tuned(tiny_elements=0):
+                assert bits(x @ y) == bits(now)
+
+
+@cpu_only
+@default_thresholds
+def test_a_long_dot_product_stores_no_operand():
+    x = cx.asarray(np.ones(2**22 + 1))
+    kernels, extra_bytes = cost_of(lambda: (2 * x) @ x)
+    assert (kernels, extra_bytes // 2**16) == (1, 0)
+
+
 def test_any_byte_but_zero_is_true():
     a, b = (sample(shape, "u1", 3) * 16 for shape in [(40, 6), (6, 70)])
     a[a > 32] = 0
@@ -313,7 +406,13 @@ def test_operands_may_end_at_a_page_that_cannot_be_read(dtypes):
         last[...] = x
         return cx.asarray(last, copy=False)
 
-    for left, right in [((9, 3, 5), (9, 5, 3)), ((5, 13), (13,)), ((13,), (13, 35))]:
+    for left, right in [
+        ((9, 3, 5), (9, 5, 3)),
+        ((9, 3, 3), (9, 3, 3)),
+        ((5, 13), (13,)),
+        ((13,), (13, 35)),
+        ((77,), (77,)),
+    ]:
         a, b = factors(left, right, dtypes)
         got = at_end_of_memory(a) @ at_end_of_memory(b)
         np.testing.assert_array_equal(np.asarray(got), a @ b)
@@ -433,3 +532,16 @@ with pytest.raises(RuntimeError, match="[Cc]annot load the BLAS library"):
 assert float(x.sum()) == 10_000
 """
     run_python(code, cwd=tmp_path)
+
+
+@pytest.mark.unsampled
+@pytest.mark.devices("mixed")
+@default_thresholds
+def test_dot_and_thin_products_that_auto_gives_the_gpu():
+    def program(xp, a, b):
+        return xp.vdot(a, b), xp.vecdot(a.real, b), a[:, :3] @ b[:3]
+
+    a, b = integers((40, 300), "c8", 1), integers((40, 300), "c8", 2)
+    with tuned(placement_seed=0, gpu_work=1, tiny_elements=0), cx.profile() as cost:
+        assert_matches_numpy(program, a, b)
+    assert cost.gpu_kernels >= 3

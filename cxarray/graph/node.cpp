@@ -148,6 +148,7 @@ void Node::become(std::unique_ptr<Node> draft) {
   std::swap(edges, draft->edges);
   std::swap(input_count, draft->input_count);
   std::swap(details, draft->details);
+  backlog.barriers += int{is_elementwise()} - int{draft->is_elementwise()};
   kind = draft->kind;
   if (backlog.update == this && kind != Kind::update) backlog.update = nullptr;
   link();

@@ -1,8 +1,10 @@
 #include "cxarray/runtime/evaluate.h"
 
+#include "cxarray/backend/cpu/matmul.h"
 #include "cxarray/backend/cpu/tiny.h"
 #include "cxarray/graph/builder.h"
 #include "cxarray/graph/elementwise.h"
+#include "cxarray/graph/matmul.h"
 #include "cxarray/graph/recorder.h"
 #include "cxarray/runtime/run.h"
 #include "cxarray/runtime/update.h"
@@ -33,6 +35,7 @@ bool work_on(std::span<const Ref<Node>> nodes) {
       work_on_update(*node);
       return true;
     }
+    roll_up_product(*node);
     roots.push_back(node.get());
   }
   if (roots.empty()) return false;
@@ -47,7 +50,10 @@ bool work_on(std::span<const Ref<Node>> nodes) {
 
 }  // namespace
 
-void start_runtime() { compute_now = cpu::compute_tiny; }
+void start_runtime() {
+  compute_now = cpu::compute_tiny;
+  multiply_now = cpu::multiply_small;
+}
 
 void settle(std::span<const Ref<Node>> nodes) {
   while (work_on(nodes)) {

@@ -12,6 +12,7 @@
 #include "cxarray/backend/cpu/instruction_set.h"
 #include "cxarray/backend/cpu/matmul_blocks.h"
 #include "cxarray/backend/cpu/product_loops.h"
+#include "cxarray/ops/product.h"
 
 namespace cx::cpu {
 namespace {
@@ -24,20 +25,20 @@ constexpr int64_t kLongRun = 16;
 /// One side of a batch of products, less its address.
 struct Side {
   size_t input;
-  int64_t offset;
   Strides batch_strides;
   Matrix matrix;
 };
 
 /// A matmul kernel, with as few batch axes as its strides allow, and at least one.
 struct Products {
-  explicit Products(const Kernel& kernel);
+  /// It does not look at the operands' addresses.
+  Products(const Shape& domain, std::span<const ReadyOperand, 2> operands,
+           MatmulSettings settings);
 
   Type type;
   Shape batch;
   Side left;
   Side right;
-  int64_t out_offset;
   size_t run_axis = 0;  ///< The batch axis along which products go to a Multiplier.
 
  private:
@@ -54,28 +55,27 @@ bool fold(int64_t batch_extent, int64_t batch_stride, int64_t& extent,
   return true;
 }
 
-Products::Products(const Kernel& kernel)
-    : type(kernel.type), out_offset(kernel.outputs[0].offset) {
-  const Shape& domain = kernel.domain;
+/// The left operand has the axes m and k, and the right one the next pair.
+Side side_of(const Shape& domain, const ReadyOperand& operand, size_t input,
+             bool is_conjugated) {
+  const size_t rows = domain.size() - 3 + input;
+  const Strides& strides = *operand.strides;
+  return {input,
+          {},
+          {nullptr, operand.type, domain[rows], domain[rows + 1], strides[rows],
+           strides[rows + 1], is_conjugated}};
+}
+
+Products::Products(const Shape& domain, std::span<const ReadyOperand, 2> operands,
+                   MatmulSettings settings)
+    : type(is_complex(operands[1].type) ? operands[1].type : operands[0].type),
+      left(side_of(domain, operands[0], 0, settings.conjugates[0])),
+      right(side_of(domain, operands[1], 1, settings.conjugates[1])) {
   const size_t m = domain.size() - 3;
-  // The left operand has the axes m and k, and the right one the next pair.
-  const auto side = [&](size_t i) {
-    const Access& access = kernel.inputs[i];
-    const Matrix matrix{nullptr,
-                        kernel.input_types[i],
-                        domain[m + i],
-                        domain[m + i + 1],
-                        access.strides[m + i],
-                        access.strides[m + i + 1],
-                        std::get<MatmulSettings>(kernel.settings).conjugates[i]};
-    return Side{i, access.offset, {}, matrix};
-  };
-  left = side(0);
-  right = side(1);
   for (size_t axis = m; axis-- > 0;) {
     if (domain[axis] == 1) continue;
-    add_batch_axis(domain[axis], kernel.inputs[0].strides[axis],
-                   kernel.inputs[1].strides[axis]);
+    add_batch_axis(domain[axis], (*operands[0].strides)[axis],
+                   (*operands[1].strides)[axis]);
   }
   if (batch.empty()) {
     batch = {1};
@@ -110,12 +110,18 @@ void Products::add_batch_axis(int64_t extent, int64_t left_stride,
 }
 
 /// A result that is a vector has the same bytes as its transpose. Of the two products,
-/// this takes the one that reads the matrix by rows.
+/// this takes the one that reads the matrix by rows, or has a real vector on the left.
 void Products::orient() {
-  const bool is_row = left.matrix.rows == 1;
-  if (is_row == (right.matrix.columns == 1)) return;
-  const Matrix& matrix = is_row ? right.matrix : left.matrix;
-  if (std::abs(matrix.column_stride) <= std::abs(matrix.row_stride)) return;
+  const Matrix& a = left.matrix;
+  const Matrix& b = right.matrix;
+  // A complex multiply-add rounds otherwise if its factors change places.
+  if (is_complex(a.type) && a.type == b.type && a.columns <= kChainedDepth) return;
+  if (a.rows > 1 && b.columns > 1) return;
+  const Matrix& matrix = a.rows == 1 ? b : a;
+  const bool swaps = a.rows == b.columns
+                         ? a.itemsize() > b.itemsize()
+                         : std::abs(matrix.column_stride) > std::abs(matrix.row_stride);
+  if (!swaps) return;
   std::swap(left, right);
   left.matrix = left.matrix.transposed();
   right.matrix = right.matrix.transposed();
@@ -144,12 +150,13 @@ auto partial_summer(Type type) {
   return kBySize[std::countr_zero<uint64_t>(size_of(type))];
 }
 
+using Addresses = std::array<const std::byte*, 2>;
+
 /// A Side in memory.
 struct Source {
-  Source(const Side& side, const Arguments& arguments)
+  Source(const Side& side, const Addresses& inputs)
       : batch_strides(side.batch_strides), first(side.matrix) {
-    const Binding& binding = arguments.inputs[side.input];
-    first.data = binding.buffer->host() + binding.offset + side.offset;
+    first.data = const_cast<std::byte*>(inputs[side.input]);
   }
 
   /// The matrix at a position in the flattened batch.
@@ -166,9 +173,11 @@ struct Source {
 };
 
 bool suits_blas(const Matrix& a, const Matrix& b) {
-  if (!is_inexact(a.type)) return false;
   const int64_t m = a.rows, k = a.columns, n = b.columns;
+  if (!is_inexact(a.type) || k <= kChainedDepth) return false;
   if (std::min(m, n) <= kThin && (k <= kThin || a.type != b.type)) return false;
+  if (n == 1 && (m == 1 || a.has_contiguous_rows())) return false;
+  if (m == 1 && b.has_contiguous_rows()) return false;
   // Our tiles would use one lane of each vector.
   if (n == 1 && is_complex(a.type)) return true;
   const double reach = instruction_set().product_loops().reach;
@@ -186,26 +195,45 @@ std::unique_ptr<Multiplier> multiplier_for(const Source& left, const Source& rig
   return blas_multiplier(left.first, right.first, stride_bits);
 }
 
+/// What a launch settles before it knows how many threads it has.
+struct Strategy {
+  Strategy(const Products& products, const Addresses& inputs)
+      : left(products.left, inputs),
+        right(products.right, inputs),
+        shape{.type = products.type,
+              .batch = count(products.batch),
+              .m = left.first.rows,
+              .k = left.first.columns,
+              .n = right.first.columns},
+        multiplier(multiplier_for(left, right, shape.batch)) {
+    multiplier->describe(shape);
+  }
+
+  Source left;
+  Source right;
+  MatmulShape shape;
+  std::unique_ptr<Multiplier> multiplier;
+};
+
 class MatmulTask final : public ChunkedTask {
  public:
-  MatmulTask(const Products& products, const MatmulShape& shape,
-             const MatmulSplit& split, std::unique_ptr<Multiplier> multiplier,
-             const Source& left, const Source& right, std::byte* out)
-      : ChunkedTask(split.chunks(), Blas::kMaxThreads),
-        multiplier_(std::move(multiplier)),
+  MatmulTask(const Products& products, Strategy& strategy, const MatmulSplit& split,
+             std::byte* out, int max_workers)
+      : ChunkedTask(split.chunks(), max_workers),
+        multiplier_(std::move(strategy.multiplier)),
         batch_(products.batch),
         run_axis_(products.run_axis),
         run_step_(count(Shape(batch_.begin() + run_axis_ + 1, batch_.end()))),
-        shape_(shape),
+        shape_(strategy.shape),
         split_(split),
-        itemsize_(size_of(shape.type)),
-        left_(left),
-        right_(right),
+        itemsize_(size_of(shape_.type)),
+        left_(strategy.left),
+        right_(strategy.right),
         out_(out),
         results_(out) {
     multiplier_->reserve(split, workers());
     if (split.spans > 1) {
-      partials_ = Buffer::allocate(split.spans * shape.batch * product_bytes());
+      partials_ = Buffer::allocate(split.spans * shape_.batch * product_bytes());
       results_ = partials_->host();
     }
   }
@@ -282,34 +310,50 @@ class MatmulTask final : public ChunkedTask {
   int64_t round_ = 0;
 };
 
+Products products_of(const Kernel& kernel) {
+  const ReadyOperand operands[] = {
+      {nullptr, kernel.input_types[0], &kernel.inputs[0].strides},
+      {nullptr, kernel.input_types[1], &kernel.inputs[1].strides}};
+  return {kernel.domain, operands, std::get<MatmulSettings>(kernel.settings)};
+}
+
 class Matmul final : public Executable {
  public:
-  explicit Matmul(const Kernel& kernel) : products_(kernel) {}
+  explicit Matmul(const Kernel& kernel)
+      : products_(products_of(kernel)),
+        input_offsets_{kernel.inputs[0].offset, kernel.inputs[1].offset},
+        out_offset_(kernel.outputs[0].offset) {}
 
   std::unique_ptr<Task> start(const Arguments& arguments) const override {
-    const Source left(products_.left, arguments);
-    const Source right(products_.right, arguments);
-    MatmulShape shape{.type = products_.type,
-                      .batch = count(products_.batch),
-                      .m = left.first.rows,
-                      .k = left.first.columns,
-                      .n = right.first.columns};
-    auto multiplier = multiplier_for(left, right, shape.batch);
-    multiplier->describe(shape);
-    const Binding& out = arguments.outputs[0];
+    const auto address = [](const Binding& binding, int64_t offset) {
+      return binding.buffer->host() + binding.offset + offset;
+    };
+    Strategy strategy(products_, {address(arguments.inputs[0], input_offsets_[0]),
+                                  address(arguments.inputs[1], input_offsets_[1])});
     return std::make_unique<MatmulTask>(
-        products_, shape, MatmulSplit(shape), std::move(multiplier), left, right,
-        out.buffer->host() + out.offset + products_.out_offset);
+        products_, strategy, MatmulSplit(strategy.shape),
+        address(arguments.outputs[0], out_offset_), Blas::kMaxThreads);
   }
 
  private:
   Products products_;
+  std::array<int64_t, 2> input_offsets_;
+  int64_t out_offset_;
 };
 
 }  // namespace
 
 std::shared_ptr<const Executable> compile_matmul(const Kernel& kernel) {
   return std::make_shared<Matmul>(kernel);
+}
+
+void multiply_small(const Shape& domain, std::span<const ReadyOperand, 2> operands,
+                    MatmulSettings settings, std::byte* result) {
+  const Products products(domain, operands, settings);
+  Strategy strategy(products, {operands[0].data, operands[1].data});
+  MatmulTask task(products, strategy, MatmulSplit(strategy.shape), result, 1);
+  while (!task.advance()) {
+  }
 }
 
 }  // namespace cx::cpu

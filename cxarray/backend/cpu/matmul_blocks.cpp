@@ -41,6 +41,7 @@ void copy_elements(const Stack from, const Stack to, int64_t count) {
       for (int64_t row = 0; row < rows; ++row) {
         const std::byte* source = data + i * from.step + row * row_stride;
         std::byte* target = to.first.data + i * to.step + row * to.first.row_stride;
+#pragma GCC unroll 4
         for (int64_t column = first; column < end; ++column) {
           std::memcpy(target + column * kItemSize, source + column * column_stride,
                       kItemSize);
@@ -60,11 +61,16 @@ void negate_as(std::byte* data, int64_t count, int64_t step) {
 
 void copy_matrices(const Stack& from, const Stack& to, int64_t count) {
   const Matrix& source = from.first;
-  const int64_t row_bytes = source.columns * source.itemsize();
+  const uint64_t row_bytes = source.columns * source.itemsize();
+  constexpr std::array kBySize = {
+      copy_elements<1>,  copy_elements<2>,  copy_elements<4>,  copy_elements<8>,
+      copy_elements<16>, copy_elements<32>, copy_elements<64>, copy_elements<128>};
+  if (source.has_contiguous_rows() && std::has_single_bit(row_bytes) &&
+      row_bytes >> kBySize.size() == 0) {
+    const Stack rows{source.block(0, 0, source.rows, 1), from.step};
+    return kBySize[std::countr_zero(row_bytes)](rows, to, count);
+  }
   if (!source.has_contiguous_rows() || row_bytes < kLongRowBytes) {
-    constexpr std::array kBySize = {copy_elements<1>, copy_elements<2>,
-                                    copy_elements<4>, copy_elements<8>,
-                                    copy_elements<16>};
     return kBySize[std::countr_zero<uint64_t>(source.itemsize())](from, to, count);
   }
   for (int64_t i = 0; i < count; ++i) {

@@ -10,16 +10,19 @@ namespace cx::cpu {
 namespace {
 
 // Costs count float32 multiply-adds within BLAS: some 30 billion a second on one core.
-constexpr double kCostPerByte = 4;  ///< To bring an operand in, or a result out.
+constexpr double kCostPerByte = 1;  ///< To bring an operand in, or a result out.
+constexpr double kCostPerRepeatedByte = 4;  ///< To copy it for another chunk.
 /// An integer takes two instructions at best, and some sizes have no SIMD multiply.
 constexpr double kCostPerIntegerTerm = 4;
-constexpr double kCostPerFusedAddition = 8;
+constexpr double kCostPerFusedAddition = 2;
 /// How much longer than an ordinary chunk one may be. This makes it about 35 ms.
-constexpr double kLongestChunk = 512;
+constexpr double kLongestChunk = 2048;
 
 /// Cutting one chunk in two may add this fraction to the cost, divided by the number of
 /// chunks so far. So only large products spread over many threads.
 constexpr double kTolerance = 1.0 / 9;
+/// But nearly every machine has a second core.
+constexpr double kFirstTolerance = 1.0 / 4;
 /// A chunk that would take more rounds than this is worth a cut at a fixed tolerance,
 /// until there is one for every thread.
 constexpr double kManyRounds = 8;
@@ -76,11 +79,13 @@ MatmulSplit::MatmulSplit(const MatmulShape& shape)
     const bool cuts_k = (keeps_rows_long || span / kSpanBias >= longer_side()) &&
                         2 * partials <= kMaxPartialElements;
     int64_t& extent = cuts_k ? span : longer_side();
-    const double repeated =
-        kCostPerByte * size_of(shape.type) * area(rows, columns) * span / extent;
+    const double repeated = kCostPerRepeatedByte * size_of(shape.type) *
+                            area(rows, columns) * span / extent;
     const bool is_long =
         count < Blas::kMaxThreads && cost(span) > kManyRounds * longest;
-    const double tolerance = std::max(kTolerance / count, is_long ? kLongTolerance : 0);
+    const double tolerance =
+        count == 1 ? kFirstTolerance
+                   : std::max(kTolerance / count, is_long ? kLongTolerance : 0);
     if (extent == 1 || repeated > cost(span) * tolerance) break;
     extent = halved(extent);
     if (cuts_k) partials *= 2;

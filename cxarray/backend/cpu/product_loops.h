@@ -32,15 +32,19 @@ struct TileRun {
   bool accumulates;  ///< Add to `out`.
 };
 
-/// The product of a real matrix, whose rows are contiguous, and a vector.
-struct RowDots {
-  const std::byte* matrix;
-  int64_t rows;
-  int64_t row_stride;
-  int64_t row_bytes;
-  const std::byte* vector;  ///< Its real parts, and then any imaginary ones.
+/// Dot products of contiguous vectors. A step is zero for a vector that all share.
+struct DotRun {
+  const std::byte* a;
+  int64_t a_step;
+  const std::byte* b;  ///< If it alone is complex, its real and then imaginary parts.
+  int64_t b_step;
   std::byte* out;
-  bool accumulates;
+  int64_t out_step;
+  int64_t count;
+  int64_t a_bytes;
+  bool conjugates_a;
+  bool conjugates_b;
+  bool accumulates;  ///< Add to `out`.
 };
 
 /// The loops for one pair of operand types.
@@ -53,12 +57,13 @@ struct ProductKernels {
   /// `w` is zero, more than half as many.
   int64_t narrowest;
   void (*tiles[kMostRows][kWidths])(const TileRun& run);  ///< By rows less one.
-  void (*dots)(const RowDots& dots);  ///< Null if the left operand is complex.
+  void (*dots)(const DotRun& run);  ///< Null if only the left operand is complex.
 };
 
 struct ProductLoops {
-  /// The types are the same, or one is the complex type of the other.
-  const ProductKernels& (*find)(Type left, Type right);
+  /// The types are the same, or one is the complex type of the other. The tiles for
+  /// a product that `is_chained` round as `multiply_add` does.
+  const ProductKernels& (*find)(Type left, Type right, bool is_chained);
   /// Up to so many times `tuning.blas_work`, a product is faster here than in BLAS.
   int64_t reach;
 };

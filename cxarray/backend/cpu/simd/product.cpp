@@ -82,8 +82,9 @@ CX_INLINE Pack<T, N> zip(Pack<T, N> even, Pack<T, N> odd) {
 }
 
 /// Which operands are complex. A real times a complex row is real arithmetic on a row
-/// twice as long, so `real` covers that too.
-enum class Form { real, complex_by_real, complex };
+/// twice as long, so `real` covers that too. In `chained` both are, and each term is
+/// added whole, which is slower unless there are only a few.
+enum class Form { real, complex_by_real, complex, chained };
 
 /// The sums of one tile: each element of `a` is repeated across lanes, and multiplies a
 /// row of `b`. Complex numbers stay interleaved, and each part of `a` has its own sums,
@@ -113,7 +114,7 @@ class Tile {
   using T = typename Algebra::Element;
   static constexpr int N = kBytes / sizeof(T);
   using P = Pack<T, N>;
-  static constexpr int kParts = kForm == Form::real ? 1 : 2;
+  static constexpr int kParts = kForm == Form::real || kForm == Form::chained ? 1 : 2;
   static constexpr int kLast = kVectors - 1;
 
   CX_INLINE explicit Tile(const TileRun& run)
@@ -123,6 +124,22 @@ class Tile {
       const T b = run.conjugates_b ? -1 : 1;
       signs_ = zip<0>(P(1), P(kForm == Form::complex_by_real ? a : b));
       crossed_signs_ = zip<0>(P(-a * b), P(a));
+      // Adding to +0 keeps a conjugate from making an exact zero negative.
+      if (kForm == Form::chained || (kForm == Form::real && !run.conjugates_b))
+        zero_ = P(-0.0);
+    }
+  }
+
+  CX_INLINE static void add_terms(P (&sums)[kRows][kVectors][kParts],
+                                  const std::byte* a, int64_t row_stride,
+                                  const P (&row)[kVectors]) {
+    CX_UNROLLED for (int i = 0; i < kRows; ++i) {
+      CX_UNROLLED for (int part = 0; part < kParts; ++part) {
+        const P factor(read<T>(a + i * row_stride + part * sizeof(T)));
+        CX_UNROLLED for (int v = 0; v < kVectors; ++v) {
+          sums[i][v][part] = Algebra::add_product(sums[i][v][part], factor, row[v]);
+        }
+      }
     }
   }
 
@@ -136,14 +153,15 @@ class Tile {
       CX_UNROLLED for (int v = 0; v < kVectors; ++v) {
         row[v] = v < kLast ? P::load(b) : last_.load<P>(b + v * kBytes);
       }
-      CX_UNROLLED for (int i = 0; i < kRows; ++i) {
-        CX_UNROLLED for (int part = 0; part < kParts; ++part) {
-          const P factor(read<T>(a + i * run.a.row_stride + part * sizeof(T)));
-          CX_UNROLLED for (int v = 0; v < kVectors; ++v) {
-            sums[i][v][part] = Algebra::add_product(sums[i][v][part], factor, row[v]);
-          }
+      if constexpr (kForm == Form::chained) {
+        P crossed[kVectors];
+        CX_UNROLLED for (int v = 0; v < kVectors; ++v) {
+          crossed[v] = swap_lanes<1>(row[v]) * crossed_signs_;
+          row[v] *= signs_;
         }
+        add_terms(sums, a + sizeof(T), run.a.row_stride, crossed);
       }
+      add_terms(sums, a, run.a.row_stride, row);
       a += run.a_column_stride;
       b += run.b.row_stride;
     } while (--terms > 0);
@@ -169,14 +187,13 @@ class Tile {
     }
   }
 
-  /// Adding to +0 keeps a conjugate from making an exact zero negative.
   CX_INLINE void store(const TileRun& run, std::byte* out, auto prefix, P sum,
                        [[maybe_unused]] P crossed) const {
-    P total = run.accumulates ? prefix.template load<P>(out) : P(0);
+    P total = run.accumulates ? prefix.template load<P>(out) : zero_;
     if constexpr (kForm == Form::complex) {
       total = mul_add(swap_lanes<1>(crossed), crossed_signs_, total);
     }
-    if constexpr (Floating<T>) {
+    if constexpr (Floating<T> && kForm != Form::chained) {
       prefix.store(out, mul_add(sum, signs_, total));
     } else {
       prefix.store(out, Algebra::add(total, sum));
@@ -185,6 +202,7 @@ class Tile {
 
   int64_t last_bytes_;  ///< Of the last vector in a row of `b`.
   Prefix last_;
+  P zero_{};
   P signs_{};
   P crossed_signs_{};  ///< Of the sums for the imaginary part of `a`, once swapped.
 };
@@ -199,53 +217,94 @@ CX_INLINE auto sum_of_lanes(P x) {
   }
 }
 
-template <typename Algebra, int kParts, int kRows>
-CX_INLINE void dot_rows(const RowDots& dots, int64_t first) {
+/// Each part of a result has its own sums. Complex vectors stay interleaved: the real
+/// part takes the products of like lanes, and the imaginary part those of swapped ones.
+template <typename Algebra, bool kInterleaved, int kParts>
+class Dots {
+ public:
+  static void loop(const DotRun& given) {
+    // A store through a byte pointer could change the original.
+    const DotRun run = given;
+    constexpr int kRows = ProductKernels::kMostRows / kParts;
+    int64_t row = 0;
+    if (run.b_step == 0) {
+      for (; row + kRows <= run.count; row += kRows) multiply<kRows>(run, row);
+    }
+    for (; row < run.count; ++row) multiply<1>(run, row);
+  }
+
+ private:
   using T = typename Algebra::Element;
   using P = Pack<T>;
-  const std::byte* const rows = dots.matrix + first * dots.row_stride;
-  P sums[kRows][kParts] = {};
-  const auto add_terms = [&](int64_t at, auto prefix) __attribute__((always_inline)) {
+  /// Sums that take vectors in turn, so that a lone row need not wait for its last.
+  static constexpr int kTurns = kRegisters / 8;
+
+  template <int kRows>
+  CX_INLINE static void add_terms(const DotRun& run, int64_t first, int64_t at,
+                                  auto prefix, P (&sums)[kRows][kParts]) {
+    const std::byte* const b = run.b + first * run.b_step + at;
+    P factors[kParts];
+    factors[0] = prefix.template load<P>(b);
+    if constexpr (kInterleaved) {
+      factors[1] = swap_lanes<1>(factors[0]);
+    } else if constexpr (kParts == 2) {
+      factors[1] = prefix.template load<P>(b + run.a_bytes);
+    }
     CX_UNROLLED for (int i = 0; i < kRows; ++i) {
-      const P row = prefix.template load<P>(rows + i * dots.row_stride + at);
+      const P a = prefix.template load<P>(run.a + (first + i) * run.a_step + at);
       CX_UNROLLED for (int part = 0; part < kParts; ++part) {
-        const P vector =
-            prefix.template load<P>(dots.vector + part * dots.row_bytes + at);
-        sums[i][part] = Algebra::add_product(sums[i][part], row, vector);
+        sums[i][part] = Algebra::add_product(sums[i][part], a, factors[part]);
       }
     }
-  };
-  const int64_t whole = dots.row_bytes & -kRegisterBytes;
-  for (int64_t at = 0; at < whole; at += kRegisterBytes) {
-    add_terms(at, Whole());
   }
-  if (whole < dots.row_bytes) add_terms(whole, Prefix(dots.row_bytes - whole));
 
-  CX_UNROLLED for (int i = 0; i < kRows; ++i) {
-    CX_UNROLLED for (int part = 0; part < kParts; ++part) {
-      std::byte* const out = dots.out + ((first + i) * kParts + part) * sizeof(T);
-      const T sum = sum_of_lanes<Algebra, P::lanes / 2>(sums[i][part]);
-      const T total = Algebra::add(dots.accumulates ? read<T>(out) : T(0), sum);
-      __builtin_memcpy(out, &total, sizeof total);
+  CX_INLINE static P with_signs(const DotRun& run, P sum, int part) {
+    if constexpr (kParts == 2) {
+      const T a = run.conjugates_a ? -1 : 1;
+      const T b = run.conjugates_b ? -1 : 1;
+      if (part == 1) return sum * zip<0>(P(b), P(kInterleaved ? a : b));
+      if (kInterleaved) return sum * zip<0>(P(1), P(-a * b));
+    }
+    return sum;
+  }
+
+  /// The rows share their `b`.
+  template <int kRows>
+  CX_INLINE static void multiply(const DotRun& run, int64_t first) {
+    P sums[kTurns][kRows][kParts] = {};
+    int64_t at = 0;
+    for (; at + kTurns * kRegisterBytes <= run.a_bytes; at += kTurns * kRegisterBytes) {
+      [&]<int... Turn>(
+          std::integer_sequence<int, Turn...>) __attribute__((always_inline)) {
+        (add_terms(run, first, at + Turn * kRegisterBytes, Whole(), sums[Turn]), ...);
+      }(std::make_integer_sequence<int, kTurns>{});
+    }
+    for (; at + kRegisterBytes <= run.a_bytes; at += kRegisterBytes) {
+      add_terms(run, first, at, Whole(), sums[0]);
+    }
+    if (at < run.a_bytes) add_terms(run, first, at, Prefix(run.a_bytes - at), sums[1]);
+
+    CX_UNROLLED for (int i = 0; i < kRows; ++i) {
+      CX_UNROLLED for (int part = 0; part < kParts; ++part) {
+        P lanes = sums[0][i][part];
+        CX_UNROLLED for (int turn = 1; turn < kTurns; ++turn) {
+          lanes = Algebra::add(lanes, sums[turn][i][part]);
+        }
+        const T sum = sum_of_lanes<Algebra, P::lanes / 2>(with_signs(run, lanes, part));
+        std::byte* const out = run.out + (first + i) * run.out_step + part * sizeof(T);
+        const T total = Algebra::add(run.accumulates ? read<T>(out) : T(0), sum);
+        __builtin_memcpy(out, &total, sizeof total);
+      }
     }
   }
-}
+};
 
-template <typename Algebra, int kParts>
-void dot_loop(const RowDots& given) {
-  constexpr int kRows = ProductKernels::kMostRows;
-  const RowDots dots = given;
-  int64_t row = 0;
-  for (; row + kRows <= dots.rows; row += kRows) {
-    dot_rows<Algebra, kParts, kRows>(dots, row);
-  }
-  for (; row < dots.rows; ++row) dot_rows<Algebra, kParts, 1>(dots, row);
-}
-
-/// A wide row takes four registers of sums if the left operand is complex.
+/// A wide row takes four registers of sums if each part of `a` has its own.
 template <Form kForm>
 constexpr int kMostWideRows =
-    kForm == Form::real || kRegisters == 32 ? ProductKernels::kMostRows : 3;
+    kForm == Form::real || kForm == Form::chained || kRegisters == 32
+        ? ProductKernels::kMostRows
+        : 3;
 
 template <typename Algebra, Form kForm, int kRows>
 constexpr void add_tiles(ProductKernels& kernels) {
@@ -263,21 +322,25 @@ template <typename Algebra, Form kForm = Form::real, int kVectorParts = 1>
 constexpr ProductKernels kKernels = [] {
   ProductKernels kernels{kMostWideRows<kForm>, kHalfBytes, {}, nullptr};
   add_tiles<Algebra, kForm, ProductKernels::kMostRows>(kernels);
-  if constexpr (kForm == Form::real) kernels.dots = dot_loop<Algebra, kVectorParts>;
+  if constexpr (kForm == Form::real)
+    kernels.dots = Dots<Algebra, false, kVectorParts>::loop;
+  if constexpr (kForm == Form::complex) kernels.dots = Dots<Algebra, true, 2>::loop;
   return kernels;
 }();
 
 template <typename T>
-const ProductKernels& find_inexact(bool left_is_complex, bool right_is_complex) {
+const ProductKernels& find_inexact(bool left_is_complex, bool right_is_complex,
+                                   bool is_chained) {
   using Algebra = Arithmetic<T>;
   if (left_is_complex) {
+    if (right_is_complex && is_chained) return kKernels<Algebra, Form::chained>;
     return right_is_complex ? kKernels<Algebra, Form::complex>
                             : kKernels<Algebra, Form::complex_by_real>;
   }
   return right_is_complex ? kKernels<Algebra, Form::real, 2> : kKernels<Algebra>;
 }
 
-const ProductKernels& find(Type left, Type right) {
+const ProductKernels& find(Type left, Type right, bool is_chained) {
   switch (left) {
     case Type::boolean:
       return kKernels<Logic>;
@@ -295,9 +358,11 @@ const ProductKernels& find(Type left, Type right) {
       return kKernels<Arithmetic<uint64_t>>;
     case Type::float32:
     case Type::complex64:
-      return find_inexact<float>(left == Type::complex64, right == Type::complex64);
+      return find_inexact<float>(left == Type::complex64, right == Type::complex64,
+                                 is_chained);
     default:
-      return find_inexact<double>(left == Type::complex128, right == Type::complex128);
+      return find_inexact<double>(left == Type::complex128, right == Type::complex128,
+                                  is_chained);
   }
 }
 
