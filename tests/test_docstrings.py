@@ -65,7 +65,7 @@ def test_a_star_import_gives_every_name_but_eval():
 def test_everything_public_in_python_has_an_example(module):
     for name in public_names(module):
         value = getattr(module, name)
-        written = inspect.isfunction(value) or name in (
+        written = inspect.isfunction(inspect.unwrap(value)) or name in (
             "errstate",
             "options",
             "profile",

@@ -1,6 +1,7 @@
 """`dot`, `tensordot`, `einsum` and their relatives, against NumPy."""
 
 import itertools
+import pickle
 import sys
 
 import numpy as np
@@ -41,6 +42,43 @@ def test_products_of_every_shape_and_dtype(name):
         assert_matches_numpy(program, exact(a), exact(b, seed=1), order=True)
     for a, b in itertools.product(DTYPES, ["bool", "uint8", "int32", "float16", "c8"]):
         assert_matches_numpy(program, exact((3, 3), a), exact((3, 3), b, 1), ulps=2)
+
+
+SHORTCUTS = ["dot", "inner", "vdot", "vecdot", "matvec", "vecmat"]
+
+
+def python_calls(function, *arguments):
+    events = []
+    sys.setprofile(lambda frame, event, _: events.append(event))
+    try:
+        function(*arguments)
+    finally:
+        sys.setprofile(None)
+    return events.count("call")
+
+
+@pytest.mark.parametrize("name", SHORTCUTS)
+def test_a_shortcut_runs_no_python_and_gives_the_functions_bits(name):
+    function = getattr(cx, name)
+    assert pickle.loads(pickle.dumps(function)) is function
+    for size, dtypes in itertools.product([3, 30], [("c8", "c8"), ("f4", "c16")]):
+        a, b = (cx.asarray(sample((size, size), t, i)) for i, t in enumerate(dtypes))
+        got, want = function(a, b), function.__wrapped__(a, b)
+        np.testing.assert_array_equal(np.array(got), np.array(want), strict=True)
+        assert type(got) is type(want)
+        assert python_calls(function, a, b) == 0
+
+
+def test_a_repeated_einsum_of_two_operands_runs_no_python():
+    a, b = exact((5, 3, 4)), exact((4, 6), seed=1)
+    x, y = cx.asarray(a), cx.asarray(b)
+    for subscripts in ["bij,jk->bik", "bij,jk->kib"] * 3:
+        got = cx.einsum(subscripts, x, y, optimize=True)
+        np.testing.assert_array_equal(np.array(got), np.einsum(subscripts, a, b))
+    assert python_calls(cx.einsum, "bij,jk->bik", x, y) == 0
+    for _ in range(3):
+        assert isinstance(cx.einsum("i,i", y[0], y[1]), cx._core.scalar)
+        assert cx.shares_memory(cx.einsum("ij", y), y)
 
 
 def test_dot_arguments():

@@ -9,18 +9,22 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from cxarray import _core
 from cxarray._core import ndarray
 from cxarray._subscripts import Labels, Plan
 
 # With fewer rows than this in each matrix, one copy costs less than many thin products.
 _FEWEST_BATCHED_ROWS = 16
+# Up to this size a copy and a product run at the call, and so beat a fused sum.
+_MOST_COPIED_ELEMENTS = 256
 CACHED_PLANS = 512
 _CACHED_LAYOUTS = 16  # For each plan.
 
 # A function, the position of the operand that its result replaces, and that of a second
 # operand if it takes one.
-_Call: TypeAlias = tuple[Callable[..., ndarray], int, int | None]
+Call: TypeAlias = tuple[Callable[..., ndarray], int, int | None]
 
 
 class _Tensor(NamedTuple):
@@ -29,7 +33,7 @@ class _Tensor(NamedTuple):
     array: ndarray
     labels: Labels
     position: int
-    calls: list[_Call]  # Shared by all the tensors of a contraction.
+    calls: list[Call]  # Shared by all the tensors of a contraction.
 
     def through(
         self,
@@ -137,7 +141,8 @@ def _contract(a: _Tensor, b: _Tensor, kept: Sequence[int]) -> _Tensor:
     larger = a if a.array.size >= b.array.size else b
     summed = larger.slowest_first([label for label in a.labels if label not in kept])
     needs_copy = len(a.runs(summed)) > 1 or len(b.runs(summed)) > 1
-    if not summed or (needs_copy and not own_a and not own_b):
+    copy_is_dear = needs_copy and larger.array.size > _MOST_COPIED_ELEMENTS
+    if not summed or (copy_is_dear and not own_a and not own_b):
         # Each element is read once, so a fused sum beats copying for a matmul.
         labels = [*kept, *summed]
         product = a.arranged(labels).through(operator.mul, labels, b.arranged(labels))
@@ -157,12 +162,25 @@ def _contract(a: _Tensor, b: _Tensor, kept: Sequence[int]) -> _Tensor:
     return product.reshaped(shape, (*batch, *rows, *columns))
 
 
+def need_no_cast(arrays: list[ndarray]) -> bool:
+    """Tell whether the operands share a dtype that is computed in as it is."""
+    dtype = arrays[0].dtype
+    for x in arrays:
+        if x.dtype is not dtype:
+            return False
+    return dtype.isbuiltin == 1 and dtype.type is not np.float16
+
+
 class Contraction:
     """Carries out a plan on arrays of its shapes, which must have one dtype."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self._known: dict[tuple[tuple[int, ...], ...], list[_Call]] = {}
+        self._known: dict[tuple[tuple[int, ...], ...], list[Call]] = {}
+
+    def noted_calls(self, arrays: Sequence[ndarray]) -> list[Call] | None:
+        """Give the calls that it made for operands with these layouts, if it has."""
+        return self._known.get(tuple([x.strides for x in arrays]))
 
     def __call__(self, arrays: list[ndarray]) -> ndarray:
         """Give the result, which is a view if there is one operand and no sum."""
@@ -184,7 +202,7 @@ class Contraction:
 
     def _work_out(self, arrays: list[ndarray]) -> _Tensor:
         plan = self.plan
-        calls: list[_Call] = []
+        calls: list[Call] = []
         results = {}
         for i, x in enumerate(arrays):
             tensor = _simplified(_Tensor(x, plan.inputs[i], i, calls))

@@ -16,6 +16,7 @@ from typing import (
     SupportsIndex,
     TypeAlias,
     TypedDict,
+    TypeVar,
     final,
     type_check_only,
 )
@@ -24,6 +25,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from cxarray._flat import flatiter
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 _Axes: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | None
@@ -841,6 +844,9 @@ def call_on_common_device(
     function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], name: str, /
 ) -> Any:
     """Call on the device of the arrays, in lists too, and tag the new ones it gives."""
+
+def with_shortcut(function: _Function, /) -> _Function:
+    """Let the plainest calls of the product with that name run no Python."""
 
 def gpu_name() -> str: ...
 def get_tuning() -> dict[str, int]: ...

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from cxarray import _core
-from cxarray._contraction import CACHED_PLANS, Contraction
+from cxarray._contraction import CACHED_PLANS, Call, Contraction, need_no_cast
 from cxarray._conventions import Out, deliver, on_common_device, out_dtype
 from cxarray._core import asarray, ndarray
 from cxarray._dtypes import can_cast, result_type
@@ -57,15 +57,12 @@ def _contraction(subscripts: str, shapes: Shapes) -> Contraction:
     return Contraction(make_plan(*label_axes(subscripts, shapes), shapes))
 
 
-def _need_no_cast(arrays: list[ndarray]) -> bool:
-    """Tell whether the operands share a dtype that is computed in as it is."""
-    dtype = arrays[0].dtype
-    for x in arrays:
-        if x.dtype is not dtype:
-            return False
-    return dtype.isbuiltin == 1 and dtype.type is not np.float16
+def noted_calls(subscripts: str, *arrays: ndarray) -> list[Call] | None:
+    """Tell the shortcut what an earlier `einsum` did with the same layouts."""
+    return _contraction(subscripts, tuple(x.shape for x in arrays)).noted_calls(arrays)
 
 
+@_core.with_shortcut
 @on_common_device
 def einsum(
     *operands: Any,
@@ -104,7 +101,7 @@ def einsum(
     subscripts, arrays = _separate(operands)
     contraction = _contraction(subscripts, tuple([x.shape for x in arrays]))
     has_defaults = out is None and dtype is None and (order, casting) == ("K", "safe")
-    if has_defaults and _need_no_cast(arrays):
+    if has_defaults and need_no_cast(arrays):
         return _core.to_scalar(contraction(arrays))
 
     working = _working_dtype(arrays, dtype, out, casting)

@@ -123,6 +123,7 @@ def matmul_on_axes(
     return _deliver(result, out, "matmul", keywords)
 
 
+@_core.with_shortcut
 @on_common_device
 def vecdot(
     x1: ArrayLike,
@@ -166,6 +167,7 @@ def vecdot(
     return _deliver(result, out, "vecdot", keywords)
 
 
+@_core.with_shortcut
 @on_common_device
 def matvec(
     x1: ArrayLike,
@@ -193,6 +195,7 @@ def matvec(
     return _deliver(result, out, "matvec", keywords)
 
 
+@_core.with_shortcut
 @on_common_device
 def vecmat(
     x1: ArrayLike,

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from cxarray import _core
 from cxarray import _ufuncs as ufuncs
 from cxarray._assembly import stack
-from cxarray._contraction import CACHED_PLANS, Contraction
+from cxarray._contraction import CACHED_PLANS, Contraction, need_no_cast
 from cxarray._conventions import (
     Integers,
     Out,
@@ -52,11 +52,16 @@ def _pairing(
 
 
 def _sum_products(
-    x: ndarray, y: ndarray, x_axes: Integers, y_axes: Integers, caller: str
+    x: ndarray,
+    y: ndarray,
+    x_axes: tuple[int, ...],
+    y_axes: tuple[int, ...],
+    caller: str,
 ) -> ndarray:
     """Contract pairs of axes. The result has the other axes of `x`, then of `y`."""
-    shapes = x.shape, y.shape
-    contraction = _pairing(shapes, as_integers(x_axes), as_integers(y_axes), caller)
+    contraction = _pairing((x.shape, y.shape), x_axes, y_axes, caller)
+    if need_no_cast([x, y]):
+        return asarray(contraction([x, y]), order="C")
     dtype = result_type(x, y)
     product = contraction([widen_half(z.astype(dtype, copy=False)) for z in (x, y)])
     return asarray(product, dtype, order="C")
@@ -83,11 +88,13 @@ def tensordot(
     """
     if not isinstance(axes, Iterable) or getattr(axes, "ndim", 1) == 0:
         count = operator.index(axes)  # type: ignore[arg-type]
-        axes = range(-count, 0), range(count)
-    a_axes, b_axes = axes
+        a_axes, b_axes = tuple(range(-count, 0)), tuple(range(count))
+    else:
+        a_axes, b_axes = map(as_integers, axes)
     return _sum_products(asarray(a), asarray(b), a_axes, b_axes, "tensordot")
 
 
+@_core.with_shortcut
 @on_common_device
 def dot(a: ArrayLike, b: ArrayLike, out: Out = None) -> ndarray:
     """Sum products over the last axis of `a` and the second to last, or only, of `b`.
@@ -108,12 +115,13 @@ def dot(a: ArrayLike, b: ArrayLike, out: Out = None) -> ndarray:
         # Unlike `dot`, the `@` of ml_dtypes widens.
         result = (x @ y).astype(result_type(x, y), copy=False)
     else:
-        result = _sum_products(x, y, -1, max(y.ndim - 2, 0), "dot")
+        result = _sum_products(x, y, (-1,), (max(y.ndim - 2, 0),), "dot")
     if out is not None and out_dtype(out, "dot") != result.dtype:
         raise ValueError(f"dot: out must have dtype {result.dtype}, not {out.dtype}.")
     return deliver(result, out, "dot")
 
 
+@_core.with_shortcut
 @on_common_device
 def inner(a: ArrayLike, b: ArrayLike, /) -> ndarray:
     """Sum products over the last axis of both operands, conjugating neither.
@@ -125,9 +133,10 @@ def inner(a: ArrayLike, b: ArrayLike, /) -> ndarray:
     x, y = asarray(a), asarray(b)
     if x.ndim == 0 or y.ndim == 0:
         return x * y
-    return _core.to_scalar(_sum_products(x, y, -1, -1, "inner"))
+    return _core.to_scalar(_sum_products(x, y, (-1,), (-1,), "inner"))
 
 
+@_core.with_shortcut
 @on_common_device
 def vdot(a: ArrayLike, b: ArrayLike, /) -> ndarray:
     """Give the dot product of two flattened arrays, conjugating the first.

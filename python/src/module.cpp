@@ -65,6 +65,7 @@ NB_MODULE(_core, module) {
   define_indexed(module);
   define_along_axes(module);
   define_linalg(module);
+  define_products(module);
   define_codecs(module);
   define_custom_kernels(module);
   define_accounting(module);

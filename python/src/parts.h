@@ -31,6 +31,7 @@ void define_flags(nb::module_& module);
 void define_indexed(nb::module_& module);
 void define_linalg(nb::module_& module);
 void define_primitives(nb::module_& module);
+void define_products(nb::module_& module);
 void define_recording(nb::module_& module);
 void define_scalar_types(nb::module_& module);
 void define_traces(nb::module_& module);

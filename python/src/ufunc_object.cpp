@@ -46,14 +46,6 @@ bool is_overridden(Arguments arguments) {
   return false;
 }
 
-nb::object forward(nb::handle callable, Arguments arguments) {
-  ExitTrap trap;
-  PyObject* result = PyObject_Vectorcall(callable.ptr(), arguments.values,
-                                         arguments.count, arguments.names);
-  trap.dismiss();
-  return checked(result);
-}
-
 void read_out(const Ufunc& ufunc, nb::handle out, CallOptions& options) {
   if (out.is(Py_Ellipsis)) {
     options.keep_arrays = true;
@@ -359,6 +351,14 @@ Rule rule_of(Op op) {
 }
 
 }  // namespace
+
+nb::object forward(nb::handle callable, Arguments arguments) {
+  ExitTrap trap;
+  PyObject* result = PyObject_Vectorcall(callable.ptr(), arguments.values,
+                                         arguments.count, arguments.names);
+  trap.dismiss();
+  return checked(result);
+}
 
 Override override_of(nb::handle object) {
   PyObject* raw = object.ptr();
