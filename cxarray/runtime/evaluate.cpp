@@ -1,9 +1,11 @@
 #include "cxarray/runtime/evaluate.h"
 
+#include "cxarray/backend/cpu/matmul.h"
 #include "cxarray/backend/cpu/scan_line.h"
 #include "cxarray/backend/cpu/tiny.h"
 #include "cxarray/graph/builder.h"
 #include "cxarray/graph/elementwise.h"
+#include "cxarray/graph/matmul.h"
 #include "cxarray/graph/opaque.h"
 #include "cxarray/graph/recorder.h"
 #include "cxarray/runtime/alone.h"
@@ -36,6 +38,7 @@ bool work_on(std::span<const Ref<Node>> nodes) {
       work_on_update(*node);
       return true;
     }
+    roll_up_product(*node);
     roots.push_back(node.get());
   }
   if (roots.empty()) return false;
@@ -54,6 +57,7 @@ bool work_on(std::span<const Ref<Node>> nodes) {
 void start_runtime() {
   compute_now = cpu::compute_tiny;
   scan_now = cpu::scan_tiny;
+  multiply_now = cpu::multiply_small;
 }
 
 void settle(std::span<const Ref<Node>> nodes) {

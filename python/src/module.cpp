@@ -67,6 +67,7 @@ NB_MODULE(_core, module) {
   define_along_axes(module);
   define_interpolation(module);
   define_linalg(module);
+  define_products(module);
   define_codecs(module);
   define_custom_kernels(module);
   define_accounting(module);
