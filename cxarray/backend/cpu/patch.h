@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdlib>
 #include <cstring>
 #include <optional>
 
@@ -78,19 +79,30 @@ class Patch {
     for (size_t i = 0; i < spans_.size(); ++i) {
       if (spans_[i].split != 0) return visit_halves(i, visit);
     }
-    if (spans_.size() > 2) return visit_slices(visit);
     constexpr Span kSingle{1, 0, 1, 0, 0};
+    const size_t kept = spans_.size() > 2 ? choose_rows() : 1;
     const Span& columns = spans_.size() > 0 ? spans_[0] : kSingle;
-    const Span& rows = spans_.size() > 1 ? spans_[1] : kSingle;
-    visit(Rectangle{offset_, first_, rows.extent, columns.extent, rows.stride,
-                    columns.stride, rows.pitch});
+    const Span& rows = spans_.size() > 1 ? spans_[kept] : kSingle;
+    const Rectangle rectangle{offset_,     first_,         rows.extent, columns.extent,
+                              rows.stride, columns.stride, rows.pitch};
+    if (spans_.size() > 2)
+      return visit_slices(spans_.size() - 1, kept, rectangle, visit);
+    visit(rectangle);
   }
 
   void transfer(Transfer move, std::byte* array, Parts planes) const {
+    if (spans_.size() > 2 && !is_large(spans_[choose_rows()])) {
+      return transfer_listed(move, array, planes);
+    }
     for_each_rectangle([&](const Rectangle& each) { move(each, array, planes); });
   }
 
  private:
+  /// A call for each smaller rectangle would cost more than listing offsets.
+  static constexpr int64_t kLeastRectangle = 96;
+  static constexpr int64_t kListedColumns = 16;
+  using Offsets = SmallVector<int64_t, 256>;
+
   struct Span {
     int64_t extent;
     int64_t stride;
@@ -123,18 +135,75 @@ class Patch {
     half.for_each_rectangle(visit);
   }
 
-  /// Loops over the shortest span but the columns, which leaves the largest rectangles.
-  template <typename Visit>
-  [[gnu::noinline]] void visit_slices(const Visit& visit) const {
-    const Span* shortest =
-        std::ranges::min_element(spans_.begin() + 1, spans_.end(), {}, &Span::extent);
-    Patch slice = *this;
-    slice.spans_.erase(shortest - spans_.begin());
-    for (int64_t i = 0; i < shortest->extent; ++i) {
-      slice.for_each_rectangle(visit);
-      slice.offset_ += shortest->stride;
-      slice.first_ += shortest->pitch;
+  [[nodiscard]] bool is_large(const Span& rows) const {
+    return rows.extent * spans_[0].extent >= kLeastRectangle;
+  }
+
+  /// The span that is fastest in memory among those that make large rectangles, or else
+  /// the longest.
+  [[nodiscard]] size_t choose_rows() const {
+    size_t best = 1;
+    for (size_t i = 2; i < spans_.size(); ++i) {
+      const Span& span = spans_[i];
+      if (is_large(span) && is_large(spans_[best])
+              ? span.stride != 0 &&
+                    std::abs(span.stride) < std::abs(spans_[best].stride)
+              : span.extent > spans_[best].extent) {
+        best = i;
+      }
     }
+    return best;
+  }
+
+  /// Repeats a rectangle along the spans up to `last`, other than its own two.
+  template <typename Visit>
+  [[gnu::noinline]] void visit_slices(size_t last, size_t rows, Rectangle slice,
+                                      const Visit& visit) const {
+    if (last == rows) --last;
+    if (last == 0) return visit(slice);
+    for (int64_t i = 0; i < spans_[last].extent; ++i) {
+      visit_slices(last - 1, rows, slice, visit);
+      slice.offset += spans_[last].stride;
+      slice.first += spans_[last].pitch;
+    }
+  }
+
+  /// The offsets of the elements of some spans, in the order of the planes.
+  [[nodiscard]] Offsets list(size_t first, size_t end) const {
+    Offsets offsets{0};
+    for (size_t i = first; i < end; ++i) {
+      const auto [extent, stride, pitch, split, jump] = spans_[i];
+      const int64_t inner = offsets.size();
+      offsets.resize(inner * extent);
+      int64_t* const listed = offsets.data();
+      for (int64_t index = 1; index < extent; ++index) {
+        const int64_t shift =
+            index * stride + (split != 0 && index >= split ? jump : 0);
+        for (int64_t j = 0; j < inner; ++j)
+          listed[index * inner + j] = listed[j] + shift;
+      }
+    }
+    return offsets;
+  }
+
+  /// Makes one rectangle of many short spans: the first few are its columns.
+  [[gnu::noinline]] void transfer_listed(Transfer move, std::byte* array,
+                                         Parts planes) const {
+    size_t inner = 1;
+    while (inner < spans_.size() && spans_[inner].pitch < kListedColumns) ++inner;
+    const Offsets columns = list(0, inner);
+    const Offsets rows = list(inner, spans_.size());
+    const bool even = inner == 1 && spans_[0].split == 0;
+    move({.offset = offset_,
+          .first = 0,
+          .rows = std::ssize(rows),
+          .columns = std::ssize(columns),
+          .row_stride = 0,
+          .column_stride = even ? spans_[0].stride : Rectangle::kUneven,
+          .pitch = std::ssize(columns),
+          .row_offsets = rows.data(),
+          .column_offsets = columns.data()},
+         array, planes);
   }
 
   int64_t offset_ = 0;

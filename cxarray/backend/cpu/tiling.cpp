@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <optional>
+#include <numeric>
 
 #include "cxarray/core/options.h"
 
@@ -12,8 +12,14 @@ namespace {
 constexpr int64_t kFixedTile = 512;
 /// Folding a run of fewer elements costs more than transposing it.
 constexpr int64_t kShortRun = 12;
-/// The side of a tile along the axis that a transposed operand finds fastest.
-constexpr int64_t kTransposedSide = 16;
+constexpr int64_t kCacheLine = 64;
+/// The bytes that a tile takes from each place in a transposed operand.
+constexpr int64_t kLongestRun = 128;
+constexpr int64_t kShortestRun = 32;
+/// What those runs must leave of a tile for its last axes.
+constexpr int64_t kLeastRow = 16;
+/// Long rows repay a tile that is so many times larger, though it outgrows the cache.
+constexpr int64_t kTransposedGrowth = 4;
 /// Extents that are multiples of this fill whole vectors of any floating type.
 constexpr int64_t kVectorElements = 16;
 
@@ -21,15 +27,41 @@ int64_t tiles_along(const Tiling& tiling, size_t axis) {
   return (tiling.domain[axis] - 1) / tiling.tile[axis] + 1;
 }
 
-std::optional<size_t> fastest_axis(const Access& access) {
-  std::optional<size_t> fastest;
-  for (size_t axis = 0; axis < access.strides.size(); ++axis) {
+/// Whether a tile would use much less of the cache lines that it touches than a pass
+/// along the array's own fastest axis does.
+bool wastes_lines(const Access& access, const Shape& tile) {
+  int64_t least = kCacheLine;
+  int64_t run = 0;
+  int64_t runs = 1;
+  for (size_t axis = 0; axis < tile.size(); ++axis) {
     const int64_t stride = std::abs(access.strides[axis]);
-    if (stride != 0 && (!fastest || stride <= std::abs(access.strides[*fastest]))) {
-      fastest = axis;
+    if (stride >= kCacheLine) {
+      runs *= tile[axis];
+    } else if (stride != 0) {
+      least = std::min(least, stride);
+      run += stride * (tile[axis] - 1);
     }
   }
-  return fastest;
+  return 2 * runs * std::max(run + least, kCacheLine) > 3 * count(tile) * least;
+}
+
+/// The least tile that takes runs of `bytes` from each access. They take turns to
+/// double their runs, so that each has a share if `elements` are too few for them all.
+Shape sides_for(const std::vector<const Access*>& accesses, const Shape& domain,
+                int64_t bytes, int64_t elements) {
+  Shape sides(domain.size(), 1);
+  for (int64_t run = 2; run <= bytes; run *= 2) {
+    for (const Access* access : accesses) {
+      Shape grown = sides;
+      for (size_t axis = 0; axis < domain.size(); ++axis) {
+        const int64_t stride = std::abs(access->strides[axis]);
+        if (stride == 0) continue;
+        grown[axis] = std::clamp(divide_up(run, stride), sides[axis], domain[axis]);
+      }
+      if (count(grown) <= elements) sides = grown;
+    }
+  }
+  return sides;
 }
 
 bool suits_rows(const Kernel& kernel) {
@@ -45,7 +77,12 @@ void fill(Shape& tile, const Shape& domain, int64_t elements) {
       tile[axis] = domain[axis];
       continue;
     }
-    if (room > 2 * kVectorElements) room -= room % kVectorElements;
+    // A tile of whole vectors is read and written where it lies.
+    const int64_t unit =
+        room > 2 * kVectorElements
+            ? kVectorElements
+            : kVectorElements / std::gcd(count(tile) / tile[axis], kVectorElements);
+    if (room >= unit) room -= room % unit;
     tile[axis] = room;
     return;
   }
@@ -76,21 +113,24 @@ Tiling::Tiling(const Kernel& kernel, int64_t tile_elements)
   }
 }
 
-/// An operand that is fastest along an axis outside the tile would use one element of
-/// each cache line.
+/// Gives the tile the axes along which such operands are fastest.
 void Tiling::suit_transposed_operand(int64_t elements) {
-  std::optional<size_t> missed;
+  std::vector<const Access*> transposed;
   for_each_access([&](const Access& access) {
-    const std::optional<size_t> axis = fastest_axis(access);
-    if (axis && access.strides.back() != 0 &&
-        tile[*axis] < std::min(domain[*axis], kTransposedSide / 2)) {
-      missed = axis;
-    }
+    if (wastes_lines(access, tile)) transposed.push_back(&access);
   });
-  if (!missed) return;
-  tile = Shape(domain.size(), 1);
-  tile[*missed] = std::min(domain[*missed], kTransposedSide);
-  fill(tile, domain, elements);
+  if (transposed.empty()) return;
+  const int64_t most = std::min(kTransposedGrowth * elements, kMaxTileElements);
+  // Whole rows matter more than long runs, since they keep the other operands dense.
+  for (int64_t run = kLongestRun; run >= kShortestRun; run /= 2) {
+    tile = sides_for(transposed, domain, run, elements / kLeastRow);
+    if (count(tile) / tile.back() <= most / domain.back()) {
+      tile.back() = domain.back();
+      return fill(tile, domain, std::max(elements, count(tile)));
+    }
+  }
+  tile = sides_for(transposed, domain, kLongestRun, elements / kLeastRow);
+  fill(tile, domain, most);
 }
 
 void Tile::seek(int64_t index) {

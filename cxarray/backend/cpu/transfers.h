@@ -26,9 +26,17 @@ struct Rectangle {
   int64_t row_stride;  ///< In bytes of the array.
   int64_t column_stride;
   int64_t pitch;  ///< Elements from one row to the next in the planes.
+  /// If these are set, an element is at `offset` plus those of its row and its column.
+  /// There are then at least four columns, `row_stride` means nothing, and
+  /// `column_stride` may be kUneven.
+  const int64_t* row_offsets = nullptr;
+  const int64_t* column_offsets = nullptr;
+
+  static constexpr int64_t kUneven = INT64_MIN;
 };
 
-/// Moves a rectangle, and touches no other byte on either side.
+/// Moves a rectangle, and writes no other byte. A load may read between a row's
+/// elements.
 using Transfer = void (*)(const Rectangle& rectangle, std::byte* array, Parts planes);
 
 /// The data movement of one instruction set.

@@ -1,28 +1,11 @@
-#include <utility>
-
 #include "cxarray/backend/cpu/simd/shuffles.h"
+#include "cxarray/backend/cpu/simd/strided.h"
 #include "cxarray/backend/cpu/transfers.h"
 
 namespace cx::cpu::CX_ISA {
 namespace {
 
-/// With fewer columns than this, a loop down the rows has less overhead.
-constexpr int64_t kShortRow = 8;
-constexpr int64_t kCacheLine = 64;
-
 enum class Way { load, store, stream };
-
-template <typename T>
-CX_INLINE T read(const std::byte* from) {
-  T value;
-  __builtin_memcpy(&value, from, sizeof value);
-  return value;
-}
-
-template <typename T>
-CX_INLINE void write(std::byte* to, T value) {
-  __builtin_memcpy(to, &value, sizeof value);
-}
 
 template <typename V>
 CX_INLINE void write_past_cache(std::byte* to, V value) {
@@ -37,66 +20,27 @@ CX_INLINE void write_past_cache(std::byte* to, V value) {
 #endif
 }
 
-template <typename V, int... Lane>
-CX_INLINE auto side_by_side(V low, V high, std::integer_sequence<int, Lane...>) {
-  return __builtin_shufflevector(low, high, Lane...);
-}
-
-/// A vector of `Bytes`, from items that are `stride` apart.
-template <int Item, int Bytes>
-CX_INLINE native::Vector<uint64_t, Bytes / 8> collect(const std::byte* from,
-                                                      int64_t stride) {
-  using Pair = native::Vector<uint64_t, 2>;
-  if constexpr (Bytes > 16) {
-    const std::byte* middle = from + Bytes / 2 / Item * stride;
-    return side_by_side(collect<Item, Bytes / 2>(from, stride),
-                        collect<Item, Bytes / 2>(middle, stride),
-                        std::make_integer_sequence<int, Bytes / 8>());
-  } else if constexpr (Item == 16) {
-    return read<Pair>(from);
-  } else if constexpr (Item == 8) {
-    return Pair{read<uint64_t>(from), read<uint64_t>(from + stride)};
-  } else {
-    return Pair(native::Vector<uint32_t, 4>{
-        read<uint32_t>(from), read<uint32_t>(from + stride),
-        read<uint32_t>(from + 2 * stride), read<uint32_t>(from + 3 * stride)});
-  }
-}
-
 /// Moves elements that are one Word, or two for a complex type.
 template <typename Word, bool Complex, Way way>
 class Mover {
  public:
   static void move(const Rectangle& rectangle, std::byte* array, Parts planes) {
-    const auto [offset, first, rows, columns, row_stride, column_stride, pitch] =
-        rectangle;
+    const auto [offset, first, rows, columns, row_stride, column_stride, pitch,
+                row_offsets, column_offsets] = rectangle;
     array += offset;
     std::byte* real = planes.real + first * kWord;
     std::byte* imag = planes.imag + first * kWord;
-    const int64_t step = pitch * kWord;
-
-    const bool vectors = column_stride == kItem || column_stride == 0;
-    const bool transposed =
-        !vectors && rows >= kShortRow &&
-        __builtin_llabs(row_stride) < __builtin_llabs(column_stride);
-    if (transposed || (columns < kShortRow && rows > columns)) {
-      for (int64_t i = 0; i < columns; ++i) {
-        strided(array + i * column_stride, row_stride, real + i * kWord,
-                imag + i * kWord, step, rows);
-      }
-      return;
+    const bool repeats = way == Way::load && column_stride == 0;
+    if ((column_stride != kItem && !repeats) || (rows > 1 && columns < N)) {
+      return Other::move(rectangle, array, {real, imag});
     }
-    for (int64_t i = 0; i < rows;
-         ++i, array += row_stride, real += step, imag += step) {
-      if (column_stride == kItem) {
-        contiguous(array, real, imag, columns);
-      } else if (column_stride == 0 && way == Way::load) {
-        repeat(read<Word>(array), real, columns);
-        if (Complex) repeat(read<Word>(array + kWord), imag, columns);
-      } else if (way == Way::load && kWord >= 4 && columns >= N) {
-        gather(array, column_stride, real, imag, columns);
+    for (int64_t i = 0; i < rows; ++i, real += pitch * kWord, imag += pitch * kWord) {
+      std::byte* row = array + (row_offsets ? row_offsets[i] : i * row_stride);
+      if (repeats) {
+        repeat(read<Word>(row), real, columns);
+        if (Complex) repeat(read<Word>(row + kWord), imag, columns);
       } else {
-        strided(array, column_stride, real, imag, kWord, columns);
+        contiguous(row, real, imag, columns);
       }
     }
   }
@@ -107,37 +51,11 @@ class Mover {
   static constexpr int64_t kItem = Complex ? 2 * kWord : kWord;
   using Vector = native::Vector<Word, N>;
   using Words = Pack<Word>;
+  using Other = Strided<Word, Complex, way == Way::load>;
 
   CX_INLINE static void strided(std::byte* array, int64_t stride, std::byte* real,
                                 std::byte* imag, int64_t step, int64_t count) {
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < count; ++i, array += stride, real += step, imag += step) {
-      if constexpr (way == Way::load) {
-        write(real, read<Word>(array));
-        if (Complex) write(imag, read<Word>(array + kWord));
-      } else {
-        write(array, read<Word>(real));
-        if (Complex) write(array + kWord, read<Word>(imag));
-      }
-    }
-  }
-
-  /// Packs elements in registers, which takes a fraction of the stores of `strided`.
-  CX_INLINE static void gather(const std::byte* array, int64_t stride, std::byte* real,
-                               std::byte* imag, int64_t count) {
-    for (int64_t next = 0; next < count; next += N) {
-      const int64_t i = next < count - N ? next : count - N;
-      const std::byte* from = array + i * stride;
-      const auto low = Vector(collect<kItem, sizeof(Vector)>(from, stride));
-      if constexpr (Complex) {
-        const auto high =
-            Vector(collect<kItem, sizeof(Vector)>(from + N / 2 * stride, stride));
-        write(real + i * kWord, part_of_pairs<0>(Words(low), Words(high)).vector);
-        write(imag + i * kWord, part_of_pairs<1>(Words(low), Words(high)).vector);
-      } else {
-        write(real + i * kWord, low);
-      }
-    }
+    Other::singly(array, stride, {real, imag}, step / kWord, count);
   }
 
   CX_INLINE static void repeat(Word word, std::byte* plane, int64_t count) {
