@@ -110,6 +110,18 @@ def test_operands_that_are_each_fastest_along_another_axis(dtype):
     np.testing.assert_array_equal(np.asarray(program(cx.asarray(x))), program(x))
 
 
+@pytest.mark.parametrize("columns", [130, 333, 512])
+def test_rows_that_are_read_where_they_lie(dtype, columns):
+    x = (np.arange(9 * columns) % 11).reshape(9, columns).astype(dtype)
+
+    def program(x):
+        y = x[2:, 1:-1] + x[:-2, 1:-1] + x[1:-1, 2:] + x[1:-1, :-2] * x[2:, :1]
+        y[:, 1:] += y[:, :-1] * x[0, 3:]
+        return y
+
+    np.testing.assert_array_equal(np.asarray(program(cx.asarray(x))), program(x))
+
+
 def test_loads_stay_between_the_first_element_and_the_last(dtype):
     page = mmap.PAGESIZE
     pages = np.frombuffer(mmap.mmap(-1, 3 * page), np.uint8)

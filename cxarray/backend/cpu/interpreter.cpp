@@ -166,8 +166,8 @@ void Interpreter::load(const Bytecode::Operation& operation, const auto& patch,
 
   std::byte* first = input.base + patch.offset();
   const int64_t bytes = elements * size;
-  if (slots.real == slots.imag && patch.steps_by(size) && bytes % kVectorBytes == 0 &&
-      (!operation.feeds_output ||
+  if (slots.real == slots.imag && patch.steps_by(size) &&
+      ((bytes % kVectorBytes == 0 && !operation.feeds_output) ||
        (!operands_.in_place && input.end - first >= bytes + int64_t{kVectorBytes}))) {
     planes_[slots.real] = {first, kVarying};
     return;

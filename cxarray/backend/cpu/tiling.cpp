@@ -20,6 +20,8 @@ constexpr int64_t kShortestRun = 32;
 constexpr int64_t kLeastRow = 16;
 /// Long rows repay a tile that is so many times larger, though it outgrows the cache.
 constexpr int64_t kTransposedGrowth = 4;
+/// Copying this much takes as long as it does to start an instruction on a tile.
+constexpr int64_t kCallBytes = 512;
 /// Extents that are multiples of this fill whole vectors of any floating type.
 constexpr int64_t kVectorElements = 16;
 
@@ -64,6 +66,31 @@ Shape sides_for(const std::vector<const Access*>& accesses, const Shape& domain,
   return sides;
 }
 
+/// Several rows of a slice or a broadcast must be copied into a plane, but one is read
+/// where it lies. This gives one row of the tile if that repays the further calls.
+Shape rows_or_row(const Program& program, const Tiling& tiling) {
+  const Shape& tile = tiling.tile;
+  if (tile.size() < 2) return tile;
+  const size_t last = tile.size() - 1;
+  Shape row(tile.size(), 1);
+  row[last] = tile[last];
+  int64_t saved = 0;  // Bytes for each element.
+  for (const Instruction& instruction : program.instructions) {
+    if (instruction.code != Code::load) continue;
+    const Access& access = tiling.inputs[instruction.args[0]];
+    if (wastes_lines(access, row)) return tile;
+    const int64_t size = size_of(instruction.type);
+    const int64_t step = access.strides[last];
+    if ((step == size || step == 0) && access.strides[last - 1] != step * row[last])
+      saved += size;
+  }
+  if (row[last] % kVectorElements != 0 && count(tile) % kVectorElements == 0) {
+    saved -= size_of(program.output_type(0));
+  }
+  return saved * row[last] >= kCallBytes * std::ssize(program.instructions) ? row
+                                                                            : tile;
+}
+
 bool suits_rows(const Kernel& kernel) {
   const int64_t run = reduced_run(kernel);
   return kernel.is_ordered() || (run < kShortRun && run < count(kernel.domain));
@@ -100,6 +127,7 @@ Tiling::Tiling(const Kernel& kernel, int64_t tile_elements)
   fill(tile, domain, elements);
   if (!fixed && kernel.family != Kernel::Family::scatter)
     suit_transposed_operand(elements);
+  if (reduced == 0) tile = rows_or_row(kernel.program, *this);
   for (const bool reducing : {false, true}) {
     for (size_t axis = 0; axis < domain.size(); ++axis) {
       if (has_axis(reduced, axis) != reducing) continue;

@@ -45,6 +45,9 @@ struct Transfers {
   /// A streaming store bypasses the cache. Call `fence` before another thread reads.
   Transfer (*store)(Type type, bool streaming);
   void (*fence)();
+  /// The same for a complex type whose parts stay side by side, in the `real` plane.
+  Transfer (*load_pairs)(Type type);
+  Transfer (*store_pairs)(Type type, bool streaming);
 };
 
 }  // namespace cx::cpu

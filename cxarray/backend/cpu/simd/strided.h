@@ -9,6 +9,9 @@ namespace cx::cpu::CX_ISA {
 
 inline constexpr int64_t kCacheLine = 64;
 
+/// A complex128 that moves as one word.
+using WidePair = native::Vector<double, 2>;
+
 /// Its elements are one Word, or two for a complex type.
 template <typename Word, bool Complex, bool Load>
 class Strided {
@@ -19,9 +22,12 @@ class Strided {
     if constexpr (Load) {
       if (r.rows > 1 && load_across_rows(r, array, planes)) return;
     }
-    const bool dense = r.column_stride == kItem || (Load && r.column_stride == 0);
-    if (dense && r.columns > 1 && r.columns < N)
-      return short_rows<N / 2>(r, array, planes);
+    if constexpr (kSegment > 1) {
+      const bool dense = r.column_stride == kItem || (Load && r.column_stride == 0);
+      if (dense && r.columns > 1 && r.columns < N) {
+        return short_rows<N / 2>(r, array, planes);
+      }
+    }
     if (r.columns < kShortRow && r.rows > r.columns) {
       for (int64_t i = 0; i < r.columns; ++i) {
         singly(array + i * r.column_stride, r.row_stride, at(planes, i), r.pitch,
@@ -58,16 +64,16 @@ class Strided {
   /// The lanes that one instruction can put in any order.
   static constexpr int kSorted = kWord >= 4 ? N : kSegment;
 #if defined(__SSE2__) && !defined(__SSSE3__)
-  static constexpr bool kSorts = kWord >= 4;
+  static constexpr bool kSorts = kWord >= 4 && kSegment > 1;
 #else
-  static constexpr bool kSorts = true;
+  static constexpr bool kSorts = kSegment > 1;
 #endif
 
   /// GCC finds the best shuffles only for floating lanes.
-  using Lane = std::conditional_t<kWord == 8, double,
+  using Lane = std::conditional_t<kWord >= 8, double,
                                   std::conditional_t<kWord == 4, float, Word>>;
   template <int Lanes>
-  using Vector = native::Vector<Lane, Lanes>;
+  using Vector = native::Vector<Lane, Lanes * kWord / sizeof(Lane)>;
 
   CX_INLINE static Parts at(Parts planes, int64_t index) {
     return {planes.real + index * kWord, planes.imag + index * kWord};
@@ -350,7 +356,7 @@ class Strided {
   template <int Columns>
   [[gnu::flatten]] static bool few_columns(const Rectangle r, const std::byte* array,
                                            Parts planes) {
-    if constexpr (kSorts || Columns != 3) {
+    if constexpr (kSorts) {
       cover<kSorted>(r.rows, [=](int64_t row) {
         const Parts to = at(planes, row * Columns);
         interleave_part<Columns, 0>(array + row * kItem, r.column_stride, to.real);

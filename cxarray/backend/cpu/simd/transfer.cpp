@@ -136,6 +136,31 @@ Transfer find_store(Type type, bool streaming) {
   return streaming ? find<Way::stream>(type) : find<Way::store>(type);
 }
 
+template <Way way>
+void move_wide_pairs(const Rectangle& rectangle, std::byte* array, Parts planes) {
+  constexpr int64_t kItem = sizeof(WidePair);
+  if (rectangle.column_stride != kItem) {
+    std::byte* first = planes.real + rectangle.first * kItem;
+    return Strided<WidePair, false, way == Way::load>::move(
+        rectangle, array + rectangle.offset, {first, first});
+  }
+  Rectangle halves = rectangle;
+  halves.first *= 2;
+  halves.columns *= 2;
+  halves.column_stride /= 2;
+  halves.pitch *= 2;
+  Mover<uint64_t, false, way>::move(halves, array, planes);
+}
+
+template <Way way>
+Transfer find_pairs(Type type) {
+  return type == Type::complex64 ? find<way>(Type::uint64) : move_wide_pairs<way>;
+}
+
+Transfer find_pair_store(Type type, bool streaming) {
+  return streaming ? find_pairs<Way::stream>(type) : find_pairs<Way::store>(type);
+}
+
 void fence() {
 #ifdef __SSE2__
   _mm_sfence();
@@ -145,8 +170,11 @@ void fence() {
 }  // namespace
 
 const Transfers& transfers() {
-  static constexpr Transfers kTransfers = {
-      .load = find<Way::load>, .store = find_store, .fence = fence};
+  static constexpr Transfers kTransfers = {.load = find<Way::load>,
+                                           .store = find_store,
+                                           .fence = fence,
+                                           .load_pairs = find_pairs<Way::load>,
+                                           .store_pairs = find_pair_store};
   return kTransfers;
 }
 
