@@ -81,8 +81,8 @@ Shape rows_or_row(const Program& program, const Tiling& tiling) {
     if (wastes_lines(access, row)) return tile;
     const int64_t size = size_of(instruction.type);
     const int64_t step = access.strides[last];
-    if ((step == size || step == 0) && access.strides[last - 1] != step * row[last])
-      saved += size;
+    const bool in_place = step == 0 || (step == size && !is_complex(instruction.type));
+    if (in_place && access.strides[last - 1] != step * row[last]) saved += size;
   }
   if (row[last] % kVectorElements != 0 && count(tile) % kVectorElements == 0) {
     saved -= size_of(program.output_type(0));
@@ -104,12 +104,11 @@ void fill(Shape& tile, const Shape& domain, int64_t elements) {
       tile[axis] = domain[axis];
       continue;
     }
-    // A tile of whole vectors is read and written where it lies.
-    const int64_t unit =
-        room > 2 * kVectorElements
-            ? kVectorElements
-            : kVectorElements / std::gcd(count(tile) / tile[axis], kVectorElements);
-    if (room >= unit) room -= room % unit;
+    if (room > 2 * kVectorElements) room -= room % kVectorElements;
+    // A tile of whole vectors is computed in place, which is worth a quarter of it.
+    const int64_t inner = count(tile) / tile[axis];
+    const int64_t spare = room % (kVectorElements / std::gcd(inner, kVectorElements));
+    if (spare <= room / 4) room -= spare;
     tile[axis] = room;
     return;
   }

@@ -64,6 +64,7 @@ class Mover {
       return;
     }
     const Vector words = Vector{} + word;
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count - N; i += N) write(plane + i * kWord, words);
     write(plane + (count - N) * kWord, words);
   }
