@@ -9,12 +9,11 @@
 namespace cx::cpu {
 namespace {
 
-/// The slots of three values, in an array that has two planes for each.
-constexpr uint16_t kSplitSlots[] = {0, 1, 2, 3, 4, 5};
+/// The slots of three real values, in an array that has two planes for each.
 constexpr uint16_t kRealSlots[] = {0, 2, 4};
 
 const uint16_t* slots_for(const Bytecode::Result& result) {
-  return result.planes() == 2 ? kSplitSlots : kRealSlots;
+  return result.planes() == 2 ? kSlotsInOrder : kRealSlots;
 }
 
 /// With fewer elements than this in a row, a call for each row costs more than scalars

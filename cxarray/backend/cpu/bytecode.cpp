@@ -169,7 +169,7 @@ class Lowering {
       return *(forms.paired = constant(args[0], 0, size_of(type)));
     Operation operation{.kind = Operation::Kind::load, .type = type, .slots = {}};
     if (code == Code::load) {
-      operation.load = pairs_.load(type);
+      operation.load = code_.transfers.load_pairs(type);
       operation.source = args[0];
     } else {
       operation.kind = Operation::Kind::apply;
@@ -306,7 +306,7 @@ class Lowering {
       result.slots.imag = varying(split(output.value).imag, result);
       if (!output.reduces) code_.shuffles += Bytecode::kConversion;
     }
-    const auto find_store = result.paired ? pairs_.store : code_.transfers.store;
+    const auto find_store = result.paired ? code_.transfers.store_pairs : code_.transfers.store;
     result.store = find_store(type, false);
     result.stream = find_store(type, true);
     if (output.reduces) {

@@ -80,6 +80,7 @@ struct Bytecode {
     int32_t varying = 0;
     int32_t vectors = 0;
     bool uniform = false;
+    uint8_t width = 0;  ///< Of its elements, unless it is uniform.
   };
 
   /// The uniform plane of zero bits.

@@ -15,6 +15,15 @@ constexpr int64_t kSlack = 0;
 constexpr int64_t kSlack = kVectorBytes;
 #endif
 
+/// Whether a plane is all of one result, and no part of another.
+bool is_only_use(const Bytecode& code, const Bytecode::Result& result, uint16_t plane) {
+  return result.planes() == 1 &&
+         std::ranges::all_of(code.results, [&](const Bytecode::Result& each) {
+           const bool uses = each.slots.real == plane || each.slots.imag == plane;
+           return uses == (&each == &result);
+         });
+}
+
 /// Fills a uniform plane with an element.
 void repeat(std::byte* plane, const std::byte* element, size_t size) {
   std::byte pattern[kMaxItemSize];
@@ -50,6 +59,11 @@ Operands::Operands(const Bytecode& code, const Tiling& tiling,
     // A lone result is the last thing computed, so by then every input has been read.
     const bool direct =
         result.owns_plane && !streaming && (!in_place || code.results.size() == 1);
+    const Bytecode::Operation& ending = code.operations.back();
+    if (!in_place && !streaming && !result.combine && ending.results() == 1 &&
+        (ending.loop || ending.load) && is_only_use(code, result, ending.slots[0])) {
+      last = i;
+    }
     outputs.push_back(
         {buffer->host() + offset, streaming ? result.stream : result.store, direct});
     streams |= streaming;
@@ -132,7 +146,17 @@ void Interpreter::execute(const Tile& tile, int64_t first, int64_t elements) {
   for (size_t i = 0; i < operands_.outputs.size(); ++i) {
     if (operands_.outputs[i].direct) aim(i, line(places_[first_output + i]));
   }
-  for (const Bytecode::Operation& operation : code_.operations) {
+  const Bytecode::Operation& ending = code_.operations.back();
+  std::byte* target = nullptr;
+  if (operands_.last) {
+    const Place& place = places_[first_output + *operands_.last];
+    if (place.is_line && place.stride == ending.width() &&
+        elements * place.stride >= int64_t{kVectorBytes}) {
+      target = operands_.outputs[*operands_.last].base + line(place).offset();
+    }
+  }
+  for (const Bytecode::Operation& operation :
+       std::span(code_.operations).first(code_.operations.size() - bool(target))) {
     if (operation.kind == Bytecode::Operation::Kind::apply) {
       operation.loop(planes_.data(), operation.slots.data(), elements);
     } else if (operation.kind == Bytecode::Operation::Kind::load) {
@@ -146,7 +170,13 @@ void Interpreter::execute(const Tile& tile, int64_t first, int64_t elements) {
       });
     }
   }
+  if (target && ending.loop) apply_exactly(ending, target, elements);
+  if (target && ending.load) {
+    std::byte* array = operands_.inputs[ending.source].base;
+    visit(ending.source, [&](const auto& at) { at.transfer(ending.load, array, {target, target}); });
+  }
   for (size_t i = 0; i < operands_.outputs.size(); ++i) {
+    if (target && i == *operands_.last) continue;
     const Bytecode::Result& result = code_.results[i];
     const Operands::Output& output = operands_.outputs[i];
     const Parts planes = parts(result.slots);
@@ -156,6 +186,24 @@ void Interpreter::execute(const Tile& tile, int64_t first, int64_t elements) {
     visit(first_output + i,
           [&](const auto& at) { at.transfer(output.store, output.base, planes); });
   }
+}
+
+/// Writes no byte past the last element: its last vector overlaps the one before it.
+void Interpreter::apply_exactly(const Bytecode::Operation& operation, std::byte* result,
+                                int64_t elements) const {
+  const auto& slots = operation.slots;
+  Plane planes[std::size(kSlotsInOrder)];
+  const auto apply_from = [&](int64_t first, int64_t count) {
+    planes[0] = {result + first * operation.width(), kVarying};
+    for (size_t i = 1; i < slots.size(); ++i) {
+      const auto [data, mask] = planes_[slots[i]];
+      planes[i] = {data + (first * code_.homes[slots[i]].width & mask), mask};
+    }
+    operation.loop(planes, kSlotsInOrder, count);
+  };
+  const int64_t vector = kVectorBytes >> __builtin_ctzll(operation.width());
+  apply_from(0, elements & -vector);
+  if (elements & (vector - 1)) apply_from(elements - vector, vector);
 }
 
 /// Points a result's plane at the array itself, if whole vectors fit there exactly.

@@ -27,6 +27,8 @@ struct Operands {
 
   SmallVector<Input, 8> inputs;
   SmallVector<Output, 4> outputs;
+  /// The output that the last operation computes, if it may write there in its own way.
+  std::optional<size_t> last;
   bool in_place = false;  ///< Some output is in the buffer of some input.
   bool streams = false;
 };
@@ -71,6 +73,8 @@ class Interpreter {
   /// Returns whether the tile is one line of every array.
   bool enter(const Tile& tile);
   void execute(const Tile& tile, int64_t first, int64_t elements);
+  void apply_exactly(const Bytecode::Operation& operation, std::byte* result,
+ int64_t elements) const;
   void aim(size_t output, const Line& line);
   void load(const Bytecode::Operation& operation, const auto& patch, int64_t elements);
   void gather(const Bytecode::Operation& operation, const auto& patch,

@@ -32,6 +32,9 @@ inline constexpr size_t kVarying = ~size_t{0};
 /// with elements of its size, since each vector is read before it is written.
 using MapLoop = void (*)(const Plane* planes, const uint16_t* slots, size_t count);
 
+/// The slots of a loop whose planes are listed as it takes them.
+inline constexpr uint16_t kSlotsInOrder[2 * (kMaxArity + 1)] = {0, 1, 2, 3, 4, 5, 6, 7};
+
 /// Combines each of `rows` consecutive runs of `columns >= 1` elements into one.
 ///
 /// `slots` holds the result's planes, then the operand's, which is not uniform. It

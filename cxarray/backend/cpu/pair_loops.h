@@ -5,7 +5,6 @@
 // into two planes and merging the result. They give the same bits.
 
 #include "cxarray/backend/cpu/loops.h"
-#include "cxarray/backend/cpu/transfers.h"
 
 namespace cx::cpu {
 
@@ -16,9 +15,6 @@ struct PairLoops {
   /// From pairs to two planes, and back. The result must not be the operand's memory.
   MapLoop (*split)(Type type);
   MapLoop (*merge)(Type type);
-  /// These use only the first of their Parts.
-  Transfer (*load)(Type type);
-  Transfer (*store)(Type type, bool streaming);
 };
 
 }  // namespace cx::cpu

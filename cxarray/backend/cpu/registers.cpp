@@ -61,6 +61,7 @@ class Allocator {
       code_.end.vectors += 1;
     }
     code_.homes[plane] = free_[width].back();
+    code_.homes[plane].width = width;
     free_[width].pop_back();
   }
 

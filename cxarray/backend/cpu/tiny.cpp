@@ -10,9 +10,8 @@
 namespace cx::cpu {
 namespace {
 
-constexpr size_t kMaxPlanes = 2 * (kMaxArity + 1);
+constexpr size_t kMaxPlanes = std::size(kSlotsInOrder);
 constexpr size_t kPlaneBytes = kMaxTinyElements * kMaxItemSize;
-constexpr uint16_t kInOrder[kMaxPlanes] = {0, 1, 2, 3, 4, 5, 6, 7};
 
 class Stepper {
  public:
@@ -69,16 +68,16 @@ class Stepper {
       }
     }
 
-    loop_(planes, kInOrder, elements);
+    loop_(planes, kSlotsInOrder, elements);
     if (direct) return;
-    const auto find = is_complex(result_) && paired_ ? set_.pair_loops().store
+    const auto find = is_complex(result_) && paired_ ? set_.transfers().store_pairs
                                                      : set_.transfers().store;
     find(result_, false)({0, 0, 1, elements, 0, size_of(result_), 0}, result, computed);
   }
 
  private:
   [[nodiscard]] Transfer load_for(Type type) const {
-    return is_complex(type) && paired_ ? set_.pair_loops().load(type)
+    return is_complex(type) && paired_ ? set_.transfers().load_pairs(type)
                                        : set_.transfers().load(type);
   }
 
@@ -122,7 +121,7 @@ void fold_tiny(Op op, const ReadyOperand& operand, int64_t elements,
                           {parts.imag, kVarying},
                           {zeros, 0}};
   static constexpr uint16_t kRealFold[] = {0, 2};
-  set.loops().fold(op, type)(planes, is_complex(type) ? kInOrder : kRealFold, 1,
+  set.loops().fold(op, type)(planes, is_complex(type) ? kSlotsInOrder : kRealFold, 1,
                              elements);
   if (op == "add"_op && is_inexact(type)) {
     static constexpr uint16_t kPlusZero[][3] = {{0, 0, 4}, {1, 1, 4}};

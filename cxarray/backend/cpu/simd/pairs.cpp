@@ -3,9 +3,6 @@
 #include "cxarray/backend/cpu/simd/shuffles.h"
 
 namespace cx::cpu::CX_ISA {
-
-const Transfers& transfers();
-
 namespace {
 
 /// Undoes `every_other<Within, ...>`.
@@ -127,48 +124,12 @@ MapLoop find_conversion(Type type) {
                                  : conversion<Type::complex128, Splits>();
 }
 
-/// Moves complex128 elements whole.
-template <bool Loads, bool Streaming>
-void move_wide(const Rectangle& rectangle, std::byte* array, Parts planes) {
-  constexpr int64_t kItem = size_of(Type::complex128);
-  auto [offset, first, rows, columns, row_stride, column_stride, pitch] = rectangle;
-  if (column_stride == kItem && columns * kItem >= int64_t{kVectorBytes}) {
-    const Transfer words = Loads ? transfers().load(Type::float64)
-                                 : transfers().store(Type::float64, Streaming);
-    return words(
-        {offset, 2 * first, rows, 2 * columns, row_stride, kItem / 2, 2 * pitch}, array,
-        planes);
-  }
-  for (int64_t row = 0; row < rows; ++row) {
-    std::byte* far = array + offset + row * row_stride;
-    std::byte* near = planes.real + (first + row * pitch) * kItem;
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < columns; ++i, far += column_stride, near += kItem) {
-      __builtin_memcpy(Loads ? near : far, Loads ? far : near, kItem);
-    }
-  }
-}
-
-Transfer find_load(Type type) {
-  if (type == Type::complex64) return transfers().load(Type::float64);
-  return move_wide<true, false>;
-}
-
-Transfer find_store(Type type, bool streaming) {
-  if (type == Type::complex64) return transfers().store(Type::float64, streaming);
-  return streaming ? move_wide<false, true> : move_wide<false, false>;
-}
-
 MapLoop find_map(Op op, Type type) { return kPairMaps.find(op, type); }
 
 }  // namespace
 
 const PairLoops& pair_loops() {
-  static constexpr PairLoops kLoops = {.map = find_map,
-                                       .split = find_conversion<true>,
-                                       .merge = find_conversion<false>,
-                                       .load = find_load,
-                                       .store = find_store};
+  static constexpr PairLoops kLoops = {.map = find_map, .split = find_conversion<true>, .merge = find_conversion<false>};
   return kLoops;
 }
 
