@@ -107,6 +107,17 @@ target_sources(cxarray_core PRIVATE "${embedded_dir}/metal_sources.inc")
 set_property(SOURCE cxarray/backend/metal/prelude.cpp
              PROPERTY INCLUDE_DIRECTORIES "${embedded_dir}")
 
+# GCC would copy the packs of simd/wide.h through memory, 16 bytes at a time.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set(wide_flags --param=sra-max-scalarization-size-Ospeed=1024)
+  if(CXARRAY_X86_64 AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+    list(APPEND wide_flags -mmove-max=512 -mstore-max=512)
+  endif()
+  set(wide_sources ${simd_sources})
+  list(FILTER wide_sources INCLUDE REGEX "/(map_[a-z]+|cast)\\.cpp$")
+  set_property(SOURCE ${wide_sources} PROPERTY COMPILE_OPTIONS ${wide_flags})
+endif()
+
 # The linker keeps the first copy that it meets of an inline function. Each set is an
 # archive that follows the core and the slower sets, so that copy runs anywhere.
 foreach(name IN LISTS instruction_sets)

@@ -56,12 +56,6 @@ CX_INLINE R integer_power(R base, R exponent) {
 
 // Division
 
-/// Truncates, under the conditions of `/`. A backend may overload it for speed.
-template <typename R>
-CX_INLINE R quotient(R a, R b) {
-  return a / b;
-}
-
 /// Replaces a divisor that would trap by 1, which leaves NumPy's remainder of 0.
 template <typename R>
 CX_INLINE R safe_divisor(R a, R b) {
@@ -72,7 +66,7 @@ CX_INLINE R safe_divisor(R a, R b) {
 template <typename R>
 CX_INLINE IfInteger<R> fmod(R a, R b) {
   const R divisor = safe_divisor(a, b);
-  return a - quotient(a, divisor) * divisor;
+  return a - a / divisor * divisor;
 }
 
 /// Whether truncating a quotient, which left `rest`, rounded it up.
@@ -90,7 +84,7 @@ CX_INLINE IfInteger<R> remainder(R a, R b) {
 template <typename R>
 CX_INLINE IfInteger<R> floor_divide(R a, R b) {
   const R divisor = safe_divisor(a, b);
-  const R truncated = quotient(a, divisor);
+  const R truncated = a / divisor;
   const R rest = a - truncated * divisor;
   const R floored = where(rounded_up(rest, b), R(truncated - R(1)), truncated);
   return where(b == R(0), R(0), floored);

@@ -8,6 +8,11 @@
 namespace cx {
 namespace scalar {
 
+template <typename R>
+CX_INLINE MaskOf<R> is_positive_normal(R x) {
+  return x >= Traits<R>::smallest_normal() && x <= Traits<R>::highest();
+}
+
 /// split_for_log of anything but a positive normal number.
 template <typename R>
 CX_COLD Split<R> split_unusual_for_log(R x) {
@@ -28,57 +33,84 @@ CX_COLD Split<R> split_unusual_for_log(R x) {
 template <typename R>
 CX_INLINE Split<R> split_for_log(R x) {
   const Split<R> parts = split_normal(x, Constants<R>::sqrt_half());
-  const MaskOf<R> normal =
-      x >= Traits<R>::smallest_normal() && x <= Traits<R>::highest();
+  const MaskOf<R> normal = is_positive_normal(x);
   if (CX_LIKELY(all(normal))) return parts;
   const Split<R> unusual = split_unusual_for_log(x);
   return {where(normal, parts.significand, unusual.significand),
           where(normal, parts.exponent, unusual.exponent)};
 }
 
-/// `log(1 + f) - f`, where `1 + f` is a significand from split_for_log.
+/// The number `(1 + f) * 2^exponent` from split_for_log, with `s = f / (2 + f)`.
 template <typename R>
-CX_INLINE R log_tail(R f) {
-  // With s = f / (2 + f), the logarithm is 2 s + s^3 P(s^2). Writing 2 s as
-  // f - f^2 / 2 + s f^2 / 2 keeps the rounding of s out of the two leading terms.
-  const R s = f / (R(2.0f) + f);
-  const R z = s * s;
-  const R quadratic = R(0.5f) * f * f;
-  return mul_add(s, mul_add(z, Constants<R>::log_polynomial(z), quadratic), -quadratic);
+struct LogArgument {
+  R exponent;
+  R f;
+  R s;
+};
+
+template <typename R>
+CX_INLINE LogArgument<R> log_argument(Split<R> parts) {
+  const R f = parts.significand - R(1.0f);
+  return {parts.exponent, f, f / (R(2.0f) + f)};
 }
 
-/// The logarithm of a split number, plus a correction near its last digit.
+/// `log(1 + f) - f`.
+template <typename R>
+CX_INLINE R log_tail(LogArgument<R> x) {
+  // The logarithm is 2 s + s^3 P(s^2). Writing 2 s as f - f^2 / 2 + s f^2 / 2 keeps the
+  // rounding of s out of the two leading terms.
+  const R z = x.s * x.s;
+  const R quadratic = R(0.5f) * x.f * x.f;
+  return mul_add(x.s, mul_add(z, Constants<R>::log_polynomial(z), quadratic),
+                 -quadratic);
+}
+
+/// The logarithm, plus a correction near its last digit.
+template <typename R>
+CX_INLINE R corrected_log(LogArgument<R> x, R correction) {
+  using C = Constants<R>;
+  const R tail = log_tail(x) + mul_add(x.exponent, C::ln2_low(), correction);
+  return mul_add(x.exponent, C::ln2_high(), x.f + tail);
+}
+
 template <typename R>
 CX_INLINE R log_of_split(Split<R> parts, R correction) {
+  return corrected_log(log_argument(parts), correction);
+}
+
+template <typename R>
+CX_INLINE R log(LogArgument<R> x) {
+  return corrected_log(x, R(0.0f));
+}
+
+template <typename R>
+CX_INLINE R log2(LogArgument<R> x) {
   using C = Constants<R>;
-  const R f = parts.significand - R(1.0f);
-  const R tail = log_tail(f) + mul_add(parts.exponent, C::ln2_low(), correction);
-  return mul_add(parts.exponent, C::ln2_high(), f + tail);
+  const R tail = mul_add(log_tail(x), C::log2_e(), x.f * C::log2_e_low());
+  return x.exponent + mul_add(x.f, C::log2_e_high(), tail);
+}
+
+template <typename R>
+CX_INLINE R log10(LogArgument<R> x) {
+  using C = Constants<R>;
+  const R low = mul_add(x.exponent, C::log10_2_low(), x.f * C::log10_e_low());
+  const R tail = mul_add(log_tail(x), C::log10_e(), low);
+  return mul_add(x.exponent, C::log10_2_high(), mul_add(x.f, C::log10_e_high(), tail));
 }
 
 template <typename R>
 CX_INLINE R log(R x) {
-  return log_of_split(split_for_log(x), R(0.0f));
+  return log(log_argument(split_for_log(x)));
 }
 
 template <typename R>
 CX_INLINE R log2(R x) {
-  using C = Constants<R>;
-  const Split<R> parts = split_for_log(x);
-  const R f = parts.significand - R(1.0f);
-  const R tail = mul_add(log_tail(f), C::log2_e(), f * C::log2_e_low());
-  return parts.exponent + mul_add(f, C::log2_e_high(), tail);
+  return log2(log_argument(split_for_log(x)));
 }
 
 template <typename R>
 CX_INLINE R log10(R x) {
-  using C = Constants<R>;
-  const Split<R> parts = split_for_log(x);
-  const R f = parts.significand - R(1.0f);
-  const R low = mul_add(parts.exponent, C::log10_2_low(), f * C::log10_e_low());
-  const R tail = mul_add(log_tail(f), C::log10_e(), low);
-  return mul_add(parts.exponent, C::log10_2_high(),
-                 mul_add(f, C::log10_e_high(), tail));
+  return log10(log_argument(split_for_log(x)));
 }
 
 /// `log((1 + x) * 2^doublings)`.

@@ -32,19 +32,23 @@ CX_INLINE ThreefryState<W> threefry_rounds(ThreefryState<W> x, W first_key,
   return {x.first + first_key, x.second + (second_key + W(Number))};
 }
 
-/// The low half of each 64-bit word is its first.
-template <typename R>
-CX_INLINE R threefry(R counter, R key) {
-  using W = LanesOf<unsigned, R>;
-  const W low = W(key);
-  const W high = W(key >> 32);
+template <typename W>
+CX_INLINE ThreefryState<W> threefry_words(ThreefryState<W> counter, W low, W high) {
   const W parity = low ^ high ^ W(0x1BD11BDAu);
-  ThreefryState<W> x = {W(counter) + low, W(counter >> 32) + high};
+  ThreefryState<W> x = {counter.first + low, counter.second + high};
   x = threefry_rounds<1>(x, high, parity);
   x = threefry_rounds<2>(x, parity, low);
   x = threefry_rounds<3>(x, low, high);
   x = threefry_rounds<4>(x, high, parity);
-  x = threefry_rounds<5>(x, parity, low);
+  return threefry_rounds<5>(x, parity, low);
+}
+
+/// The low half of each 64-bit word is its first.
+template <typename R>
+CX_INLINE R threefry(R counter, R key) {
+  using W = LanesOf<unsigned, R>;
+  const ThreefryState<W> start = {W(counter), W(counter >> 32)};
+  const ThreefryState<W> x = threefry_words(start, W(key), W(key >> 32));
   return R(x.first) | (R(x.second) << 32);
 }
 

@@ -1,7 +1,7 @@
 #include "cxarray/scalar/cast.h"
 
+#include "cxarray/backend/cpu/simd/map_loops.h"
 #include "cxarray/backend/cpu/simd/overloads.h"
-#include "cxarray/backend/cpu/simd/port.h"
 #include "cxarray/backend/cpu/simd/tables.h"
 
 namespace cx::cpu::CX_ISA {
@@ -9,7 +9,7 @@ namespace {
 
 template <Type From, Type To>
 struct Cast {
-  using Result = typename Port<To, kLanesFor<From, To>>::Value;
+  using Result = typename Port<To, kStepLanes<From, To>>::Value;
 
   CX_INLINE static Result apply(auto x) {
     return scalar::cast(x, scalar::Target<Result>());
@@ -22,7 +22,7 @@ consteval MapLoop cast_loop() {
   constexpr bool truncates = !is_inexact(To) && size_of(To) <= size_of(From);
   constexpr Type from = is_signed(From) && truncates ? unsigned_of(From) : From;
   constexpr Type to = is_signed(To) && !is_float(From) ? unsigned_of(To) : To;
-  return &Map<Cast<from, to>, to, from>::loop;
+  return &Map<Cast<from, to>, kStepLanes<from, to>, to, from>::loop;
 }
 
 constexpr auto kCasts = [] {

@@ -71,16 +71,29 @@ CX_INLINE Pack<T, N> each_lane(Function function, Pack<T, N> first, Rest... rest
 
 // Signs
 
+namespace native {
+
+/// GCC builds an integer constant anew in each turn of a loop that is short of
+/// registers, where it would read a floating one from memory.
+template <Floating T, int N>
+CX_INLINE Pack<T, N> keep_bits(Pack<T, N> x, Pack<T, N> kept) {
+#ifdef __SSE2__
+  CX_RETURN_FLOATING(and, in(x), in(kept))
+#else
+  return bit_cast<T>(to_bits(x) & to_bits(kept));
+#endif
+}
+
+}  // namespace native
+
 template <Floating T, int N>
 CX_INLINE Pack<T, N> abs(Pack<T, N> x) {
-  const auto bits = to_bits(x);
-  return bit_cast<T>(bits & decltype(bits)(~native::Format<T>::sign));
+  return native::keep_bits(x, bit_cast<T>(~to_bits(Pack<T, N>(-0.0))));
 }
 
 template <Floating T, int N>
 CX_INLINE Pack<T, N> flip_sign(Pack<T, N> x, Pack<T, N> y) {
-  const auto bits = to_bits(y);
-  return bit_cast<T>(to_bits(x) ^ (bits & decltype(bits)(native::Format<T>::sign)));
+  return bit_cast<T>(to_bits(x) ^ to_bits(native::keep_bits(y, Pack<T, N>(-0.0))));
 }
 
 template <Floating T, int N>

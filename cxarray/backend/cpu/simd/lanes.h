@@ -8,7 +8,8 @@
 
 namespace cx::cpu::CX_ISA {
 
-/// N lanes of a float, a double or a fixed-width integer. At most one register.
+/// N lanes of a float, a double or a fixed-width integer, in at most one register.
+/// wide.h has the packs that take more.
 template <typename T, int N = kLanes<T>>
 struct Pack {
   static_assert(N >= 2 && N <= kLanes<T>);
@@ -33,6 +34,10 @@ struct Pack {
   CX_INLINE explicit Pack(Pack<U, N> other)
       : vector(native::convert<T, U, N>(other.vector)) {}
 
+  template <typename U>
+    requires IsWide<sizeof(U), N>
+  CX_INLINE explicit Pack(Pack<U, N> other) : Pack(narrowed<T>(other)) {}
+
   /// `source` need not be aligned.
   CX_INLINE static Pack load(const void* source) {
     Vector v;
@@ -51,12 +56,36 @@ struct Pack {
 template <typename To, typename From, int N>
 CX_INLINE Pack<To, N> bit_cast(Pack<From, N> x) {
   static_assert(sizeof(To) == sizeof(From));
-  return Pack<To, N>(native::Vector<To, N>(x.vector));
+  if constexpr (IsWide<sizeof(To), N>) {
+    return {bit_cast<To>(x.low), bit_cast<To>(x.high)};
+  } else {
+    return Pack<To, N>(native::Vector<To, N>(x.vector));
+  }
+}
+
+/// The bits of a whole register, in lanes of another width.
+template <typename To, typename From>
+CX_INLINE Pack<To> regroup(Pack<From> x) {
+  return Pack<To>(typename Pack<To>::Vector(x.vector));
 }
 
 template <typename T, int N>
 CX_INLINE Pack<Unsigned<sizeof(T)>, N> to_bits(Pack<T, N> x) {
   return bit_cast<Unsigned<sizeof(T)>>(x);
+}
+
+/// Keeps GCC from loading a value again at each use. That leaves a complex product
+/// waiting on its loads.
+template <typename T, int N>
+CX_INLINE Pack<T, N> in_registers(Pack<T, N> x) {
+#ifdef __AVX__
+  if constexpr (IsWide<sizeof(T), N>) {
+    return {in_registers(x.low), in_registers(x.high)};
+  } else if constexpr (sizeof(x) >= 16) {
+    asm("" : "+v"(x.vector));
+  }
+#endif
+  return x;
 }
 
 namespace native {

@@ -43,7 +43,7 @@ CX_INLINE Pack<T, N> where(LaneMask<Width, N> mask, Pack<T, N> a, Pack<T, N> b) 
 #define CX_BLEND(type)                                                       \
   CX_RETURN_X86(sizeof(x), native::from_register<Vector>, mask_blend_##type, \
                 mask.state, y, x)
-  return Pack<T, N>([&]() __attribute__((always_inline)) {
+  return Pack<T, N>([&]() CX_INLINE_LAMBDA {
     if constexpr (std::is_same_v<T, float>) {
       CX_BLEND(ps)
     } else if constexpr (std::is_same_v<T, double>) {
@@ -109,6 +109,9 @@ struct LaneMask {
   template <size_t Other>
   CX_INLINE LaneMask(LaneMask<Other, N> other)
       : state(native::resize_mask<Width, Other, N>(other.state)) {}
+  template <size_t Other>
+    requires IsWide<Other, N>
+  CX_INLINE LaneMask(LaneMask<Other, N> other) : LaneMask(narrowed(other)) {}
 
   CX_INLINE static LaneMask from_state(State state) {
     LaneMask mask;
@@ -188,6 +191,10 @@ CX_INLINE LaneMask<Width, N> operator!(LaneMask<Width, N> mask) {
 
 template <size_t Width, int N>
 CX_INLINE bool all(LaneMask<Width, N> mask) {
+#if CX_VECTOR_BYTES == 32
+  if constexpr (sizeof(mask) == 32)
+    return _mm256_movemask_epi8(__m256i(mask.state)) == -1;
+#endif
   return !any(!mask);
 }
 

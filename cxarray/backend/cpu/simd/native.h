@@ -42,6 +42,8 @@
 #define CX_HAS_FMA 0
 #endif
 
+#define CX_INLINE_LAMBDA __attribute__((always_inline))
+
 namespace cx::cpu::CX_ISA {
 
 inline constexpr int kRegisterBytes = CX_VECTOR_BYTES;
@@ -55,6 +57,10 @@ inline constexpr int kRegisters = 16;
 /// How many elements of type T fill a register.
 template <typename T>
 inline constexpr int kLanes = kRegisterBytes / sizeof(T);
+
+/// Whether N lanes of Width bytes take more than one register: see wide.h.
+template <size_t Width, int N>
+concept IsWide = (Width * N > kRegisterBytes);
 
 template <size_t Bytes>
 using Unsigned = std::conditional_t<

@@ -7,46 +7,6 @@
 
 namespace cx::cpu::CX_ISA {
 
-/// The quotient of lanes that hold at most `Width` bits, by a floating division. That
-/// truncates to the exact quotient while the significand has two bits to spare.
-template <int Width, Integral T, int N>
-CX_INLINE Pack<T, N> short_quotient(Pack<T, N> a, Pack<T, N> b) {
-  if constexpr (sizeof(T) == 8) {
-    using R = Pack<double, N>;
-    const R shifter(native::Format<double>::shifter);
-    const R x = bit_cast<double>(to_bits(a) + to_bits(shifter)) - shifter;
-    const R y = bit_cast<double>(to_bits(b) + to_bits(shifter)) - shifter;
-    return bit_cast<T>(to_bits(trunc(x / y) + shifter) - to_bits(shifter));
-  } else if constexpr (sizeof(T) == 4 && Width <= 16) {
-    using R = Pack<float, N>;
-    const R ratio = R(bit_cast<int32_t>(a)) / R(bit_cast<int32_t>(b));
-    return bit_cast<T>(Pack<int32_t, N>(ratio));
-  } else {
-    // Widen the even lanes and the odd lanes apart, which takes no shuffle.
-    constexpr int shift = 8 * sizeof(T);
-    using Wide = Pack<std::conditional_t<std::is_signed_v<T>, Signed<2 * sizeof(T)>,
-                                         Unsigned<2 * sizeof(T)>>,
-                      N / 2>;
-    const Wide x{typename Wide::Vector(a.vector)};
-    const Wide y{typename Wide::Vector(b.vector)};
-    const Wide even = short_quotient<Width>(x << shift >> shift, y << shift >> shift);
-    const Wide odd = short_quotient<Width>(x >> shift, y >> shift);
-    const Wide both = (even & Wide(Unsigned<sizeof(T)>(-1))) | (odd << shift);
-    return Pack<T, N>(native::Vector<T, N>(both.vector));
-  }
-}
-
-template <Integral T, int N>
-CX_INLINE Pack<T, N> quotient(Pack<T, N> a, Pack<T, N> b) {
-  if constexpr (sizeof(T) == 8) {
-    using Bits = Pack<uint64_t, N>;
-    const Bits offset(std::is_signed_v<T> ? uint64_t{1} << 50 : 0);
-    const Bits excess = ((to_bits(a) + offset) | (to_bits(b) + offset)) >> 51;
-    if (any(excess != Bits(0))) return a / b;
-  }
-  return short_quotient<8 * sizeof(T)>(a, b);
-}
-
 // Before AVX-512, x86 shifts narrow lanes only by a count that they all share.
 #if defined(__SSE2__) && CX_VECTOR_BYTES < 64
 
@@ -106,17 +66,18 @@ CX_INLINE Pack<float, N> round_integer(Pack<T, N> x, scalar::Target<Pack<float, 
   return Pack<float, N>(where(abs(nearest) < Wide(0x1p53), nearest, exact));
 }
 
-#endif
+#ifdef __SSE2__
 
-#if !CX_HAS_FMA
-
-/// Correcting a product with the inverse would need a fused residual.
-template <Floating T, int N>
-CX_INLINE scalar::Complex<Pack<T, N>> divide_parts(scalar::Complex<Pack<T, N>> z,
-                                                   Pack<T, N> y) {
-  return {z.re / y, z.im / y};
+template <typename To, Floating T, int N>
+  requires(sizeof(typename To::Element) == 8)
+CX_INLINE To truncate_signed(Pack<T, N> x) {
+  using R = Pack<double, N>;
+  const R reach(native::Format<double>::whole / 2);
+  if (!CX_LIKELY(all(abs(R(x)) < reach))) return scalar::truncate_signed<To>(x);
+  return round_product(trunc(R(x)), R(1)).integer;
 }
 
+#endif
 #endif
 
 }  // namespace cx::cpu::CX_ISA

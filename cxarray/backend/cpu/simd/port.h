@@ -48,6 +48,14 @@ class Port {
     return load_at(index * sizeof(Element), index * sizeof(Element));
   }
 
+  /// Loads the first N elements, and moves the port past them.
+  CX_INLINE Value take() {
+    const Value value = load_at(0, 0);
+    first_.data += sizeof(Part) & first_.mask;
+    second_.data += sizeof(Part) & second_.mask;
+    return value;
+  }
+
   CX_INLINE void store(size_t index, auto value) const {
     const size_t offset = index * sizeof(Element);
     if constexpr (T == Type::boolean) {
@@ -81,7 +89,7 @@ class Port {
     if constexpr (T == Type::boolean) {
       return to_mask(part);
     } else if constexpr (kIsComplex) {
-      return {part, Part::load(second_.data + second)};
+      return {in_registers(part), in_registers(Part::load(second_.data + second))};
     } else {
       return part;
     }
@@ -93,22 +101,6 @@ class Port {
 
   Plane first_;
   Plane second_;
-};
-
-/// The MapLoop that applies `Body::apply` to one vector at a time.
-template <typename Body, Type Result, Type... Operands>
-struct Map {
-  static constexpr int N = kLanesFor<Result, Operands...>;
-
-  static void loop(const Plane* planes, const uint16_t* slots, size_t count) {
-    // Braces take the slots from left to right.
-    Map{count, {planes, slots}, Port<Operands, N>(planes, slots)...};
-  }
-
-  CX_INLINE Map(size_t count, Port<Result, N> result, Port<Operands, N>... operands) {
-    for (size_t i = 0; i < count; i += N)
-      result.store(i, Body::apply(operands.load(i)...));
-  }
 };
 
 }  // namespace cx::cpu::CX_ISA
