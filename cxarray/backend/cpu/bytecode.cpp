@@ -306,7 +306,8 @@ class Lowering {
       result.slots.imag = varying(split(output.value).imag, result);
       if (!output.reduces) code_.shuffles += Bytecode::kConversion;
     }
-    const auto find_store = result.paired ? code_.transfers.store_pairs : code_.transfers.store;
+    const auto find_store =
+        result.paired ? code_.transfers.store_pairs : code_.transfers.store;
     result.store = find_store(type, false);
     result.stream = find_store(type, true);
     if (output.reduces) {

@@ -173,7 +173,8 @@ void Interpreter::execute(const Tile& tile, int64_t first, int64_t elements) {
   if (target && ending.loop) apply_exactly(ending, target, elements);
   if (target && ending.load) {
     std::byte* array = operands_.inputs[ending.source].base;
-    visit(ending.source, [&](const auto& at) { at.transfer(ending.load, array, {target, target}); });
+    visit(ending.source,
+          [&](const auto& at) { at.transfer(ending.load, array, {target, target}); });
   }
   for (size_t i = 0; i < operands_.outputs.size(); ++i) {
     if (target && i == *operands_.last) continue;

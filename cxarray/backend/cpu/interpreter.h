@@ -74,7 +74,7 @@ class Interpreter {
   bool enter(const Tile& tile);
   void execute(const Tile& tile, int64_t first, int64_t elements);
   void apply_exactly(const Bytecode::Operation& operation, std::byte* result,
- int64_t elements) const;
+                     int64_t elements) const;
   void aim(size_t output, const Line& line);
   void load(const Bytecode::Operation& operation, const auto& patch, int64_t elements);
   void gather(const Bytecode::Operation& operation, const auto& patch,

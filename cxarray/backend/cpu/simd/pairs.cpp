@@ -129,7 +129,8 @@ MapLoop find_map(Op op, Type type) { return kPairMaps.find(op, type); }
 }  // namespace
 
 const PairLoops& pair_loops() {
-  static constexpr PairLoops kLoops = {.map = find_map, .split = find_conversion<true>, .merge = find_conversion<false>};
+  static constexpr PairLoops kLoops = {
+      .map = find_map, .split = find_conversion<true>, .merge = find_conversion<false>};
   return kLoops;
 }
 
