@@ -48,7 +48,7 @@ inline Device effective(Device device) {
 /// Work is counted in fused additions of one element. Call `clear_caches` afterwards.
 struct Tuning {
   int64_t tiny_elements = 256;          ///< Ready operands this small compute at once.
-  int64_t tile_elements = 1024;         ///< The most in a CPU tile. At least 64.
+  int64_t tile_elements = 4096;         ///< The most in a CPU tile. At least 64.
   int64_t chunk_work = 1 << 18;         ///< What a thread takes at a time.
   int64_t slice_microseconds = 50'000;  ///< Between checks for an interrupt.
   int64_t flush_nodes = 512;

@@ -8,6 +8,12 @@ namespace {
 /// An output this large would push itself out of the cache before it is read.
 constexpr int64_t kStreamingBytes = 16 << 20;
 
+/// An input this large is not in a core's own caches.
+constexpr int64_t kFetchedBytes = 4 << 20;
+/// A shorter program leaves no gaps in which to fetch.
+constexpr size_t kLongProgram = 5;
+constexpr int64_t kCacheLine = 64;
+
 /// What can be read past a buffer of the pool. A sanitizer would object to that.
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 constexpr int64_t kSlack = 0;
@@ -49,6 +55,24 @@ Operands::Operands(const Bytecode& code, const Tiling& tiling,
   for (const Binding& input : arguments.inputs) {
     for (const Binding& output : arguments.outputs)
       in_place |= input.buffer->overlaps(*output.buffer);
+  }
+  const bool may_fetch = code.operations.size() >= kLongProgram &&
+                         count(tiling.domain) >= kFetchedBytes / kCacheLine;
+  for (uint32_t i = 0; may_fetch && i < inputs.size(); ++i) {
+    const Access& access = tiling.inputs[i];
+    const int64_t stride = tiling.line_strides[i].value_or(0);
+    const auto is_beside = [&](uint32_t other) {
+      return inputs[other].end == inputs[i].end &&
+             tiling.inputs[other].strides == access.strides &&
+             std::abs(inputs[other].base + tiling.inputs[other].offset -
+                      inputs[i].base - access.offset) < kCacheLine;
+    };
+    if (stride > 0 && stride <= kCacheLine &&
+        count(tiling.domain) >= kFetchedBytes / stride &&
+        std::ranges::count(access.strides, 0) == 0 &&
+        std::ranges::none_of(fetched, is_beside)) {
+      fetched.push_back(i);
+    }
   }
   for (size_t i = 0; i < code.results.size(); ++i) {
     const Bytecode::Result& result = code.results[i];
@@ -146,6 +170,13 @@ void Interpreter::execute(const Tile& tile, int64_t first, int64_t elements) {
   for (size_t i = 0; i < operands_.outputs.size(); ++i) {
     if (operands_.outputs[i].direct) aim(i, line(places_[first_output + i]));
   }
+  // Memory would idle while the loops run. Asking for it all at once would stall them.
+  int64_t ahead = 2 * elements;
+  int64_t pace = 0;
+  if (!operands_.fetched.empty()) {
+    ahead = elements;
+    pace = divide_up(2 * elements, code_.operations.size());
+  }
   const Bytecode::Operation& ending = code_.operations.back();
   std::byte* target = nullptr;
   if (operands_.last) {
@@ -158,6 +189,10 @@ void Interpreter::execute(const Tile& tile, int64_t first, int64_t elements) {
   for (const Bytecode::Operation& operation :
        std::span(code_.operations).first(code_.operations.size() - bool(target))) {
     if (operation.kind == Bytecode::Operation::Kind::apply) {
+      if (ahead < 2 * elements) {
+        fetch_ahead(first + ahead, first + std::min(ahead + pace, 2 * elements));
+        ahead += pace;
+      }
       operation.loop(planes_.data(), operation.slots.data(), elements);
     } else if (operation.kind == Bytecode::Operation::Kind::load) {
       visit(operation.source, [&](const auto& at) { load(operation, at, elements); });
@@ -186,6 +221,18 @@ void Interpreter::execute(const Tile& tile, int64_t first, int64_t elements) {
     }
     visit(first_output + i,
           [&](const auto& at) { at.transfer(output.store, output.base, planes); });
+  }
+}
+
+/// Takes positions in the tile, or as far past its end.
+void Interpreter::fetch_ahead(int64_t from, int64_t to) const {
+  for (const uint32_t i : operands_.fetched) {
+    const Place& place = places_[i];
+    const auto line =
+        reinterpret_cast<uintptr_t>(operands_.inputs[i].base) + place.start;
+    for (int64_t at = from * place.stride; at < to * place.stride; at += kCacheLine) {
+      __builtin_prefetch(reinterpret_cast<const void*>(line + at), 0, 2);
+    }
   }
 }
 

@@ -27,6 +27,8 @@ struct Operands {
 
   SmallVector<Input, 8> inputs;
   SmallVector<Output, 4> outputs;
+  /// The inputs that come from main memory, a line at a time, to a long program.
+  SmallVector<uint32_t, 8> fetched;
   /// The output that the last operation computes, if it may write there in its own way.
   std::optional<size_t> last;
   bool in_place = false;  ///< Some output is in the buffer of some input.
@@ -73,6 +75,7 @@ class Interpreter {
   /// Returns whether the tile is one line of every array.
   bool enter(const Tile& tile);
   void execute(const Tile& tile, int64_t first, int64_t elements);
+  void fetch_ahead(int64_t from, int64_t to) const;
   void apply_exactly(const Bytecode::Operation& operation, std::byte* result,
                      int64_t elements) const;
   void aim(size_t output, const Line& line);

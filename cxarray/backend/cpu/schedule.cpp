@@ -24,6 +24,9 @@ constexpr int64_t kStripBytes = 2048;
 constexpr int64_t kFewChunks = 16;
 constexpr int64_t kMostRefined = 4;
 
+/// Up to so much work, short turns also let the arithmetic hide the stores.
+constexpr int64_t kWorkPerByte = 4;
+
 /// A reduction is cut into parts until it has this many chunks for threads to share.
 constexpr int64_t kEnoughChunks = 256;
 /// Each part reduces at least this many elements to one, or combining them is dear.
@@ -75,7 +78,7 @@ std::optional<int64_t> strip_elements(const Kernel& kernel) {
   for (size_t i = 0; i < program.outputs.size(); ++i) {
     add_stream(kernel.outputs[i], program.output_type(i));
   }
-  if (bytes <= widest || program.work() > bytes ||
+  if (bytes <= widest || program.work() > kWorkPerByte * bytes ||
       count(kernel.domain) < kUncachedBytes / bytes) {
     return std::nullopt;
   }
