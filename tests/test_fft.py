@@ -112,6 +112,26 @@ def test_each_arrangement_of_lines(n, instruction_set):
     check("fft", (3, n, 3), axis=1)
 
 
+# Every radix comes first and last, for 2 to 16 lanes, and the last square may overlap.
+@cpu_only
+@pytest.mark.parametrize(
+    "n", [2, 4, 8, 16, 24, 32, 40, 64, 88, 128, 135, 160, 224, 272, 512, 768, 2000]
+)
+def test_passes_that_read_and_write_memory(n, instruction_set):
+    for name in ("fft", "ifft"):
+        check(name, (n, 70), axis=0)
+        check(name, (1, n))
+        check(name, (70, n))
+    for name in ("rfft", "irfft"):
+        check(name, (9, 2 * n))
+
+
+@cpu_only
+@pytest.mark.parametrize("name", FORMS)
+def test_several_long_lines(name):
+    check(name, (8, 36_000))
+
+
 @cpu_only
 def test_many_lines_of_a_prime():
     check("fft", (65, 4099))
@@ -207,7 +227,9 @@ VIEWS = {
 
 @each_precision
 @pytest.mark.parametrize("view", VIEWS)
-@pytest.mark.parametrize("shape", [(18, 36), (2, 3150), (2, 1575), (2, 1031)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [(18, 36), (32, 128), (2, 3150), (2, 1575), (2, 1031)], ids=str
+)
 def test_strided_input(shape, view, precision):
     for name in FORMS:
         x = operand(name, shape, precision)
@@ -220,7 +242,9 @@ def test_strided_input(shape, view, precision):
         assert bits(own) == bits(x)
 
 
-@pytest.mark.parametrize("shape", [(24, 40), (1200,), (1031,), (2, 600)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [(24, 40), (64, 128), (1200,), (1031,), (2, 600)], ids=str
+)
 def test_an_input_that_is_dropped_or_overwritten(shape, machinery):
     def program(xp, x):
         y = xp.fft.ifftn(xp.fft.fftn(x * 2) * 3)
@@ -271,6 +295,19 @@ def test_threads_and_slices_change_no_bit(name, shape):
     for threads in (1, 2, 5):
         with cx.options(threads=threads), tuned(chunk_work=64, slice_microseconds=0):
             assert bits(transform()) == want
+
+
+@cpu_only
+@each_precision
+def test_threads_change_no_bit_of_special_values(precision):
+    x = operand("fft", (64, 75), precision)
+    x[:, ::3] = -0.0
+    x[::5, 1::3] = [[np.nan], [-np.nan], [np.inf], [-np.inf]] * 3 + [[1]]
+    results = set()
+    for threads in (1, 2, 5):
+        with cx.options(threads=threads), tuned(chunk_work=64):
+            results.add(bits(cx.fft.ifft(x, axis=0)))
+    assert len(results) == 1
 
 
 @cpu_only

@@ -9,6 +9,7 @@
 
 #include "cxarray/backend/cpu/chunked_task.h"
 #include "cxarray/backend/cpu/fft_line.h"
+#include "cxarray/backend/cpu/fft_rows.h"
 #include "cxarray/backend/cpu/instruction_set.h"
 #include "cxarray/backend/cpu/lines.h"
 #include "cxarray/backend/cpu/scratch.h"
@@ -31,6 +32,27 @@ constexpr int64_t kInterleavedGroupBytes = 9 << 20;
 constexpr int64_t kSharedLineBytes = 2 << 20;
 /// An element's share of a butterfly of radix 2, in fused additions.
 constexpr int64_t kLevelWork = 2;
+/// What it costs to find a line and move it, however short it is.
+constexpr int64_t kLineWork = 128;
+
+/// The longest row: threads cannot share one, so it is shorter unless there are
+/// several.
+constexpr int64_t kRowBytes = 2 << 20;
+constexpr int64_t kLoneRowBytes = 256 << 10;
+constexpr int64_t kSeveralRows = 8;
+/// From these lengths a row is worth the stages of a real form or a convolution, if
+/// there are lines enough for a group and if not.
+constexpr int64_t kStagedRow = 1024;
+constexpr int64_t kLoneStagedRow = 128;
+/// More than this, fetched early, would push out what is in use.
+constexpr int64_t kLookaheadBytes = 128 << 10;
+
+enum class Method {
+  groups,       ///< A GroupTransform.
+  rows,         ///< A RowTransform.
+  staged_rows,  ///< A LineProgram around a RowTransform.
+  matrices,     ///< A LineProgram around GroupTransforms.
+};
 
 /// The work along one axis. All but the first are in place on the output.
 struct Sweep {
@@ -39,8 +61,28 @@ struct Sweep {
   int64_t line_work;
   int64_t line_bytes;  ///< Of what its butterflies work on.
   bool interleaved;
-  bool in_groups;
+  bool gapless;  ///< Each line of the input is dense, and the next follows it.
+  Method method;
 };
+
+/// A sweep's memory in one launch.
+struct Operands {
+  std::byte* input = nullptr;
+  std::byte* output = nullptr;
+};
+
+/// What `count` lines from `line` on will need.
+FftLookahead lookahead(const Sweep& sweep, const Operands& operands, int64_t line,
+                       int64_t count) {
+  const Lines& lines = sweep.lines;
+  const int64_t bytes =
+      std::min(count, lines.count - line) * lines.others.back().step.input;
+  if (!sweep.gapless || bytes <= 0 || bytes > kLookaheadBytes) return {};
+  const Lines::Step at = lines.start(line);
+  const auto input = uintptr_t(operands.input + at.input);
+  const auto output = uintptr_t(operands.output + at.output);
+  return {input, input + bytes, output - input};
+}
 
 /// How many chunks to make of `units` that take `work` in all.
 int64_t chunks_for(int64_t units, int64_t work) {
@@ -68,27 +110,30 @@ class Slots {
   std::byte* data_;
 };
 
-/// Takes blocks of lines, one in each lane.
-class GroupTask final : public ChunkedTask {
+/// Takes lines a block at a time, through a GroupTransform or a RowTransform.
+template <typename Blocks>
+class BlockTask final : public ChunkedTask {
  public:
-  GroupTask(GroupTransform groups, const Lines& lines, FftLine from, FftLine to,
-            int64_t chunks)
+  BlockTask(Blocks blocks, const Sweep& sweep, Operands operands, FftLine from,
+            FftLine to, int64_t chunks)
       : ChunkedTask(chunks),
-        groups_(std::move(groups)),
-        lines_(lines),
+        blocks_(std::move(blocks)),
+        sweep_(sweep),
+        operands_(operands),
         from_(from),
         to_(to),
         chunks_(chunks),
-        scratch_(workers(), groups_.scratch_bytes()) {}
+        scratch_(workers(), blocks_.scratch_bytes()) {}
 
  private:
   void run_chunk(int64_t chunk, int worker) noexcept override {
-    const int64_t width = groups_.block_lines();
-    const int64_t blocks = divide_up(lines_.count, width);
+    const Lines& lines = sweep_.lines;
+    const int64_t width = blocks_.block_lines();
+    const int64_t blocks = divide_up(lines.count, width);
     const int64_t end =
-        std::min(share(blocks, chunk + 1, chunks_) * width, lines_.count);
-    const Lines::Axis inner = lines_.others.back();
-    GroupTransform::Block block;
+        std::min(share(blocks, chunk + 1, chunks_) * width, lines.count);
+    const Lines::Axis inner = lines.others.back();
+    LineBlock block;
     block.from = from_;
     block.to = to_;
     Lines::Step at;
@@ -97,19 +142,21 @@ class GroupTask final : public ChunkedTask {
       const int64_t count = std::min(width, end - line);
       for (int64_t i = 0; i < count; ++i, ++line, --left, at = at + inner.step) {
         if (left == 0) {
-          at = lines_.start(line);
+          at = lines.start(line);
           left = inner.extent - line % inner.extent;
         }
         block.from_offsets[i] = at.input;
         block.to_offsets[i] = at.output;
       }
       block.lines = count;
-      groups_.run(block, scratch_[worker]);
+      FftLookahead ahead = lookahead(sweep_, operands_, line, width);
+      blocks_.run(block, scratch_[worker], ahead);
     }
   }
 
-  GroupTransform groups_;
-  const Lines& lines_;
+  Blocks blocks_;
+  const Sweep& sweep_;
+  Operands operands_;
   FftLine from_;
   FftLine to_;
   int64_t chunks_;
@@ -120,14 +167,13 @@ class GroupTask final : public ChunkedTask {
 /// `shared`, and each stage of each is a round. The results are the same.
 class LineTask final : public ChunkedTask {
  public:
-  /// Without `lines`, it runs the program once.
-  LineTask(LineProgram program, const Lines* lines, std::byte* input, std::byte* output,
-           int64_t chunks, bool shared)
+  /// Without a `sweep`, it runs the program once.
+  LineTask(LineProgram program, const Sweep* sweep, Operands operands, int64_t chunks,
+           bool shared)
       : ChunkedTask(chunks),
         program_(std::move(program)),
-        lines_(lines),
-        input_(input),
-        output_(output),
+        sweep_(sweep),
+        operands_(operands),
         chunks_(chunks),
         shared_(shared),
         temporary_(shared ? 1 : workers(), program_.temporary_bytes()),
@@ -136,13 +182,15 @@ class LineTask final : public ChunkedTask {
  private:
   void run_chunk(int64_t chunk, int worker) noexcept override {
     const LineProgram::Stage& stage = program_.stages()[stage_];
-    const int64_t units = shared_ ? stage.units : lines_->count;
+    const int64_t units = shared_ ? stage.units : sweep_->lines.count;
     const int64_t end = share(units, chunk + 1, chunks_);
     for (int64_t unit = share(units, chunk, chunks_); unit < end; ++unit) {
       if (shared_) {
         stage.run(memory(line_, 0, worker), unit);
       } else {
-        program_.run(memory(unit, worker, worker));
+        const LineProgram::Memory own = memory(unit, worker, worker);
+        own.ahead = lookahead(*sweep_, operands_, unit + 1, 1);
+        program_.run(own);
       }
     }
   }
@@ -151,19 +199,18 @@ class LineTask final : public ChunkedTask {
     if (!shared_) return false;
     if (++stage_ < program_.stages().size()) return true;
     stage_ = 0;
-    return lines_ && ++line_ < lines_->count;
+    return sweep_ && ++line_ < sweep_->lines.count;
   }
 
   LineProgram::Memory memory(int64_t line, int owner, int worker) const {
-    const Lines::Step at = lines_ ? lines_->start(line) : Lines::Step{};
-    return {input_ + at.input, output_ + at.output, temporary_[owner],
+    const Lines::Step at = sweep_ ? sweep_->lines.start(line) : Lines::Step{};
+    return {operands_.input + at.input, operands_.output + at.output, temporary_[owner],
             scratch_[worker]};
   }
 
   LineProgram program_;
-  const Lines* lines_;
-  std::byte* input_;
-  std::byte* output_;
+  const Sweep* sweep_;
+  Operands operands_;
   int64_t chunks_;
   bool shared_;
   Slots temporary_;
@@ -211,10 +258,15 @@ class Fft final : public Executable {
     std::byte* input = host_bytes(arguments.inputs[0]);
     std::byte* const output = host_bytes(arguments.outputs[0]);
     for (const Sweep& sweep : sweeps_) {
-      if (sweep.in_groups) {
-        add_groups(*sequence, sweep, input, output);
+      const Operands operands{input, output};
+      if (sweep.method == Method::groups) {
+        add_blocks(*sequence, sweep, operands,
+                   GroupTransform(loops_, sweep.transform, sweep.lines.count,
+                                  sweep.interleaved));
+      } else if (sweep.method == Method::rows) {
+        add_blocks(*sequence, sweep, operands, RowTransform(loops_, sweep.transform));
       } else {
-        add_lines(*sequence, sweep, input, output);
+        add_lines(*sequence, sweep, operands);
       }
       input = output;
     }
@@ -233,42 +285,65 @@ class Fft final : public Executable {
     const int64_t length = transform.padded();
     const int64_t transforms = length == transform.inner() ? 1 : 2;
     const int64_t work =
-        transforms * length * kLevelWork * std::bit_width(uint64_t(length));
+        kLineWork + transforms * length * kLevelWork * std::bit_width(uint64_t(length));
 
     const bool interleaved =
         lines.count > 1 && lines.others.back().step.output < lines.along.output;
-    const bool fills_lanes = 2 * lines.count > loops_.lanes;
-    const bool many = lines.count >= kSeveralGroups * loops_.lanes;
-    const int64_t limit = interleaved ? kInterleavedGroupBytes
-                          : many      ? kDenseGroupBytes
-                                      : kCachedGroupBytes;
-    const bool fits = GroupTransform::group_bytes(loops_, transform) <= limit;
+    const int64_t item =
+        settings.form == Form::from_real ? loops_.word_bytes : loops_.pair_bytes();
+    const bool dense = lines.along.input == item && !interleaved;
+    const bool gapless = dense && lines.others.back().step.input == lines.length * item;
+    const Method method = choose(transform, lines.count, interleaved, dense);
     return {.transform = transform,
             .lines = std::move(lines),
             .line_work = work,
             .line_bytes = length * loops_.pair_bytes(),
             .interleaved = interleaved,
-            .in_groups = length < kShortLine || (fills_lanes && fits)};
+            .gapless = gapless,
+            .method = method};
   }
 
-  void add_groups(Sequence& sequence, const Sweep& sweep, std::byte* input,
-                  std::byte* output) const {
+  Method choose(const Transform& transform, int64_t lines, bool interleaved,
+                bool dense) const {
+    const int64_t length = transform.padded();
+    const bool fills_lanes = 2 * lines > loops_.lanes;
+    const int64_t longest = lines >= kSeveralRows ? kRowBytes : kLoneRowBytes;
+    if (dense && RowTransform::suits(loops_, length) &&
+        length * loops_.pair_bytes() <= longest) {
+      if (transform.form != Form::complex || length != transform.n) {
+        if (length >= (fills_lanes ? kStagedRow : kLoneStagedRow))
+          return Method::staged_rows;
+      } else if (!fills_lanes || length >= 2 * loops_.lanes * loops_.lanes) {
+        return Method::rows;
+      }
+    }
+    const bool many = lines >= kSeveralGroups * loops_.lanes;
+    const int64_t limit = interleaved ? kInterleavedGroupBytes
+                          : many      ? kDenseGroupBytes
+                                      : kCachedGroupBytes;
+    const bool fits = GroupTransform::group_bytes(loops_, transform) <= limit;
+    return length < kShortLine || (fills_lanes && fits) ? Method::groups
+                                                        : Method::matrices;
+  }
+
+  template <typename Blocks>
+  void add_blocks(Sequence& sequence, const Sweep& sweep, Operands operands,
+                  Blocks blocks) const {
     const Lines& lines = sweep.lines;
     const auto line = [&](std::byte* start, int64_t stride, Form real_in) {
       return sweep.transform.form == real_in
                  ? FftLine{start, 2 * stride, stride}
                  : FftLine{start, stride, loops_.word_bytes};
     };
-    GroupTransform groups(loops_, sweep.transform, lines.count, sweep.interleaved);
-    const int64_t chunks = chunks_for(divide_up(lines.count, groups.block_lines()),
+    const int64_t chunks = chunks_for(divide_up(lines.count, blocks.block_lines()),
                                       lines.count * sweep.line_work);
-    sequence.tasks.push_back(std::make_unique<GroupTask>(
-        std::move(groups), lines, line(input, lines.along.input, Form::from_real),
-        line(output, lines.along.output, Form::to_real), chunks));
+    sequence.tasks.push_back(std::make_unique<BlockTask<Blocks>>(
+        std::move(blocks), sweep, operands,
+        line(operands.input, lines.along.input, Form::from_real),
+        line(operands.output, lines.along.output, Form::to_real), chunks));
   }
 
-  void add_lines(Sequence& sequence, const Sweep& sweep, std::byte* input,
-                 std::byte* output) const {
+  void add_lines(Sequence& sequence, const Sweep& sweep, Operands operands) const {
     const Transform& transform = sweep.transform;
     const Lines& lines = sweep.lines;
     const auto shared_chunks = [&](const LineProgram& program) {
@@ -286,20 +361,22 @@ class Fft final : public Executable {
       convolution = blank_convolution(loops_, transform);
       LineProgram filling(loops_, transform, convolution);
       const int64_t chunks = shared_chunks(filling);
-      sequence.tasks.push_back(std::make_unique<LineTask>(
-          std::move(filling), nullptr, nullptr, nullptr, chunks, true));
+      sequence.tasks.push_back(std::make_unique<LineTask>(std::move(filling), nullptr,
+                                                          Operands{}, chunks, true));
     }
 
-    const bool in_place = input + lines.origin.input == output + lines.origin.output;
+    const bool in_place =
+        operands.input + lines.origin.input == operands.output + lines.origin.output;
+    const bool as_row = sweep.method == Method::staged_rows;
     LineProgram program(loops_, transform, lines.along.input, lines.along.output,
-                        in_place, convolution);
+                        in_place, as_row, convolution);
     const int64_t pieces = shared_chunks(program);
-    const bool shared = sweep.line_bytes >= kSharedLineBytes ||
-                        (pieces > 1 && lines.count < thread_count());
+    const bool shared = !as_row && (sweep.line_bytes >= kSharedLineBytes ||
+                                    (pieces > 1 && lines.count < thread_count()));
     const int64_t chunks =
         shared ? pieces : chunks_for(lines.count, lines.count * sweep.line_work);
-    sequence.tasks.push_back(std::make_unique<LineTask>(std::move(program), &lines,
-                                                        input, output, chunks, shared));
+    sequence.tasks.push_back(std::make_unique<LineTask>(std::move(program), &sweep,
+                                                        operands, chunks, shared));
   }
 
   const FftPrecision& loops_;

@@ -5,35 +5,32 @@
 #include <cstring>
 
 #include "cxarray/backend/cpu/fft_line.h"
-#include "cxarray/backend/cpu/thread_pool.h"
 #include "cxarray/backend/fourier.h"
 
 namespace cx::cpu::fft {
 namespace {
 
-/// A block of short lines grows to this, to spread the cost of its calls.
-constexpr int64_t kSmallBlockBytes = 8 << 10;
 /// A block of interleaved lines widens to so many bytes of each row, to make the most
 /// of each visit to memory, while its scratch stays within the second limit.
 constexpr int64_t kWideRowBytes = 256;
 constexpr int64_t kWideBlockBytes = 600 << 10;
+/// Blocks stay narrow enough to leave so many, for threads to share.
+constexpr int64_t kSeveralBlocks = 4;
 
-/// A long convolution is a multiple of this, so that it splits into whole groups.
-constexpr int64_t kConvolutionUnit = 64;
+/// A convolution is a multiple of any register's lanes, so that it suits a
+/// RowTransform, unless it is short. A long one also splits into whole groups.
+constexpr int64_t kShortConvolution = 256;
+constexpr int64_t kConvolutionUnit = 16;
 constexpr int64_t kLongConvolution = 2048;
+constexpr int64_t kLongConvolutionUnit = 64;
 
-/// The next block, if this one is without gaps at both ends. A wrong guess is harmless.
-FftLookahead lookahead(const FftBlock& from, const FftBlock& to, int64_t word_bytes) {
-  const auto bytes = [&](const FftBlock& block) {
-    const int64_t line = block.words * word_bytes;
-    const bool gapless = block.line.step == 2 * word_bytes && block.lines > 1 &&
-                         block.offsets[1] - block.offsets[0] == line;
-    return gapless ? block.lines * line : 0;
-  };
-  if (bytes(from) == 0 || bytes(to) == 0) return {};
-  const uintptr_t input = uintptr_t(from.line.start + from.offsets[0]) + bytes(from);
-  const uintptr_t output = uintptr_t(to.line.start + to.offsets[0]) + bytes(to);
-  return {input, input + bytes(from), output - input};
+/// Whether a block is whole groups of complex lines that lie side by side.
+bool is_columns(const FftPrecision& loops, const FftBlock& block) {
+  if ((block.lines & (loops.lanes - 1)) != 0) return false;
+  for (int64_t i = 1; i < block.lines; ++i) {
+    if (block.offsets[i] != block.offsets[i - 1] + loops.pair_bytes()) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -41,7 +38,9 @@ FftLookahead lookahead(const FftBlock& from, const FftBlock& to, int64_t word_by
 int64_t Transform::padded() const {
   if (is_smooth(inner())) return inner();
   const int64_t least = inner() + needed() - 1;
-  const int64_t unit = least < kLongConvolution ? 1 : kConvolutionUnit;
+  const int64_t unit = least < kShortConvolution  ? 1
+                       : least < kLongConvolution ? kConvolutionUnit
+                                                  : kLongConvolutionUnit;
   return unit * fourier::smooth_length(divide_up(least, unit));
 }
 
@@ -60,16 +59,16 @@ GroupTransform::GroupTransform(const FftPrecision& loops, const Transform& trans
       padded_(transform.padded()),
       pitch_(group_bytes(loops, transform)),
       passes_(loops, padded_) {
-  groups_ = std::max<int64_t>(kSmallBlockBytes / pitch_, 1);
+  groups_ = std::max<int64_t>(LineBlock::kSmallBytes / pitch_, 1);
   if (interleaved) {
     const int64_t wide =
         std::min(kWideRowBytes / loops.term_bytes(), kWideBlockBytes / pitch_);
     groups_ = std::max({groups_, wide, kFftCacheLine / loops.term_bytes()});
   }
-  // The width has no effect on the results, so it may leave a block for each thread.
-  const int64_t share = divide_up(lines, loops.lanes * thread_count());
-  groups_ = int64_t(
-      std::bit_floor(uint64_t(std::min({groups_, share, kMostLines / loops.lanes}))));
+  // The width decides which passes fuse, and so the bits of a NaN. Threads have no say.
+  const int64_t share = divide_up(lines, loops.lanes * kSeveralBlocks);
+  groups_ = int64_t(std::bit_floor(
+      uint64_t(std::min({groups_, share, LineBlock::kMostLines / loops.lanes}))));
 
   if (padded_ != transform.inner()) {
     convolution_ = cached_convolution(loops, transform);
@@ -81,8 +80,9 @@ GroupTransform::GroupTransform(const FftPrecision& loops, const Transform& trans
     folding_ = FoldingRoots(loops, transform.inner(), transform.inner() / 2 + 1);
 }
 
-void GroupTransform::run(const Block& block, std::byte* scratch,
-                         const Twiddles* twiddles, int64_t column) const {
+void GroupTransform::run(const LineBlock& block, std::byte* scratch,
+                         FftLookahead& ahead, const Twiddles* twiddles,
+                         int64_t column) const {
   const auto [n, form, inverse, scale] = transform_;
   std::byte* const main = scratch;
   std::byte* const spare = scratch + (padded_ + 1) * loops_.term_bytes();
@@ -105,15 +105,29 @@ void GroupTransform::run(const Block& block, std::byte* scratch,
     }
   }
 
-  loops_.load(from);
-  FftLookahead ahead = lookahead(from, to, loops_.word_bytes);
+  // Columns take their first pass as they are loaded, and their last as they are
+  // stored.
+  const bool is_plain = form == Form::complex && !convolution_.chirp;
+  const FftPass* first = passes_.first;
+  const FftPass* end = passes_.end;
+  if (is_plain && first < end && !twiddles && is_columns(loops_, to)) --end;
+  if (is_plain && first < end && is_columns(loops_, from)) {
+    loops_.load_columns(from, *first++);
+  } else {
+    loops_.load(from);
+  }
   for (int64_t i = 0; i * loops_.lanes < block.lines; ++i) {
-    run_group(main + i * pitch_, spare + i * pitch_, ahead);
+    if (is_plain) {
+      loops_.transform(first, end, main + i * pitch_, n, ahead);
+    } else {
+      run_group(main + i * pitch_, spare + i * pitch_, ahead);
+    }
     if (!twiddles) continue;
     const int64_t group = column / loops_.lanes + i;
     loops_.twiddle(to.groups + i * pitch_, to.words / 2,
                    twiddles->factors + group * twiddles->pitch, twiddles->fine);
   }
+  if (end != passes_.end) return loops_.store_columns(to, *end, order, scale);
   loops_.store(to, order, scale);
 }
 
@@ -138,19 +152,21 @@ void GroupTransform::run_group(std::byte* main, std::byte* spare,
 /// Transforms the complex terms in `main`, and leaves them there, in `order_`.
 void GroupTransform::run_inner(std::byte* main, std::byte* spare,
                                FftLookahead& ahead) const {
+  const auto transform = [&](std::byte* group) {
+    loops_.transform(passes_.first, passes_.end, group, padded_, ahead);
+  };
   if (!convolution_.chirp) {
-    if (passes_.first)
-      loops_.transform(passes_.first, main, transform_.is_odd_real(), ahead);
-    return;
+    if (!transform_.is_odd_real()) return transform(main);
+    return loops_.transform_real(passes_.first, passes_.end, main, ahead);
   }
   const int64_t n = transform_.inner();
   const int32_t* order = passes_.order;
   loops_.modulate(main, passes_.natural_order, main, n, convolution_.chirp, false,
                   false);
   std::memset(main + n * loops_.term_bytes(), 0, (padded_ - n) * loops_.term_bytes());
-  loops_.transform(passes_.first, main, false, ahead);
+  transform(main);
   loops_.modulate(main, order, spare, padded_, convolution_.filter, false, true);
-  loops_.transform(passes_.first, spare, false, ahead);
+  transform(spare);
   loops_.modulate(spare, order, main, transform_.needed(), convolution_.chirp, true,
                   false);
 }

@@ -34,21 +34,23 @@ struct Convolution {
   std::byte* filter = nullptr;  ///< The spectrum of the chirp's conjugate, normalised.
 };
 
+/// The lines that a thread transforms together, and their places.
+struct LineBlock {
+  static constexpr int64_t kMostLines = 128;
+  /// A block of short lines grows to this, to spread the cost of its calls.
+  static constexpr int64_t kSmallBytes = 8 << 10;
+
+  FftLine from;
+  FftLine to;
+  int64_t lines;
+  int64_t from_offsets[kMostLines];
+  int64_t to_offsets[kMostLines];
+};
+
 /// Transforms a block of lines at a time, each in a lane of its own, from start to end
 /// in scratch memory. Make it and destroy it under the graph lock.
 class GroupTransform {
  public:
-  static constexpr int64_t kMostLines = 128;
-
-  /// The lines of one block, and their places.
-  struct Block {
-    FftLine from;
-    FftLine to;
-    int64_t lines;
-    int64_t from_offsets[kMostLines];
-    int64_t to_offsets[kMostLines];
-  };
-
   /// It is `interleaved` if neighbouring lines share cache lines.
   GroupTransform(const FftPrecision& loops, const Transform& transform, int64_t lines,
                  bool interleaved);
@@ -61,8 +63,8 @@ class GroupTransform {
 
   /// Reads every line before it writes any. Given `twiddles`, it multiplies the results
   /// by those of the columns from `column` on.
-  void run(const Block& block, std::byte* scratch, const Twiddles* twiddles = nullptr,
-           int64_t column = 0) const;
+  void run(const LineBlock& block, std::byte* scratch, FftLookahead& ahead,
+           const Twiddles* twiddles = nullptr, int64_t column = 0) const;
 
  private:
   void run_group(std::byte* main, std::byte* spare, FftLookahead& ahead) const;

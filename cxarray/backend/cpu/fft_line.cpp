@@ -4,6 +4,7 @@
 #include <cstring>
 #include <optional>
 
+#include "cxarray/backend/cpu/fft_rows.h"
 #include "cxarray/backend/cpu/scratch.h"
 #include "cxarray/backend/fourier.h"
 #include "cxarray/core/element.h"
@@ -78,8 +79,8 @@ struct LineProgram::Place {
 
 LineProgram::LineProgram(const FftPrecision& loops, const Transform& transform,
                          int64_t input_stride, int64_t output_stride, bool in_place,
-                         const Convolution& convolution)
-    : loops_(loops), convolution_(convolution), in_place_(in_place) {
+                         bool as_row, const Convolution& convolution)
+    : loops_(loops), convolution_(convolution), in_place_(in_place), as_row_(as_row) {
   const auto [n, form, inverse, scale] = transform;
   Place from{&Memory::input, 0, input_stride, loops.word_bytes};
   Place to{&Memory::output, 0, output_stride, loops.word_bytes};
@@ -159,7 +160,7 @@ void LineProgram::add_columns(const Transform& transform, int64_t columns, Place
   scratch_bytes_ = std::max(scratch_bytes_, groups.scratch_bytes());
   const auto run = [=](const Memory& memory, int64_t unit) {
     const int64_t first = unit * groups.block_lines();
-    GroupTransform::Block block;
+    LineBlock block;
     block.from = from.in(memory);
     block.to = to.in(memory);
     block.lines = std::min(groups.block_lines(), columns - first);
@@ -167,13 +168,29 @@ void LineProgram::add_columns(const Transform& transform, int64_t columns, Place
       block.from_offsets[i] = (first + i) * from_spacing;
       block.to_offsets[i] = (first + i) * to_spacing;
     }
-    groups.run(block, memory.scratch, twiddles ? &*twiddles : nullptr, first);
+    groups.run(block, memory.scratch, memory.ahead, twiddles ? &*twiddles : nullptr,
+               first);
   };
   stages_.push_back({divide_up(columns, groups.block_lines()), run});
 }
 
-/// `via` may be `to`, but not `from`.
+void LineProgram::add_row(int64_t n, Place from, Place to, double scale) {
+  const RowTransform row(loops_, {.n = n, .scale = scale});
+  scratch_bytes_ = std::max(scratch_bytes_, row.scratch_bytes());
+  const auto run = [=](const Memory& memory, int64_t) {
+    LineBlock block;
+    block.from = from.in(memory);
+    block.to = to.in(memory);
+    block.lines = 1;
+    block.from_offsets[0] = block.to_offsets[0] = 0;
+    row.run(block, memory.scratch, memory.ahead);
+  };
+  stages_.push_back({1, run});
+}
+
+/// `via` may be `to`, but not `from`. A row needs none.
 void LineProgram::add_smooth(int64_t n, Place from, Place via, Place to, double scale) {
+  if (as_row_) return add_row(n, from, to, scale);
   const int64_t rows = rows_for(n, loops_.lanes);
   const int64_t columns = n / rows;
   add_columns({rows}, columns, from.every(columns), from.step, via, rows * via.step,
@@ -196,7 +213,7 @@ void LineProgram::add_convolution(const Transform& transform, Place from, Place 
     };
   };
   const Place signal = temporary(2 * length);
-  const Place spectrum = temporary(2 * length);
+  const Place spectrum = as_row_ ? signal : temporary(2 * length);
   const std::byte* const chirp = convolution_.chirp;
 
   const auto begin = product(from, signal, chirp, transform.is_odd_real(), 1);
@@ -217,7 +234,7 @@ void LineProgram::add_complex(const Transform& transform, Place from, Place to,
                               double scale) {
   const int64_t n = transform.inner();
   if (convolution_.chirp) return add_convolution(transform, from, to, scale);
-  const bool needs_room = in_place_ || to.step != loops_.pair_bytes();
+  const bool needs_room = (in_place_ || to.step != loops_.pair_bytes()) && !as_row_;
   add_smooth(n, from, needs_room ? temporary(2 * n) : to, to, scale);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // The transform of one line at a time, for lines that are too long or too few to take
-// a lane each.
+// a lane each, or that need stages around a RowTransform.
 //
 // The line is read as a matrix, whose columns fill the lanes: they are transformed,
 // twiddled and transposed, and the new columns are transformed in their turn.
@@ -26,6 +26,7 @@ class LineProgram {
     std::byte* output;
     std::byte* temporary;  ///< Shared by all who work on the line.
     std::byte* scratch;    ///< One thread's own.
+    mutable FftLookahead ahead = {};
   };
   /// Its units are independent, and each is short.
   struct Stage {
@@ -34,9 +35,10 @@ class LineProgram {
   };
 
   /// The strides are in bytes. `convolution` is needed if the length is not smooth, and
-  /// need not be filled in until the program runs.
+  /// need not be filled in until the program runs. `as_row` puts a RowTransform in
+  /// place of each matrix, so the lines must be dense and the padded length suit it.
   LineProgram(const FftPrecision& loops, const Transform& transform,
-              int64_t input_stride, int64_t output_stride, bool in_place,
+              int64_t input_stride, int64_t output_stride, bool in_place, bool as_row,
               const Convolution& convolution);
   /// A program that fills in `convolution`, and has neither input nor output.
   LineProgram(const FftPrecision& loops, const Transform& transform,
@@ -57,6 +59,7 @@ class LineProgram {
   void add_stretches(int64_t count, Run run);
   void add_columns(const Transform& transform, int64_t columns, Place from,
                    int64_t from_spacing, Place to, int64_t to_spacing, bool twiddled);
+  void add_row(int64_t n, Place from, Place to, double scale);
   void add_smooth(int64_t n, Place from, Place via, Place to, double scale);
   void add_convolution(const Transform& transform, Place from, Place to, double scale);
   void add_complex(const Transform& transform, Place from, Place to, double scale);
@@ -67,6 +70,7 @@ class LineProgram {
   const FftPrecision& loops_;
   Convolution convolution_;
   bool in_place_ = false;
+  bool as_row_ = false;
   std::vector<Stage> stages_;
   int64_t temporary_bytes_ = 0;
   int64_t scratch_bytes_ = 0;

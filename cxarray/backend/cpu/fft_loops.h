@@ -16,6 +16,14 @@ inline constexpr int64_t kLargestRadix = 97;
 
 inline constexpr int64_t kFftCacheLine = 64;
 
+/// Which of a group's lines, or of a line's neighbouring elements, a lane holds. In
+/// this order no word crosses 16 bytes as pairs are split, which x86 would be slow to
+/// do.
+[[gnu::always_inline]] constexpr int fft_item_in(int lane, int lanes, int word_bytes) {
+  const int pairs = 8 / word_bytes;
+  return lane / pairs % 2 * (lanes / 2) + lane / (2 * pairs) * pairs + lane % pairs;
+}
+
 /// Splits each run of `radix * span` terms into `radix` runs, in place.
 struct FftPass {
   int64_t radix;
@@ -44,6 +52,15 @@ struct FftBlock {
   int64_t pitch;  ///< Bytes from one group to the next.
 };
 
+/// What dense lines need, to be each a group. See fft_rows.h.
+struct FftRows {
+  const FftPass* first;
+  const FftPass* end;
+  const int32_t* order;
+  const std::byte* twiddles;
+  double scale;
+};
+
 /// Memory that will be wanted soon. Butterflies fetch it a little at a time, so that
 /// the wait overlaps their arithmetic.
 struct FftLookahead {
@@ -68,11 +85,20 @@ struct FftPrecision {
 
   void (*load)(const FftBlock& block);
   void (*store)(const FftBlock& block, const int32_t* order, double scale);
+  /// These two take whole groups of complex lines that lie side by side, and do a pass
+  /// on the way. It rounds as it does in `transform`.
+  void (*load_columns)(const FftBlock& block, const FftPass& first);
+  void (*store_columns)(const FftBlock& block, const FftPass& last,
+                        const int32_t* order, double scale);
 
-  /// Leaves the terms in digit-reversed order. If they were `real`, and every radix is
-  /// odd, it skips those whose first nonzero digit is past half of its radix.
-  void (*transform)(const FftPass* passes, std::byte* group, bool real,
-                    FftLookahead& ahead);
+  /// Takes `length` terms through a range of the passes. All of them leave the terms in
+  /// digit-reversed order.
+  void (*transform)(const FftPass* first, const FftPass* end, std::byte* group,
+                    int64_t length, FftLookahead& ahead);
+  /// Does every pass on real terms, where every radix is odd. It skips the results
+  /// whose first nonzero digit is past half of its radix.
+  void (*transform_real)(const FftPass* first, const FftPass* end, std::byte* group,
+                         FftLookahead& ahead);
   /// Multiplies position `a * fine + b` by `factors[b]`, and if a is not 0, by
   /// `factors[fine + a - 1]`. Those are terms too.
   void (*twiddle)(std::byte* group, int64_t count, const std::byte* factors,
@@ -96,6 +122,8 @@ struct FftPrecision {
 
   // These work along one line, of which they fill the lanes with neighbours.
 
+  void (*transform_rows)(const FftBlock& from, const FftBlock& to, const FftRows& rows,
+                         FftLookahead& ahead);
   /// Writes `count` products. If `real`, only the first word of each pair is read.
   void (*modulate_line)(FftLine from, bool real, FftLine to, int64_t count,
                         const std::byte* roots, double scale);

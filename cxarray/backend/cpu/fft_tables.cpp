@@ -23,6 +23,18 @@ void write_word(const FftPrecision& loops, std::byte* table, int64_t k, double w
   }
 }
 
+/// Writes a term of the roots of order n whose powers are `times` each of those from
+/// `first` on.
+void write_term(const FftPrecision& loops, std::byte* to, int64_t times, int64_t first,
+                int64_t n) {
+  for (int lane = 0; lane < loops.lanes; ++lane) {
+    const int64_t item = fft_item_in(lane, int(loops.lanes), int(loops.word_bytes));
+    const auto root = fourier::unit_root(times * (first + item), n);
+    write_word(loops, to, lane, root.real());
+    write_word(loops, to, loops.lanes + lane, root.imag());
+  }
+}
+
 /// Fills in the passes and their roots: at most n, and one more for each pass.
 void write_passes(const FftPrecision& loops, int64_t n, FftPass* pass,
                   std::byte* roots) {
@@ -92,7 +104,8 @@ Passes::Passes(const FftPrecision& loops, int64_t n) {
     write_orders(passes, n, orders, orders + n, orders + 3 * n + 1);
     std::iota(orders + 2 * n, orders + 3 * n + 1, 0);
   });
-  if (n > 1) first = reinterpret_cast<const FftPass*>(table->host());
+  end = first = reinterpret_cast<const FftPass*>(table->host());
+  for (int64_t span = n; span > 1; ++end) span = end->span;
   const auto* orders = reinterpret_cast<const int32_t*>(table->host() + orders_at);
   order = orders;
   inverse_order = orders + n;
@@ -133,17 +146,25 @@ Twiddles::Twiddles(const FftPrecision& loops, int64_t rows, int64_t columns,
     for (int64_t group = 0; group < groups; ++group) {
       for (int64_t i = 0; i < terms; ++i, to += loops.term_bytes()) {
         const int64_t row = term_at[i < fine ? i : (i - fine + 1) * fine];
-        for (int64_t lane = 0; lane < loops.lanes; ++lane) {
-          const auto root = fourier::unit_root(row * (group * loops.lanes + lane), n);
-          write_word(loops, to, lane, root.real());
-          write_word(loops, to, loops.lanes + lane, root.imag());
-        }
+        write_term(loops, to, row, group * loops.lanes, n);
       }
     }
   };
   const std::string name = (real ? "real twiddles" : "twiddles") + std::to_string(rows);
   table = fourier::table(table_name(loops, name), n, groups * pitch, fill);
   factors = table->host();
+}
+
+Ref<Buffer> row_twiddles(const FftPrecision& loops, int64_t n) {
+  const int64_t lanes = loops.lanes;
+  const int64_t rows = n / lanes;
+  const int64_t bytes = divide_up(rows, lanes) * (lanes - 1) * loops.term_bytes();
+  return fourier::table(table_name(loops, "rows"), n, bytes, [&](std::byte* to) {
+    for (int64_t row = 0; row < rows; row += lanes) {
+      for (int64_t column = 1; column < lanes; ++column, to += loops.term_bytes())
+        write_term(loops, to, column, std::min(row, rows - lanes), n);
+    }
+  });
 }
 
 }  // namespace cx::cpu::fft

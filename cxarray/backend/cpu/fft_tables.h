@@ -27,7 +27,8 @@ struct Passes {
   Passes(const FftPrecision& loops, int64_t n);
 
   Ref<Buffer> table;
-  const FftPass* first = nullptr;  ///< Null for a length of 1.
+  const FftPass* first = nullptr;
+  const FftPass* end = nullptr;
   const int32_t* order = nullptr;
   const int32_t* inverse_order = nullptr;
   const int32_t* real_order = nullptr;     ///< For `end_odd`.
@@ -56,5 +57,8 @@ struct Twiddles {
   int64_t fine;
   int64_t pitch;  ///< Bytes from one group's to the next's.
 };
+
+/// For each square of a RowTransform, the terms that twiddle its columns but the first.
+Ref<Buffer> row_twiddles(const FftPrecision& loops, int64_t n);
 
 }  // namespace cx::cpu::fft

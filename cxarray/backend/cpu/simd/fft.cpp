@@ -1,6 +1,6 @@
 // The steps of an FFT that come before and after its butterflies.
 
-#include "cxarray/backend/cpu/simd/fft_butterflies.h"
+#include "cxarray/backend/cpu/simd/fft_rows.h"
 #include "cxarray/backend/cpu/simd/fft_transfer.h"
 
 namespace cx::cpu::CX_ISA {
@@ -133,6 +133,11 @@ void end_odd(int64_t n, bool to_real, bool conjugate, const std::byte* from,
 
 constexpr int mirrored(int lane, int lanes) { return lanes - 1 - lane; }
 
+template <typename T>
+CX_INLINE Term<T> reversed(Term<T> term) {
+  return {shuffle<mirrored>(term.re, term.re), shuffle<mirrored>(term.im, term.im)};
+}
+
 /// Neighbouring elements of one line, from k upwards or downwards, as the lanes of a
 /// term. There may be fewer than lanes.
 template <typename T, bool Downwards = false>
@@ -169,21 +174,23 @@ struct Stretch {
     return start - (Downwards ? (N - 1) * 2 * kWord : 0);
   }
   CX_INLINE static Term<T> in_order(Term<T> term) {
-    if (!Downwards) return term;
-    return {shuffle<mirrored>(term.re, term.re), shuffle<mirrored>(term.im, term.im)};
+    return Downwards ? reversed(term) : term;
   }
 
   CX_INLINE static Pack<T> gather(const std::byte* from, int64_t step, int64_t count) {
-    if (count == N && step == kWord) return Pack<T>::load(from);
+    if (count == N && step == kWord) return in_lanes(Pack<T>::load(from));
     T words[N] = {};
     for (int64_t i = 0; i < count; ++i)
       __builtin_memcpy(words + i, from + i * step, kWord);
-    return Pack<T>::load(words);
+    return in_lanes(Pack<T>::load(words));
+  }
+  CX_INLINE static Pack<T> in_lanes(Pack<T> words) {
+    return shuffle<item_in<T>>(words, words);
   }
   CX_INLINE static void scatter(std::byte* to, int64_t step, int64_t count,
                                 Pack<T> pack) {
     T words[N];
-    pack.store(words);
+    shuffle<lane_of<T>>(pack, pack).store(words);
     for (int64_t i = 0; i < count; ++i)
       __builtin_memcpy(to + i * step, words + i, kWord);
   }
@@ -225,7 +232,20 @@ void fold_line(const FftFolding& folding, FftLine from, FftLine to, int64_t firs
     if (!folding.to_real) Stretch<T>(to, half, 1).write(high);
   }
   const Term<T> turn = Term<T>::root(shift, 0);
-  for (int64_t i = 0; i < count; i += kLanes<T>) {
+  int64_t i = 0;
+  if (is_dense<T>(from) && is_dense<T>(to)) {
+    constexpr int64_t kPair = 2 * sizeof(T);
+    for (; i + kLanes<T> <= count; i += kLanes<T>) {
+      const int64_t up = (first + 1 + i) * kPair;
+      const int64_t down = (half - first - i - kLanes<T>)*kPair;
+      Term<T> low = load_pairs<T>(from.start + up);
+      Term<T> high = reversed(load_pairs<T>(from.start + down));
+      folder(low, high, load_pairs<T>(roots + i * kPair) * turn);
+      store_pairs(to.start + down, reversed(high));
+      store_pairs(to.start + up, low);
+    }
+  }
+  for (; i < count; i += kLanes<T>) {
     const int64_t k = first + 1 + i;
     Term<T> low = Stretch<T>(from, k, count - i).read();
     Term<T> high = Stretch<T, true>(from, half - k, count - i).read();
@@ -238,15 +258,19 @@ void fold_line(const FftFolding& folding, FftLine from, FftLine to, int64_t firs
 template <typename T>
 constexpr FftPrecision kPrecision = {.word_bytes = sizeof(T),
                                      .lanes = kLanes<T>,
-                                     .prefers_eights = kRegisters > 16,
+                                     .prefers_eights = kLargestEvenRadix == 8,
                                      .load = load<T>,
                                      .store = store<T>,
+                                     .load_columns = load_columns<T>,
+                                     .store_columns = store_columns<T>,
                                      .transform = transform<T>,
+                                     .transform_real = transform_real<T>,
                                      .twiddle = twiddle<T>,
                                      .modulate = modulate<T>,
                                      .fold = fold<T>,
                                      .begin_odd = begin_odd<T>,
                                      .end_odd = end_odd<T>,
+                                     .transform_rows = transform_rows<T>,
                                      .modulate_line = modulate_line<T>,
                                      .fold_line = fold_line<T>};
 

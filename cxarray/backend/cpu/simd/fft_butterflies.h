@@ -6,12 +6,43 @@
 
 namespace cx::cpu::CX_ISA::fft {
 
+inline constexpr double kRootOfHalf = 0.70710678118654752440;
+
 /// A run of this size takes all its passes while it is in the first-level cache.
 inline constexpr int64_t kCachedRunBytes = 16 << 10;
+
+/// The twiddles of a butterfly of radix 8 need more than 16 registers.
+inline constexpr int kLargestEvenRadix = kRegisters > 16 ? 8 : 4;
+
+/// Memory delivers about one byte in the time that butterflies take over so many.
+inline constexpr int64_t kBytesPerFetchedByte = 4;
+
+/// Fetches as much as can arrive during a butterfly.
+template <typename T, int Radix>
+CX_INLINE void fetch_some(FftLookahead& ahead) {
+  constexpr int64_t kLines =
+      Radix * sizeof(Term<T>) / kBytesPerFetchedByte / kFftCacheLine;
+  if (ahead.next >= ahead.end) return;
+  CX_UNROLL for (int64_t i = 0; i < (kLines > 1 ? kLines : 1); ++i) {
+    __builtin_prefetch(reinterpret_cast<const void*>(ahead.next), 0, 2);
+    __builtin_prefetch(reinterpret_cast<const void*>(ahead.next + ahead.to_output), 0,
+                       2);
+    ahead.next += kFftCacheLine;
+  }
+}
+
+/// Those of butterfly j of a run, where j is not 0. See FftPass.
+template <typename T>
+CX_INLINE const std::byte* twiddles_of(const std::byte* roots, int64_t radix,
+                                       int64_t j) {
+  return roots + (j * (radix - 1) + 1) * 2 * sizeof(T);
+}
 
 /// One butterfly's terms, and the twiddles that follow it.
 template <typename T, bool Twiddled>
 struct Legs {
+  static constexpr bool kInPlace = true;
+
   Term<T>* first;
   int64_t span;
   const std::byte* twiddles;
@@ -44,12 +75,16 @@ CX_INLINE void butterfly_4(Legs x, int step, Term<T> a, Term<T> b, Term<T> c,
 
 template <typename T, typename Legs>
 CX_INLINE void butterfly_8(Legs x) {
-  constexpr double kRootOfHalf = 0.70710678118654752440;
+  const auto evens = [&]() __attribute__((always_inline)) {
+    butterfly_4(x, 2, x[0] + x[4], x[1] + x[5], x[2] + x[6], x[3] + x[7]);
+  };
+  // Where the inputs outlast those, the differences need not take up registers.
+  if constexpr (!Legs::kInPlace) evens();
   const Term<T> d0 = x[0] - x[4];
   const Term<T> d1 = x[1] - x[5];
   const Term<T> d2 = x[2] - x[6];
   const Term<T> d3 = x[3] - x[7];
-  butterfly_4(x, 2, x[0] + x[4], x[1] + x[5], x[2] + x[6], x[3] + x[7]);
+  if constexpr (Legs::kInPlace) evens();
 
   // The odd outputs are a transform of the differences, turned by eighths.
   const Pack<T> scale(kRootOfHalf);
@@ -59,6 +94,31 @@ CX_INLINE void butterfly_8(Legs x) {
   x.set(5, d0.minus_i(d2).plus_product(first, -scale));
   x.set(3, d0.plus_i(d2).plus_product(third, -scale));
   x.set(7, d0.plus_i(d2).plus_product(third, scale));
+}
+
+/// As four transforms of four, twiddled, and four more. Only a row of 16 lanes needs
+/// it.
+template <typename T, typename Outer>
+CX_INLINE void butterfly_16(Outer x) {
+  constexpr T kCosine = 0.92387953251128675613;
+  constexpr T kSine = 0.38268343236508977173;
+  constexpr T kHalf = kRootOfHalf;
+  constexpr T kRoots[3][6] = {{kCosine, -kSine, kHalf, -kHalf, kSine, -kCosine},
+                              {kHalf, -kHalf, 0, -1, -kHalf, -kHalf},
+                              {kSine, -kCosine, -kHalf, -kHalf, -kCosine, kSine}};
+  Term<T> parts[16];
+  butterfly_4(Legs<T, false>{parts, 4, nullptr}, 1, x[0], x[4], x[8], x[12]);
+  CX_UNROLL for (int j = 1; j < 4; ++j) {
+    const auto* roots = reinterpret_cast<const std::byte*>(kRoots[j - 1]);
+    butterfly_4(Legs<T, true>{parts + j, 4, roots}, 1, x[j], x[j + 4], x[j + 8],
+                x[j + 12]);
+  }
+  CX_UNROLL for (int k = 0; k < 4; ++k) {
+    Term<T>* const part = parts + 4 * k;
+    const Legs<T, false> legs{part, 1, nullptr};
+    butterfly_4(legs, 1, legs[0], legs[1], legs[2], legs[3]);
+    CX_UNROLL for (int i = 0; i < 4; ++i) x.set(k + 4 * i, legs[i]);
+  }
 }
 
 /// Outputs k and `Radix - k` share their products with the cosines and the sines.
@@ -130,12 +190,16 @@ template <typename T, int Radix, typename Legs>
 CX_INLINE void butterfly(Legs x, int64_t radix, const std::byte* roots) {
   if constexpr (Radix == 0) {
     butterfly_any<T>(x, radix, roots);
+  } else if constexpr (Radix == 1) {
+    x.set_sum(x[0]);
   } else if constexpr (Radix == 2) {
     butterfly_2<T>(x);
   } else if constexpr (Radix == 4) {
     butterfly_4(x, 1, x[0], x[1], x[2], x[3]);
   } else if constexpr (Radix == 8) {
     butterfly_8<T>(x);
+  } else if constexpr (Radix == 16) {
+    butterfly_16<T>(x);
   } else {
     butterfly_odd<T, Radix>(x, roots);
   }
@@ -143,29 +207,25 @@ CX_INLINE void butterfly(Legs x, int64_t radix, const std::byte* roots) {
 
 template <typename T, int Radix>
 [[gnu::noinline]] void split_runs(const FftPass& pass, Term<T>* run, Term<T>* end,
-                                  FftLookahead& ahead) {
+                                  FftLookahead& lookahead) {
   const int64_t radix = Radix == 0 ? pass.radix : Radix;
   const int64_t span = pass.span;
   const std::byte* const roots = pass.roots;
-  if (Radix != 0 && span == 1) {
-    for (; run < end; run += radix)
-      butterfly<T, Radix>(Legs<T, false>{run, 1, nullptr}, radix, roots);
-    return;
+  FftLookahead ahead = lookahead;
+  for (; Radix != 0 && span == 1 && run < end; run += radix) {
+    fetch_some<T, Radix>(ahead);
+    butterfly<T, Radix>(Legs<T, false>{run, 1, nullptr}, radix, roots);
   }
-  auto [next, last, to_output] = ahead;
   for (; run < end; run += radix * span) {
+    fetch_some<T, Radix>(ahead);
     butterfly<T, Radix>(Legs<T, false>{run, span, nullptr}, radix, roots);
-    const std::byte* twiddles = roots + radix * 2 * sizeof(T);
-    for (int64_t j = 1; j < span; ++j, twiddles += (radix - 1) * 2 * sizeof(T)) {
-      if (next < last) {
-        __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
-        __builtin_prefetch(reinterpret_cast<const void*>(next + to_output), 0, 2);
-        next += kFftCacheLine;
-      }
+    for (int64_t j = 1; j < span; ++j) {
+      fetch_some<T, Radix>(ahead);
+      const std::byte* const twiddles = twiddles_of<T>(roots, radix, j);
       butterfly<T, Radix>(Legs<T, true>{run + j, span, twiddles}, radix, roots);
     }
   }
-  ahead.next = next;
+  lookahead.next = ahead.next;
 }
 
 template <typename T>
@@ -188,32 +248,36 @@ void run_pass(const FftPass& pass, Term<T>* begin, Term<T>* end, FftLookahead& a
   }
 }
 
-/// Takes `runs` runs through this pass and all that follow it.
+/// Takes the runs from `run` to `end` through the passes from `pass` to `stop`.
 template <typename T>
-void descend(const FftPass* pass, Term<T>* run, int64_t runs, FftLookahead& ahead) {
+void descend(const FftPass* pass, const FftPass* stop, Term<T>* run, Term<T>* end,
+             FftLookahead& ahead) {
   constexpr int64_t kCachedTerms = kCachedRunBytes / sizeof(Term<T>);
-  const int64_t length = pass->radix * pass->span;
-  Term<T>* const end = run + runs * length;
-  if (runs * length <= kCachedTerms || pass->span == 1) {
-    do run_pass(*pass, run, end, ahead);
-    while (pass++->span > 1);
+  if (end - run <= kCachedTerms || stop - pass <= 1) {
+    for (; pass < stop; ++pass) run_pass(*pass, run, end, ahead);
     return;
   }
-  for (; run < end; run += length) {
+  for (const int64_t length = pass->radix * pass->span; run < end; run += length) {
     run_pass(*pass, run, run + length, ahead);
-    descend(pass + 1, run, pass->radix, ahead);
+    descend(pass + 1, stop, run, run + length, ahead);
   }
 }
 
 template <typename T>
-void transform(const FftPass* pass, std::byte* group, bool real, FftLookahead& ahead) {
+void transform(const FftPass* first, const FftPass* end, std::byte* group,
+               int64_t length, FftLookahead& ahead) {
+  descend(first, end, terms<T>(group), terms<T>(group) + length, ahead);
+}
+
+template <typename T>
+void transform_real(const FftPass* pass, const FftPass* end, std::byte* group,
+                    FftLookahead& ahead) {
   Term<T>* const run = terms<T>(group);
-  if (!real) return descend(pass, run, 1, ahead);
   // The first run stays real, and the later half would mirror the earlier.
-  for (;; ++pass) {
-    run_pass(*pass, run, run + pass->radix * pass->span, ahead);
-    if (pass->span == 1) return;
-    descend(pass + 1, run + pass->span, pass->radix / 2, ahead);
+  for (; pass < end; ++pass) {
+    const int64_t span = pass->span;
+    run_pass(*pass, run, run + pass->radix * span, ahead);
+    descend(pass + 1, end, run + span, run + (pass->radix / 2 + 1) * span, ahead);
   }
 }
 

@@ -65,18 +65,57 @@ CX_INLINE bool is_dense(const FftLine& line) {
   return line.step == 2 * sizeof(T) && line.part == sizeof(T);
 }
 
+template <typename T>
+CX_INLINE constexpr int item_in(int lane, int lanes = kLanes<T>) {
+  return fft_item_in(lane, lanes, sizeof(T));
+}
+
+/// Inverts `item_in`.
+template <typename T>
+CX_INLINE constexpr int lane_of(int item, int lanes = kLanes<T>) {
+  constexpr int kPairs = 8 / sizeof(T);
+  const int half = lanes / 2;
+  return item % half / kPairs * 2 * kPairs + item / half * kPairs + item % kPairs;
+}
+
+/// Where `Width` is less than 16 bytes, it interleaves within each 16, as x86 does in
+/// one instruction. Otherwise it exchanges blocks of `Width` lanes.
+template <int Width, int Within, int Half>
+constexpr int exchanged(int lane, int lanes) {
+  if (Width >= Within)
+    return lane & Width ? lanes + lane - Width + Half * Width : lane + Half * Width;
+  const int place = lane % Within;
+  return lane - place + Half * Within / 2 + place / 2 + place % 2 * lanes;
+}
+
+template <typename T, int Width = kLanes<T> / 2>
+CX_INLINE void transpose(Pack<T> (&rows)[kLanes<T>]) {
+  constexpr int kWithin = 16 / sizeof(T);
+  CX_UNROLL for (int i = 0; i < kLanes<T>; ++i) {
+    if (i & Width) continue;
+    const Pack<T> a = rows[i];
+    const Pack<T> b = rows[i + Width];
+    rows[i] = shuffle<exchanged<Width, kWithin, 0>>(a, b);
+    rows[i + Width] = shuffle<exchanged<Width, kWithin, 1>>(a, b);
+  }
+  if constexpr (Width > 1) transpose<T, Width / 2>(rows);
+}
+
 /// From neighbouring complex numbers in memory.
 template <typename T>
 CX_INLINE Term<T> load_pairs(const std::byte* from) {
+  constexpr int kWithin = 16 / sizeof(T);
   const auto a = Pack<T>::load(from);
   const auto b = Pack<T>::load(from + kRegisterBytes);
-  return {part_of_pairs<0>(a, b), part_of_pairs<1>(a, b)};
+  return {shuffle<every_other<kWithin, 0>>(a, b),
+          shuffle<every_other<kWithin, 1>>(a, b)};
 }
 
 template <typename T>
 CX_INLINE void store_pairs(std::byte* to, Term<T> term) {
-  shuffle<by_turns<0>>(term.re, term.im).store(to);
-  shuffle<by_turns<1>>(term.re, term.im).store(to + kRegisterBytes);
+  constexpr int kWithin = 16 / sizeof(T);
+  shuffle<exchanged<1, kWithin, 0>>(term.re, term.im).store(to);
+  shuffle<exchanged<1, kWithin, 1>>(term.re, term.im).store(to + kRegisterBytes);
 }
 
 }  // namespace cx::cpu::CX_ISA::fft
