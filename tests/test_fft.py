@@ -133,8 +133,10 @@ def test_several_long_lines(name):
 
 
 @cpu_only
-def test_many_lines_of_a_prime():
-    check("fft", (65, 4099))
+@pytest.mark.parametrize("n", [101, 223, 1031, 2062, 4099])
+@pytest.mark.parametrize("name", FORMS)
+def test_many_lines_with_a_large_prime_factor(name, n, instruction_set):
+    check(name, (65, n))
 
 
 @pytest.mark.parametrize("n", [10**6, 2**22])

@@ -306,22 +306,26 @@ class Fft final : public Executable {
   Method choose(const Transform& transform, int64_t lines, bool interleaved,
                 bool dense) const {
     const int64_t length = transform.padded();
+    const bool convolves = length != transform.inner();
     const bool fills_lanes = 2 * lines > loops_.lanes;
+    const bool many = lines >= kSeveralGroups * loops_.lanes;
+    const int64_t limit = interleaved ? kInterleavedGroupBytes
+                          : many      ? kDenseGroupBytes
+                                      : kCachedGroupBytes;
+    const bool fits = GroupTransform::group_bytes(loops_, transform) <= limit;
+    // A group convolves in place, which a row cannot.
+    if (convolves && many && fits) return Method::groups;
+
     const int64_t longest = lines >= kSeveralRows ? kRowBytes : kLoneRowBytes;
     if (dense && RowTransform::suits(loops_, length) &&
         length * loops_.pair_bytes() <= longest) {
-      if (transform.form != Form::complex || length != transform.n) {
+      if (transform.form != Form::complex || convolves) {
         if (length >= (fills_lanes ? kStagedRow : kLoneStagedRow))
           return Method::staged_rows;
       } else if (!fills_lanes || length >= 2 * loops_.lanes * loops_.lanes) {
         return Method::rows;
       }
     }
-    const bool many = lines >= kSeveralGroups * loops_.lanes;
-    const int64_t limit = interleaved ? kInterleavedGroupBytes
-                          : many      ? kDenseGroupBytes
-                                      : kCachedGroupBytes;
-    const bool fits = GroupTransform::group_bytes(loops_, transform) <= limit;
     return length < kShortLine || (fills_lanes && fits) ? Method::groups
                                                         : Method::matrices;
   }

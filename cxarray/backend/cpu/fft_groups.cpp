@@ -33,6 +33,19 @@ bool is_columns(const FftPrecision& loops, const FftBlock& block) {
   return true;
 }
 
+/// Puts the filter's roots where the passes leave the terms.
+Ref<Buffer> reordered_filter(const FftPrecision& loops, const Transform& transform,
+                             const Passes& passes, const std::byte* filter) {
+  const int64_t length = transform.padded();
+  const int64_t pair = loops.pair_bytes();
+  const auto name =
+      table_name(loops, transform.is_odd_real() ? "half filter" : "filter");
+  return fourier::table(name, transform.inner(), length * pair, [&](std::byte* to) {
+    for (int64_t k = 0; k < length; ++k)
+      std::memcpy(to + passes.order[k] * pair, filter + k * pair, pair);
+  });
+}
+
 }  // namespace
 
 int64_t Transform::padded() const {
@@ -46,10 +59,9 @@ int64_t Transform::padded() const {
 
 int64_t GroupTransform::group_bytes(const FftPrecision& loops,
                                     const Transform& transform) {
-  const int64_t padded = transform.padded();
-  const bool has_spare = transform.form != Form::complex || padded != transform.n;
-  // The extra term takes a Hermitian line's last, and staggers groups in the cache.
-  return (has_spare ? 2 : 1) * (padded + 1) * loops.term_bytes();
+  // An extra term takes a Hermitian line's last, and staggers groups in the cache.
+  const int64_t spare = transform.form == Form::complex ? 0 : transform.inner() + 1;
+  return (transform.padded() + 1 + spare) * loops.term_bytes();
 }
 
 GroupTransform::GroupTransform(const FftPrecision& loops, const Transform& transform,
@@ -72,6 +84,8 @@ GroupTransform::GroupTransform(const FftPrecision& loops, const Transform& trans
 
   if (padded_ != transform.inner()) {
     convolution_ = cached_convolution(loops, transform);
+    filter_table_ = reordered_filter(loops, transform, passes_, convolution_.filter);
+    filter_ = filter_table_->host();
     order_ = passes_.natural_order;
   } else {
     order_ = transform.is_odd_real() ? passes_.real_order : passes_.order;
@@ -133,42 +147,35 @@ void GroupTransform::run(const LineBlock& block, std::byte* scratch,
 
 void GroupTransform::run_group(std::byte* main, std::byte* spare,
                                FftLookahead& ahead) const {
-  if (transform_.form == Form::complex) return run_inner(main, spare, ahead);
+  if (transform_.form == Form::complex) return run_inner(main, ahead);
   const FftFolding folding = transform_.folding();
   if (transform_.is_odd_real()) {
     const int64_t n = transform_.n;
     loops_.begin_odd(n, folding.to_real, folding.conjugate, spare, main);
-    run_inner(main, spare, ahead);
+    run_inner(main, ahead);
     loops_.end_odd(n, folding.to_real, folding.conjugate, main, order_, spare);
   } else if (folding.to_real) {
     loops_.fold(folding, spare, passes_.natural_order, main, folding_.roots);
-    run_inner(main, spare, ahead);
+    run_inner(main, ahead);
   } else {
-    run_inner(main, spare, ahead);
+    run_inner(main, ahead);
     loops_.fold(folding, main, order_, spare, folding_.roots);
   }
 }
 
 /// Transforms the complex terms in `main`, and leaves them there, in `order_`.
-void GroupTransform::run_inner(std::byte* main, std::byte* spare,
-                               FftLookahead& ahead) const {
-  const auto transform = [&](std::byte* group) {
-    loops_.transform(passes_.first, passes_.end, group, padded_, ahead);
-  };
-  if (!convolution_.chirp) {
-    if (!transform_.is_odd_real()) return transform(main);
-    return loops_.transform_real(passes_.first, passes_.end, main, ahead);
+void GroupTransform::run_inner(std::byte* main, FftLookahead& ahead) const {
+  const FftPass* const first = passes_.first;
+  const FftPass* const end = passes_.end;
+  if (filter_) {
+    loops_.convolve({first, end, transform_.inner(), transform_.needed(),
+                     convolution_.chirp, filter_},
+                    main, ahead);
+  } else if (transform_.is_odd_real()) {
+    loops_.transform_real(first, end, main, ahead);
+  } else {
+    loops_.transform(first, end, main, padded_, ahead);
   }
-  const int64_t n = transform_.inner();
-  const int32_t* order = passes_.order;
-  loops_.modulate(main, passes_.natural_order, main, n, convolution_.chirp, false,
-                  false);
-  std::memset(main + n * loops_.term_bytes(), 0, (padded_ - n) * loops_.term_bytes());
-  transform(main);
-  loops_.modulate(main, order, spare, padded_, convolution_.filter, false, true);
-  transform(spare);
-  loops_.modulate(spare, order, main, transform_.needed(), convolution_.chirp, true,
-                  false);
 }
 
 }  // namespace cx::cpu::fft

@@ -68,7 +68,7 @@ class GroupTransform {
 
  private:
   void run_group(std::byte* main, std::byte* spare, FftLookahead& ahead) const;
-  void run_inner(std::byte* main, std::byte* spare, FftLookahead& ahead) const;
+  void run_inner(std::byte* main, FftLookahead& ahead) const;
 
   const FftPrecision& loops_;
   Transform transform_;
@@ -79,6 +79,8 @@ class GroupTransform {
   const int32_t* order_ = nullptr;  ///< Of the inner transform's result.
   FoldingRoots folding_;
   Convolution convolution_;
+  Ref<Buffer> filter_table_;
+  const std::byte* filter_ = nullptr;  ///< In digit-reversed order.
 };
 
 }  // namespace cx::cpu::fft

@@ -61,6 +61,16 @@ struct FftRows {
   double scale;
 };
 
+/// Bluestein's algorithm for a group. See fft_line.h.
+struct FftConvolution {
+  const FftPass* first;
+  const FftPass* end;
+  int64_t given;  ///< The terms of the input, and then those of the result.
+  int64_t needed;
+  const std::byte* chirp;
+  const std::byte* filter;  ///< In digit-reversed order.
+};
+
 /// Memory that will be wanted soon. Butterflies fetch it a little at a time, so that
 /// the wait overlaps their arithmetic.
 struct FftLookahead {
@@ -103,10 +113,9 @@ struct FftPrecision {
   /// `factors[fine + a - 1]`. Those are terms too.
   void (*twiddle)(std::byte* group, int64_t count, const std::byte* factors,
                   int64_t fine);
-  /// Multiplies term k by root k, with a swap before or after.
-  void (*modulate)(const std::byte* from, const int32_t* order, std::byte* to,
-                   int64_t count, const std::byte* roots, bool swap_before,
-                   bool swap_after);
+  /// Transforms by Bluestein's algorithm, and leaves the terms in natural order.
+  void (*convolve)(const FftConvolution& convolution, std::byte* group,
+                   FftLookahead& ahead);
   /// Goes between `half` complex terms and `half + 1` Hermitian ones. Root k - 1 is
   /// `-i exp(-pi i k / half)`.
   void (*fold)(const FftFolding& folding, const std::byte* from, const int32_t* order,

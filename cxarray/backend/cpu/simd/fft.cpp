@@ -1,5 +1,6 @@
 // The steps of an FFT that come before and after its butterflies.
 
+#include "cxarray/backend/cpu/simd/fft_convolution.h"
 #include "cxarray/backend/cpu/simd/fft_rows.h"
 #include "cxarray/backend/cpu/simd/fft_transfer.h"
 
@@ -19,16 +20,6 @@ void twiddle(std::byte* group, int64_t count, const std::byte* table, int64_t fi
     const Term<T> coarse = get(factors + row);
     for (int64_t i = 0; i < fine && k < count; ++i, ++k)
       multiply(k, coarse * get(factors + i));
-  }
-}
-
-template <typename T>
-void modulate(const std::byte* from, const int32_t* order, std::byte* to, int64_t count,
-              const std::byte* roots, bool swap_before, bool swap_after) {
-  for (int64_t k = 0; k < count; ++k) {
-    const Term<T> term = get(terms<T>(from) + order[k]);
-    const Term<T> product = term.swapped_if(swap_before) * Term<T>::root(roots, k);
-    put(terms<T>(to) + k, product.swapped_if(swap_after));
   }
 }
 
@@ -266,7 +257,7 @@ constexpr FftPrecision kPrecision = {.word_bytes = sizeof(T),
                                      .transform = transform<T>,
                                      .transform_real = transform_real<T>,
                                      .twiddle = twiddle<T>,
-                                     .modulate = modulate<T>,
+                                     .convolve = convolve<T>,
                                      .fold = fold<T>,
                                      .begin_odd = begin_odd<T>,
                                      .end_odd = end_odd<T>,

@@ -14,21 +14,22 @@ inline constexpr int64_t kCachedRunBytes = 16 << 10;
 /// The twiddles of a butterfly of radix 8 need more than 16 registers.
 inline constexpr int kLargestEvenRadix = kRegisters > 16 ? 8 : 4;
 
-/// Memory delivers about one byte in the time that butterflies take over so many.
-inline constexpr int64_t kBytesPerFetchedByte = 4;
+/// Butterflies go through so many bytes while one of the input arrives, and one of the
+/// output. Fetching any faster would stall them.
+inline constexpr int64_t kBytesPerFetchedByte = 8;
 
 /// Fetches as much as can arrive during a butterfly.
 template <typename T, int Radix>
 CX_INLINE void fetch_some(FftLookahead& ahead) {
-  constexpr int64_t kLines =
-      Radix * sizeof(Term<T>) / kBytesPerFetchedByte / kFftCacheLine;
+  constexpr int64_t kBytes =
+      (Radix > 2 ? Radix : 2) * sizeof(Term<T>) / kBytesPerFetchedByte;
   if (ahead.next >= ahead.end) return;
-  CX_UNROLL for (int64_t i = 0; i < (kLines > 1 ? kLines : 1); ++i) {
-    __builtin_prefetch(reinterpret_cast<const void*>(ahead.next), 0, 2);
-    __builtin_prefetch(reinterpret_cast<const void*>(ahead.next + ahead.to_output), 0,
-                       2);
-    ahead.next += kFftCacheLine;
+  CX_UNROLL for (int64_t i = 0; i < kBytes; i += kFftCacheLine) {
+    const uintptr_t input = ahead.next + i;
+    __builtin_prefetch(reinterpret_cast<const void*>(input), 0, 2);
+    __builtin_prefetch(reinterpret_cast<const void*>(input + ahead.to_output), 0, 2);
   }
+  ahead.next += kBytes;
 }
 
 /// Those of butterfly j of a run, where j is not 0. See FftPass.

@@ -50,7 +50,7 @@ template <typename T, bool Swapped>
     const Term<T>* twiddle = terms<T>(rows.twiddles);
     // The last square overlaps the one before.
     for (int64_t k = 0;; k = k + N < last ? k + N : last) {
-      fetch_some<T, 2 * N>(ahead);
+      fetch_some<T, 3 * N>(ahead);  // This takes as long as three passes.
       Pack<T> re[N];
       Pack<T> im[N];
       CX_UNROLL for (int i = 0; i < N; ++i) {
