@@ -13,6 +13,7 @@
 namespace cx::cpu {
 namespace {
 
+constexpr int64_t kTileElements = 1024;
 /// The least of a row that a thread takes, so that few cache lines have two writers.
 constexpr int64_t kLeastStripBytes = 256;
 /// The most, so that a row is still in the cache when the next one reads it.
@@ -68,8 +69,10 @@ struct Strips {
     count = groups * in_group;
     span = std::min(lines.length, kRoundChunks * divide_up(chunk, width));
     in_chunk = divide_up(chunk, span * width);
-    block_rows =
-        side_by_side ? std::max(tuning.tile_elements / width, kLeastBlockRows) : span;
+    block_rows = side_by_side
+                     ? std::max(std::min(tuning.tile_elements, kTileElements) / width,
+                                kLeastBlockRows)
+                     : span;
   }
 
   int64_t width;

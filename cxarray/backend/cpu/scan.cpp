@@ -11,6 +11,7 @@
 namespace cx::cpu {
 namespace {
 
+constexpr int64_t kTileElements = 1024;
 /// Fewer lines than this, side by side, are quicker one at a time.
 constexpr int64_t kVectorLines = 8;
 /// Threads do not share a row unless each gets this much of it.
@@ -62,7 +63,7 @@ struct Split {
     const Lines& lines = scan.lines;
     const int64_t columns = scan.across.extent;
     const int64_t groups = lines.count / columns;
-    const int64_t tile = tuning.tile_elements;
+    const int64_t tile = std::min(tuning.tile_elements, kTileElements);
     const int64_t chunk = divide_up(tuning.chunk_work, scan.element_work);
     if (!scan.interleaved) {
       const int64_t least = scan.line ? 1 : 2 * kVectorLines;
