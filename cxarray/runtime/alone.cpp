@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "cxarray/backend/cpu/tiling.h"
 #include "cxarray/backend/cpu/tiny.h"
 #include "cxarray/core/counters.h"
 #include "cxarray/ops/op.h"
@@ -48,7 +49,8 @@ Elementwise step_of(const Node& node) {
 Ref<Buffer> buffer_for(const Node& node) {
   for (const Edge& edge : node.inputs()) {
     const Node& source = *edge.source;
-    if (source.handles == 0 && source.readers == 1 && source.buffer &&
+    if (node.is_elementwise() && cpu::is_line(node.shape, edge.strides) &&
+        source.handles == 0 && source.readers == 1 && source.buffer &&
         source.buffer->unique() && !source.is_shared() && edge.offset == 0 &&
         source.nbytes() == node.nbytes() && edge.strides.back() == size_of(node.type) &&
         size_of(edge.type) == size_of(node.type)) {
@@ -64,27 +66,31 @@ bool compute_alone(Node& node) {
   const bool folds = is_tiny_total(node);
   if ((!folds && node.kind != Kind::map && node.kind != Kind::cast) || !is_brief(node))
     return false;
+  const bool copies = node.kind == Kind::map && node.op == "copy"_op;
+  const bool copies_tile = copies && node.size <= cpu::kMaxTileElements;
   ReadyOperand operands[kMaxArity];
   for (uint32_t i = 0; i < node.input_count; ++i) {
     const Edge& edge = node.edges[i];
-    if (!edge.source->is_on_host() || !cpu::is_line(node.shape, edge.strides))
+    if (!edge.source->is_on_host() ||
+        !(copies_tile || cpu::is_line(node.shape, edge.strides)))
       return false;
     operands[i] = {edge.source->data() + edge.offset, edge.type, &edge.strides};
   }
-  Ref<Buffer> result = folds ? Buffer::allocate(node.nbytes()) : buffer_for(node);
+  Ref<Buffer> result = buffer_for(node);
 
   using Clock = std::chrono::steady_clock;
   const bool timed = kernel_log.profiles > 0;
   const Clock::time_point began = timed ? Clock::now() : Clock::time_point();
   if (folds) {
     cpu::fold_tiny(node.op, operands[0], count(node.shape), result->host());
+  } else if (copies_tile) {
+    cpu::copy_tile(node.shape, operands[0], result->host());
   } else {
     cpu::compute_lines(step_of(node), node.shape, {operands, node.input_count},
                        result->host());
   }
   ++counters.cpu_kernels;
-  if (node.kind == Kind::map && node.op == "copy"_op &&
-      !node.edges[0].source->is_scalar()) {
+  if (copies && !node.edges[0].source->is_scalar()) {
     counters.bytes_copied += node.nbytes();
   }
   if (timed) {

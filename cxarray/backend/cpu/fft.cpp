@@ -32,6 +32,7 @@ constexpr int64_t kInterleavedGroupBytes = 9 << 20;
 constexpr int64_t kSharedLineBytes = 2 << 20;
 /// An element's share of a butterfly of radix 2, in fused additions.
 constexpr int64_t kLevelWork = 2;
+constexpr int64_t kFewestChunks = 4;
 /// What it costs to find a line and move it, however short it is.
 constexpr int64_t kLineWork = 128;
 
@@ -84,9 +85,11 @@ FftLookahead lookahead(const Sweep& sweep, const Operands& operands, int64_t lin
   return {input, input + bytes, output - input};
 }
 
-/// How many chunks to make of `units` that take `work` in all.
+/// How many chunks to make of `units` that take `work` in all. Like the fused kernels
+/// around it, a transform that is just worth sharing takes smaller ones.
 int64_t chunks_for(int64_t units, int64_t work) {
-  return std::clamp<int64_t>(work / tuning.chunk_work, 1, units);
+  const int64_t chunks = work / tuning.chunk_work;
+  return std::min(chunks == 0 ? 1 : std::max(chunks, kFewestChunks), units);
 }
 
 /// Where a chunk's even share of `units` starts.

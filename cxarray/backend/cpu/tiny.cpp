@@ -90,8 +90,18 @@ class Stepper {
 
 }  // namespace
 
+void copy_tile(const Shape& shape, const ReadyOperand& operand, std::byte* result) {
+  const auto& [data, type, strides] = operand;
+  const Transfers& transfers = instruction_set().transfers();
+  const Transfer load =
+      (is_complex(type) ? transfers.load_pairs : transfers.load)(type);
+  Patch(shape, *strides).transfer(load, const_cast<std::byte*>(data), {result, result});
+}
+
 void compute_tiny(const Elementwise& step, const Shape& shape,
                   std::span<const ReadyOperand> operands, std::byte* result) {
+  if (!step.is_cast && step.op == "copy"_op)
+    return copy_tile(shape, operands[0], result);
   const int64_t elements = count(shape);
   const Stepper stepper(step, operands);
   if (shape.size() == 1) {

@@ -14,6 +14,9 @@ namespace cx::cpu {
 void compute_tiny(const Elementwise& step, const Shape& shape,
                   std::span<const ReadyOperand> operands, std::byte* result);
 
+/// Makes at most kMaxTileElements dense.
+void copy_tile(const Shape& shape, const ReadyOperand& operand, std::byte* result);
+
 /// Combines a line of at most kMaxTinyElements by a reorderable op, to the same bits as
 /// a kernel would.
 void fold_tiny(Op op, const ReadyOperand& operand, int64_t elements, std::byte* result);
