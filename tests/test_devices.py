@@ -122,6 +122,15 @@ def test_a_value_is_recomputed_where_it_was_first_computed(low_threshold, first)
     assert (np.asarray(y).view("i4") == seen).all()
 
 
+def test_printing_a_large_array_does_not_keep_it_from_the_gpu(low_threshold):
+    y = cx.asarray(np.full(5000, SUBNORMAL)) * 2
+    assert str(y) == "[0. 0. 0. ... 0. 0. 0.]"
+    assert devices_of(y) == ["gpu"]
+    with cx.profile() as cost:
+        str(cx.arange(10**6) * 3)
+    assert cost.gpu_kernels == 0
+
+
 def test_a_value_that_one_plan_uses_on_both_devices_is_stored():
     y = cx.asarray(np.full(1000, SUBNORMAL)) * 2
     bits = [y.to_device(name).view("i4") + 1 for name in ("cpu", "gpu")]

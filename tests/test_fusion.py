@@ -139,6 +139,35 @@ def test_a_named_value_that_is_used_again_and_again_gets_stored(device):
     assert cx.explain(Z) == ()
 
 
+def dear(x):
+    return cx.sin(cx.exp(cx.cos(cx.tanh(x))))
+
+
+def test_a_few_elements_of_a_dear_value_are_computed_alone(device):
+    _, X = ready(10**5, "float32")
+    Y = dear(X)
+    with cx.profile() as cost:
+        few = np.array(Y[:5])
+    assert cost.bytes_allocated < 1000
+    np.testing.assert_array_equal(few, np.array(Y)[:5])
+
+
+def test_a_dear_value_is_stored_if_a_few_elements_need_all_of_it(device):
+    _, X = ready(10**5, "float32")
+    Y = dear(X)
+    np.array((Y - Y.max())[:5])
+    assert cx.explain(Y) == ()
+
+
+def test_a_loop_that_watches_one_element_reuses_its_kernels(device):
+    _, X = ready(10**5, "float32")
+    with cx.profile() as cost:
+        for _ in range(12):
+            X = dear(X)
+            float(X[0])
+    assert cost.compiles <= 4
+
+
 def test_an_outer_product_is_reduced_without_being_stored(device):
     q, Q = ready(512 if device == "gpu" else 2048, "float64")
     with cx.profile() as cost:

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cxarray/graph/builder.h"
+#include "cxarray/ops/op.h"
 
 namespace cx {
 namespace {
@@ -43,7 +44,47 @@ bool worth_keeping(const Node& node, const Estimate& own) {
   return own.repeats || own.work >= kDearWork;
 }
 
+/// Whether new work builds on a value that was computed in passing and has lost its
+/// name, as in a loop that watches one element. Each pass would need a longer kernel.
+bool is_growing(const Subgraph& graph) {
+  for (uint32_t v = 0; v < graph.vertices().size(); ++v) {
+    const Node& node = graph.node(v);
+    if (!node.is_pending() || node.computed_on != Device::automatic) continue;
+    for (const Subgraph::Link& link : graph.links(v)) {
+      const Subgraph::Vertex& input = graph.vertices()[link.vertex];
+      if (input.node->is_pending() && input.node->computed_on != Device::automatic &&
+          !input.is_live())
+        return true;
+    }
+  }
+  return false;
+}
+
+/// The vertices that are needed for more than a glimpse, or have been glimpsed so often
+/// that it comes to the same.
+std::vector<bool> needed_in_bulk(const Subgraph& graph) {
+  std::vector<bool> needed(graph.vertices().size(), is_growing(graph));
+  for (auto v = static_cast<uint32_t>(needed.size()); v-- > 0;) {
+    const Subgraph::Vertex& vertex = graph.vertices()[v];
+    const Node& node = *vertex.node;
+    if (!node.is_pending()) continue;
+    if (vertex.is_reused() || (vertex.root && !is_glimpse(node))) needed[v] = true;
+    for (uint32_t i = 0; i < node.input_count; ++i) {
+      if (needed[v] || !node.is_elementwise() || node.needs_stored(i))
+        needed[graph.links(v)[i].vertex] = true;
+    }
+  }
+  return needed;
+}
+
 }  // namespace
+
+bool is_glimpse(const Node& node) {
+  if (node.kind != Kind::map || node.op != "copy"_op) return false;
+  const Node& source = *node.edges[0].source;
+  return source.is_pending() && source.is_elementwise() &&
+         node.size <= source.size / kFewOf;
+}
 
 bool is_huge(const Node& node) {
   return node.nbytes() > physical_memory() / kMemoryShare;
@@ -51,6 +92,7 @@ bool is_huge(const Node& node) {
 
 std::vector<Estimate> estimate(const Subgraph& graph) {
   std::vector<Estimate> estimates(graph.vertices().size());
+  const std::vector<bool> in_bulk = needed_in_bulk(graph);
   for (uint32_t v = 0; v < estimates.size(); ++v) {
     const Subgraph::Vertex& vertex = graph.vertices()[v];
     const Node& node = *vertex.node;
@@ -88,8 +130,8 @@ std::vector<Estimate> estimate(const Subgraph& graph) {
     own.depth += 1;
     own.expands = node.size > kSmallElements && node.size / kExpansion > own.longest;
     own.repeats |= vertex.is_reused() && own.gains_from_storing();
-    own.stored =
-        own.depth >= kMaxDepth || (vertex.is_live() && worth_keeping(node, own));
+    own.stored = own.depth >= kMaxDepth ||
+                 (vertex.is_live() && in_bulk[v] && worth_keeping(node, own));
   }
   return estimates;
 }

@@ -13,8 +13,8 @@ bool touches(const Node& node, Test test) {
          std::ranges::any_of(node.inputs(), test, &Edge::type);
 }
 
-/// Whether every device gives it the same bits. Even a comparison may not, since the
-/// GPU takes a subnormal float32 for zero.
+}  // namespace
+
 bool is_portable(const Node& node) {
   switch (node.kind) {
     case Kind::map:
@@ -37,8 +37,6 @@ bool is_portable(const Node& node) {
       return true;
   }
 }
-
-}  // namespace
 
 Device required_device(const Node& node) {
   if (is_portable(node)) return Device::automatic;

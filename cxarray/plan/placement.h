@@ -9,6 +9,10 @@
 
 namespace cx {
 
+/// Whether every device gives it the same bits. Even a comparison may not, since the
+/// GPU takes a subnormal float32 for zero.
+bool is_portable(const Node& node);
+
 /// The device that a kernel must be on to compute a node, or `automatic` for either.
 Device required_device(const Node& node);
 

@@ -8,6 +8,8 @@
 #include "cxarray/backend/metal/backend.h"
 #include "cxarray/backend/metal/gpu.h"
 #include "cxarray/core/error.h"
+#include "cxarray/plan/estimate.h"
+#include "cxarray/plan/placement.h"
 #include "cxarray/runtime/warnings.h"
 
 namespace cx {
@@ -41,8 +43,18 @@ bool wins_toss(const Step& step) {
   return std::hash<std::string>()(key) % 2 == 0;
 }
 
-bool is_worth_dispatching(const Step& step) {
-  int64_t room = tuning.gpu_work;
+/// Whichever device computes a few elements of a node that rounds has to compute the
+/// rest, so a glimpse goes where the whole would.
+int64_t least_work_for_gpu(const Step& step, const Subgraph& graph) {
+  const Node& result = graph.node(step.results[0].vertex);
+  const auto is_free = [&](uint32_t vertex) { return is_portable(graph.node(vertex)); };
+  if (!is_glimpse(result) || std::ranges::all_of(step.fused, is_free))
+    return tuning.gpu_work;
+  return tuning.gpu_work / (result.edges[0].source->size / result.size);
+}
+
+bool is_worth_dispatching(const Step& step, const Subgraph& graph) {
+  int64_t room = least_work_for_gpu(step, graph);
   for (const Call& call : step.calls) {
     if (call.kernel.is_ordered()) return false;
     if (room > 0) room -= call.kernel.work();
@@ -60,7 +72,7 @@ bool suits_gpu(const Step& step, const Subgraph& graph) {
   if (!metal::backend().lacks(kernel).empty()) return false;
   if (tuning.placement_seed != 0
           ? !wins_toss(step)
-          : !is_worth_dispatching(step) || reads_borrowed(graph)) {
+          : !is_worth_dispatching(step, graph) || reads_borrowed(graph)) {
     return false;
   }
   const Gpu::Discovery found = discover();

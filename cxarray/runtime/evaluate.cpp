@@ -6,6 +6,7 @@
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/opaque.h"
 #include "cxarray/graph/recorder.h"
+#include "cxarray/plan/estimate.h"
 #include "cxarray/runtime/alone.h"
 #include "cxarray/runtime/run.h"
 #include "cxarray/runtime/update.h"
@@ -13,8 +14,6 @@
 
 namespace cx {
 namespace {
-
-constexpr int64_t kFewOf = 16;
 
 void add_open(const IndexChecks& checks, std::vector<Ref<Node>>& nodes) {
   if (!checks) return;

@@ -1,5 +1,6 @@
 """The text of arrays, from NumPy's formatter and under its print options."""
 
+import itertools
 import operator
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -47,33 +48,34 @@ def _overriding(**options: Any) -> AbstractContextManager[object]:
     return np.printoptions(**settings)
 
 
+def host_numbers(x: ndarray) -> np.ndarray[Any, Any]:
+    """Copy out an array, and decode a registered dtype, whose fields NumPy shows."""
+    values = np.array(x)
+    if rules := rules_of(x.dtype):
+        return np.array(asarray(values, device=x.device).astype(rules.compute))
+    return values
+
+
 def _edges(x: ndarray) -> np.ndarray[Any, Any]:
     """Evaluate only the ends of each axis, which summarise to the same text."""
     # The one extra item at each end is what the formatter replaces with dots.
     kept = np.get_printoptions()["edgeitems"] + 1
-    shape: list[int] = []
-    strides: list[int] = []
-    for extent, stride in zip(x.shape, x.strides, strict=True):
-        if extent > 2 * kept:
-            shape += [2, kept]
-            strides += [(extent - kept) * stride, stride]
-        elif extent > 1:
-            shape.append(extent)
-            strides.append(stride)
-    # Reading a view would evaluate all of its base, but a copy of it fuses.
-    ends = _core.strided_view(x, shape, strides, writeable=False).copy()
-    return np.array(ends).reshape([min(extent, 2 * kept) for extent in x.shape])
+    ends = [
+        [slice(kept), slice(-kept, None)] if extent > 2 * kept else [slice(None)]
+        for extent in x.shape
+    ]
+    rules = rules_of(x.dtype)
+    shape = [min(extent, 2 * kept) for extent in x.shape]
+    edges = np.empty(shape, rules.compute if rules else x.dtype)
+    # One window over all the corners would not fuse with a roll.
+    for corner in itertools.product(*ends):
+        edges[corner] = host_numbers(x[corner])
+    return edges
 
 
 def _printable(a: ArrayLike) -> ndarray:
     """Convert to an array, but leave a lazy scalar as it is."""
     return a if isinstance(a, ndarray) else asarray(a)
-
-
-def _decoded(x: ndarray) -> ndarray:
-    """Convert a registered dtype, of which NumPy would show the stored fields."""
-    rules = rules_of(x.dtype)
-    return x.astype(rules.compute) if rules else x
 
 
 def _readable(x: ndarray) -> ndarray:
@@ -89,9 +91,8 @@ def _traced_text(x: ndarray, text: Callable[[ndarray], str]) -> str:
 def _str(x: ndarray) -> str:
     if _core.is_traced(x):
         return _traced_text(x, _str)
-    x = _decoded(x)
     if not _is_summarized(x):
-        return str(np.array(x))
+        return str(host_numbers(x))
     with _overriding(threshold=0):
         return str(_edges(x))
 
@@ -102,11 +103,15 @@ def _repr(x: ndarray) -> str:
     if isinstance(x, _core.scalar):
         return _str(x)
     if rules := rules_of(x.dtype):
-        text = _repr(x.astype(rules.compute)).removesuffix(")")
+        text = _numpy_repr(x).removesuffix(")")
         text = text.removesuffix(f"dtype={rules.compute}").rstrip(", \n")
         return f"{text}, dtype={x.dtype})"
+    return _numpy_repr(x)
+
+
+def _numpy_repr(x: ndarray) -> str:
     if not _is_summarized(x):
-        return repr(np.array(x))
+        return repr(host_numbers(x))
 
     edges = _edges(x)
     with _overriding(threshold=0):
@@ -197,7 +202,7 @@ def array2string(
         >>> cx.array2string(cx.arange(100), separator=", ", threshold=5, edgeitems=1)
         '[ 0, ..., 99]'
     """
-    x = _decoded(_readable(asarray(a)))
+    x = _readable(asarray(a))
     with _overriding(
         linewidth=max_line_width,
         precision=precision,
@@ -209,7 +214,7 @@ def array2string(
         floatmode=floatmode,
         legacy=legacy,
     ):
-        shown, limit = (_edges(x), 0) if _is_summarized(x) else (np.array(x), None)
+        shown, limit = (_edges(x), 0) if _is_summarized(x) else (host_numbers(x), None)
         return np.array2string(
             shown, separator=separator, prefix=prefix, suffix=suffix, threshold=limit
         )
