@@ -118,6 +118,21 @@ def test_an_interrupted_result_can_be_read_through_another_or_dropped(device):
     assert _core.pool_usage()["live_bytes"] == live
 
 
+@pytest.mark.devices("cpu")
+def test_unrelated_work_does_not_resume_what_was_interrupted(device):
+    host = abs(sample(rows_for(device) * 1000))
+    mean = slow(cx, cx.asarray(host)).mean()
+    calls = iter([mean.item, lambda: None])
+    with interrupts() as persist:
+        assert persist(lambda: next(calls)()) == 1
+    y = cx.ones(1000)
+    for _ in range(3000):
+        y = y + 1
+    with cx.profile() as cost:
+        assert mean.item() == pytest.approx(slow(np, host).mean())
+    assert cost.kernels > 0
+
+
 @pytest.mark.parametrize(
     "statement", ["x[...] = values", "cx.add.at(x, index, values)"]
 )

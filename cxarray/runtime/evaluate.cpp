@@ -2,12 +2,14 @@
 
 #include "cxarray/backend/cpu/scan_line.h"
 #include "cxarray/backend/cpu/tiny.h"
+#include "cxarray/core/error.h"
 #include "cxarray/graph/builder.h"
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/opaque.h"
 #include "cxarray/graph/recorder.h"
 #include "cxarray/plan/estimate.h"
 #include "cxarray/runtime/alone.h"
+#include "cxarray/runtime/flush.h"
 #include "cxarray/runtime/run.h"
 #include "cxarray/runtime/update.h"
 #include "cxarray/runtime/waiting.h"
@@ -56,7 +58,15 @@ void start_runtime() {
 }
 
 void settle(std::span<const Ref<Node>> nodes) {
-  while (work_on(nodes)) {
+  try {
+    while (work_on(nodes)) {
+    }
+  } catch (const MemoryError&) {
+    throw;
+  } catch (...) {
+    // The user has stopped this work, so unrelated operations must not take it up.
+    set_backlog_aside();
+    throw;
   }
 }
 

@@ -93,6 +93,10 @@ void flush_if_due(const Node& latest) {
   } catch (const MemoryError&) {
     // Nobody has asked for these values yet. Whoever does will get the error.
   }
+  set_backlog_aside();
+}
+
+void set_backlog_aside() {
   for (Node* node = backlog.newest; node && !node->flushed; node = node->older) {
     node->flushed = true;
   }

@@ -10,4 +10,7 @@ namespace cx {
 /// flushes at the same points on every run.
 void flush_if_due(const Node& latest);
 
+/// Makes later flushes pass over what is pending now, unless newer work depends on it.
+void set_backlog_aside();
+
 }  // namespace cx
