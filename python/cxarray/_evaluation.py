@@ -48,6 +48,11 @@ class Explanation(tuple[Kernel, ...]):
         kernels = (f"kernel {i}: {kernel}" for i, kernel in enumerate(self, 1))
         return "\n".join(kernels) or "no kernels: nothing is pending"
 
+    def _repr_html_(self) -> str | None:
+        from cxarray._notebook import explanation_html
+
+        return explanation_html(self) if self else None
+
 
 def explain(*arrays: object) -> Explanation:
     """Describe the kernels that `eval` would run for the same arguments, and run none.

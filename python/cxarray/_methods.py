@@ -24,6 +24,13 @@ def _copy(x: ndarray, memo: object = None, /) -> ndarray:
     return x.copy("K")
 
 
+def _repr_html(x: ndarray, /) -> str | None:
+    """Give the view that a notebook shows, or None to leave it to `repr`."""
+    from cxarray._notebook import array_html
+
+    return array_html(x)
+
+
 _METHODS = {
     "argmax": argmax,
     "argmin": argmin,
@@ -69,6 +76,7 @@ _METHODS = {
     "__dlpack_device__": _dlpack.device_of,
     "__repr__": array_repr,
     "__str__": array_str,
+    "_repr_html_": _repr_html,
 }
 
 for _name, _function in _METHODS.items():

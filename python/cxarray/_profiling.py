@@ -99,16 +99,23 @@ class profile:
                 rows.append((seconds - before[2], device, *counts, label))
         return sorted(rows, reverse=True)
 
+    def _totals(self) -> list[str]:
+        return [
+            f"kernels: {self.kernels:,} (cpu {self.cpu_kernels:,}, gpu "
+            f"{self.gpu_kernels:,}), compiles: {self.compiles:,}, fallbacks: "
+            f"{self.fallbacks:,}",
+            f"bytes allocated: {self.bytes_allocated:,}, copied: {self.bytes_copied:,}",
+        ]
+
     def __repr__(self) -> str:
         lines = [f"{'ms':>10}  device  {'calls':>8}  {'elements':>14}  kernel"]
         lines += [
             f"{seconds * 1e3:10.3f}  {device:6}  {calls:8,}  {elements:14,}  {label}"
             for seconds, device, calls, elements, label in self._rows()
         ]
-        lines += [
-            f"kernels: {self.kernels:,} (cpu {self.cpu_kernels:,}, gpu "
-            f"{self.gpu_kernels:,}), compiles: {self.compiles:,}, fallbacks: "
-            f"{self.fallbacks:,}",
-            f"bytes allocated: {self.bytes_allocated:,}, copied: {self.bytes_copied:,}",
-        ]
-        return "\n".join(lines)
+        return "\n".join([*lines, *self._totals()])
+
+    def _repr_html_(self) -> str:
+        from cxarray._notebook import profile_html
+
+        return profile_html(self._rows(), self._totals())
