@@ -52,6 +52,7 @@ OWN_DEVICE = {
     "test_metal_checker",
     "test_metal_executor",
     "test_metal_runtime",
+    "test_notebooks",
     "test_options",
     "test_pool",
     "test_special_values",
