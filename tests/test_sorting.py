@@ -18,6 +18,20 @@ VIEWS = {
     "thin": lambda xp, x: x[:1, :, :1],
 }
 
+# Functions of the positions, which defeat simple pivots or tie in their leading bits.
+PATTERNS = {
+    "constant": lambda i: 0.0 * i,
+    "rising": lambda i: i - 9.5,
+    "falling": lambda i: -i.astype("i4"),
+    "up and down": lambda i: np.minimum(i, i[::-1]).astype("f4"),
+    "periodic": lambda i: i % 64,
+    "two values": lambda i: np.where(i * i % 7 < 2, -np.inf, np.inf),
+    "extremes": lambda i: np.where(i % 3, 2**63 - 1, -(2**63)),
+    "cluster": lambda i: np.where(i % 500, 1 + i * 37 % 1001 * 2.0**-52, -1e300 * i),
+    "one real part": lambda i: (i == 7) + 1j * (1 + i * 37 % 101 * 2.0**-52) * (i > 0),
+    "signed zeros": lambda i: np.sin(i) * (i % 3 == 0),
+}
+
 
 def awkward(count, dtype, seed=0):
     """Draw random bits, mixed with repeats, extremes, neighbours, zeros and NaN."""
@@ -73,13 +87,25 @@ def test_long_lines(dtype):
 
 
 @pytest.mark.devices("cpu")
-def test_keys_that_need_every_level_of_buckets(machinery):
+def test_keys_of_every_magnitude(machinery):
     assert_sorts_stably(np.uint64(1) << awkward(4000, "u8") % np.uint64(64))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "i8"])
+def test_every_short_length(dtype, instruction_set):
+    for length in [*range(2, 300), *range(300, 1100, 29)]:
+        assert_sorts_stably(awkward(length, dtype, length))
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+def test_patterns(pattern, machinery, instruction_set):
+    for length in (1000, 9001):
+        assert_sorts_stably(PATTERNS[pattern](np.arange(length)))
 
 
 @pytest.mark.devices("cpu")
 @pytest.mark.parametrize("threads", [1, 3])
-@pytest.mark.parametrize("shape", [(20_000, 2), (1500, 25), (7, 5000)], ids=str)
+@pytest.mark.parametrize("shape", [(20_000, 2), (1500, 25), (7, 5000), (1, 40_000)], ids=str)
 def test_threads_share_out_the_lines(shape, threads, machinery):
     with cx.options(threads=threads):
         assert_sorts_stably(awkward(shape[0] * shape[1], "f4").reshape(shape))
@@ -119,7 +145,7 @@ def test_a_sort_in_place_reaches_views_and_spares_earlier_results():
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 @pytest.mark.parametrize("side", ["left", "right"])
-def test_a_search_follows_the_order_of_the_sort(side, dtype):
+def test_a_search_follows_the_order_of_the_sort(side, dtype, machinery):
     table, values = np.sort(awkward(13, dtype)), awkward(300, dtype, seed=1)
     values[:13] = table
     assert_same_bits(
@@ -128,7 +154,7 @@ def test_a_search_follows_the_order_of_the_sort(side, dtype):
 
 
 @pytest.mark.parametrize("length", [0, 1, 2, 3, 7, 8, 9, 1000])
-def test_a_search_finds_every_place(length):
+def test_a_search_finds_every_place(length, machinery):
     assert_matches_numpy(
         lambda xp, a, v: xp.searchsorted(a, v),
         2 * np.arange(length),

@@ -63,14 +63,16 @@ bool is_trivial(const Value& value, size_t axis) {
   return value.size() == 0 || value.shape()[axis] == 1;
 }
 
-Value sorted(Kind kind, Type type, const Value& value, size_t axis) {
+Value sorted(Kind kind, Type type, const Value& value, size_t axis,
+             const Settings& settings) {
   const Recording recording;
   const int64_t levels = std::bit_width<uint64_t>(value.shape()[axis]);
   const Value zeros = repeated(type, 0, value.shape(), value.device);
-  Value result =
-      is_trivial(value, axis)
-          ? map("copy"_op, kind == Kind::sort ? value : zeros)
-          : along_axis(kind, Op{}, type, {&value, 1}, axis, kPassWork * levels);
+  const AlongAxes node{kind, type,    AxisSet{1} << axis, kPassWork * levels,
+                       Op{}, settings};
+  Value result = is_trivial(value, axis)
+                     ? map("copy"_op, kind == Kind::sort ? value : zeros)
+                     : node.of({&value, 1}, value, value.shape(), "sort");
   if (recording)
     recording.report({kind, {&value, 1}, result, Op{}, AxisSet{1} << axis});
   return result;
@@ -97,12 +99,24 @@ Value scan(Op op, const Value& value, size_t axis, const std::optional<Value>& k
   return result;
 }
 
-Value sort(const Value& value, size_t axis) {
-  return sorted(Kind::sort, value.dtype.storage(), value, axis);
+Value sort(const Value& value, size_t axis, const Settings& settings) {
+  return sorted(Kind::sort, value.dtype.storage(), value, axis, settings);
 }
 
-Value argsort(const Value& value, size_t axis) {
-  return sorted(Kind::argsort, Type::int64, value, axis);
+Value argsort(const Value& value, size_t axis, const Settings& settings) {
+  return sorted(Kind::argsort, Type::int64, value, axis, settings);
+}
+
+Value argreduce(Op op, const Value& value, size_t axis) {
+  const Recording recording;
+  Shape shape = value.shape();
+  const int64_t length = std::exchange(shape[axis], 1);
+  const AlongAxes node{Kind::argreduce, Type::int64, AxisSet{1} << axis, length, op};
+  Value result = is_trivial(value, axis)
+                     ? map("copy"_op, repeated(Type::int64, 0, shape, value.device))
+                     : node.of({&value, 1}, value, shape, "argmax");
+  if (recording) recording.report({node.kind, {&value, 1}, result, op, node.axes});
+  return result;
 }
 
 Value recurrence(const Value& a, const Value& b, size_t axis) {

@@ -16,10 +16,17 @@ namespace cx {
 Value scan(Op op, const Value& value, size_t axis,
            const std::optional<Value>& keys = {});
 
-/// In NumPy's order, and stable: -0 equals +0, and NaN goes last.
-Value sort(const Value& value, size_t axis);
-/// The int64 positions along the axis from which `sort` takes its elements.
-Value argsort(const Value& value, size_t axis);
+/// In NumPy's order, and stable: -0 equals +0, and NaN goes last. With
+/// PartitionSettings only those places are sure, and that a real line with a NaN ends
+/// in one.
+Value sort(const Value& value, size_t axis, const Settings& settings = {});
+/// The int64 positions along the axis from which a sort takes its elements.
+Value argsort(const Value& value, size_t axis, const Settings& settings = {});
+
+/// The int64 position along an axis of the first NaN, or else of the first element that
+/// `maximum` or `minimum` could pick. The axis is not empty, and stays with length 1.
+/// Only the CPU has its kernel.
+Value argreduce(Op op, const Value& value, size_t axis);
 
 /// `h[0] = b[0]`, and then `h[t] = a[t] * h[t - 1] + b[t]` along an axis. The two have
 /// one shape and one floating or complex type. The result has the order of `b`.

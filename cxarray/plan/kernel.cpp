@@ -13,6 +13,8 @@ namespace cx {
 namespace {
 
 constexpr size_t kOpsInLabel = 6;
+/// How often a partition goes over its elements, on average.
+constexpr int64_t kSelectionPasses = 3;
 
 std::string_view name_of(const Instruction& instruction) {
   constexpr std::string_view names[] = {"load", "scalar",  "index", "gather", "",
@@ -107,7 +109,10 @@ int64_t Kernel::work() const {
   int64_t total = std::max<int64_t>(program.work(), 1);
   if (family == Family::scatter) total += kGatherWork;
   if (family >= Family::scan) total = 2 * traffic(type);
-  if (family == Family::sort || family == Family::argsort) {
+  if (family == Family::argreduce) total = traffic(type);
+  if (std::holds_alternative<PartitionSettings>(settings)) {
+    total *= kSelectionPasses;
+  } else if (family == Family::sort || family == Family::argsort) {
     total *= std::bit_width<uint64_t>(domain[std::countr_zero(reduced)]);
   }
   if (family == Family::fft) total += fft_work(domain, reduced);
@@ -136,8 +141,11 @@ bool Kernel::order_shows() const {
 std::string Kernel::label() const {
   if (family == Family::matmul) return "matmul";
   if (family == Family::scan) return format("{}.accumulate", info(op).name);
+  if (std::holds_alternative<PartitionSettings>(settings))
+    return family == Family::sort ? "partition" : "argpartition";
   if (family == Family::sort) return "sort";
   if (family == Family::argsort) return "argsort";
+  if (family == Family::argreduce) return op == "minimum"_op ? "argmin" : "argmax";
   if (family == Family::recurrence) return "linear_recurrence";
   if (family == Family::fft) return "fft";
   if (family == Family::linalg)

@@ -23,9 +23,9 @@ bool is_drawn_to_gpu(const Node& node) { return wanted_device(node) == Device::g
 /// Where an opaque node's kernel writes.
 Access output_of(const Node& node) {
   if (node.kind == Kind::linalg) return {0, Strides(node.shape.size(), 0), {}};
-  if (node.kind != Kind::fft)
-    return reduced_access(node.shape, node.kind == Kind::matmul ? node.reduced : 0,
-                          node.type);
+  if (node.kind == Kind::matmul || node.kind == Kind::argreduce)
+    return reduced_access(node.shape, node.reduced, node.type);
+  if (node.kind != Kind::fft) return reduced_access(node.shape, 0, node.type);
   Shape shape = node.shape;
   int64_t& extent = shape[std::countr_zero(node.reduced)];
   extent = std::get<FftSettings>(node.settings).result_extent(extent);

@@ -44,6 +44,7 @@ from cxarray._sorting import *
 from cxarray._statistics import *
 from cxarray._type_checks import *
 from cxarray._ufuncs import *
+from cxarray._unique import *
 
 if _typing.TYPE_CHECKING:
     from ml_dtypes import bfloat16 as bfloat16

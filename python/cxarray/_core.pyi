@@ -650,8 +650,17 @@ def combiner(
 def scan(op: str, x: ArrayLike, axis: int, keys: ArrayLike | None = None) -> ndarray:
     """Accumulate a row of the op table, starting afresh wherever the key changes."""
 
-def sort(x: ArrayLike, axis: int) -> ndarray: ...
-def argsort(x: ArrayLike, axis: int) -> ndarray: ...
+def sort(
+    x: ArrayLike, axis: int, rank: int | None = None, with_next: bool = False
+) -> ndarray:
+    """With a `rank`, it need only partition about that place, and perhaps the next."""
+
+def argsort(
+    x: ArrayLike, axis: int, rank: int | None = None, with_next: bool = False
+) -> ndarray: ...
+def search_at_once(table: ndarray, values: ndarray, right: bool) -> ndarray | None:
+    """Do `searchsorted` if both are at hand with one dtype, and the values are few."""
+
 def recurrence(a: ndarray, b: ndarray, axis: int) -> ndarray:
     """Give `h = a * h + b` along an axis. The two have one shape and inexact dtype."""
 

@@ -106,6 +106,9 @@ __all__ = [
     "ushort",
 ]
 
+# The dtypes that compute as they are stored. No codec or rules apply to them.
+MACHINE_DTYPES = frozenset(map(np.dtype, "?bhiqBHIQfdFD"))
+
 
 def _dtype_if_array(x: Any) -> Any:
     """Stand an array's dtype in for it, so that NumPy never reads its values."""

@@ -14,7 +14,6 @@ from cxarray._printing import array_repr, array_str
 from cxarray._products import dot, trace
 from cxarray._protocols import array_function, array_namespace, dask_token
 from cxarray._scans import cumprod, cumsum
-from cxarray._searching import argmax, argmin
 from cxarray._selection import compress_method, nonzero, put_method, repeat, take
 from cxarray._sorting import argsort, searchsorted, sort_method
 from cxarray._statistics import mean, std, var
@@ -26,8 +25,6 @@ def _copy(x: ndarray, memo: object = None, /) -> ndarray:
 
 
 _METHODS = {
-    "argmax": argmax,
-    "argmin": argmin,
     "argpartition": argpartition,
     "argsort": argsort,
     "byteswap": _raw.byteswap,

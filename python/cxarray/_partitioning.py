@@ -1,7 +1,4 @@
-"""Partial sorts, and sorts by several keys.
-
-A sorted array is partitioned about every position, so the partitions are whole sorts.
-"""
+"""Partial sorts, and sorts by several keys."""
 
 from collections.abc import Sequence
 from typing import SupportsIndex
@@ -12,31 +9,38 @@ from numpy.typing import ArrayLike
 from cxarray import _core
 from cxarray._conventions import normalize_axis, on_common_device
 from cxarray._core import asarray, ndarray
-from cxarray._selection import find_outside, with_axis
-from cxarray._sorting import argsort, check_method, pick, sort
+from cxarray._selection import with_axis
+from cxarray._sorting import argsort, check_method, decoded, partitioned, pick, sort
 
 __all__ = ["argpartition", "lexsort", "partition"]
 
 
-def _check_partition(
+def _places(
     x: ndarray, kth: ArrayLike, axis: int, kind: object, order: object, caller: str
-) -> None:
+) -> tuple[int, int] | None:
+    """Check the arguments, and give the first and the last of the places, if any."""
     check_method(None, order, None, caller)
     if kind != "introselect":
         error = ValueError if isinstance(kind, str) else TypeError
         raise error(f"{caller}: kind must be 'introselect', not {kind!r}.")
-    places, extent = asarray(kth), x.shape[axis]
+    extent = x.shape[axis]
+    if type(kth) is int and -extent <= kth < extent:
+        return kth % extent, kth % extent
+    places = asarray(kth)
     if places.dtype.kind not in "iu" or places.ndim > 1:
         error = ValueError if places.dtype.kind in "biu" else TypeError
         raise error(
             f"{caller}: kth must be an integer or a vector of them, but it has dtype "
             f"{places.dtype} and shape {places.shape}."
         )
-    stray = find_outside(places, -extent, extent) if x.size else None
-    if stray is not None:
-        raise ValueError(
-            f"{caller}: kth {stray} is out of bounds for an axis of size {extent}."
-        )
+    listed = _core.whole_batch(places).reshape(-1).tolist() if x.size else []
+    for place in listed:
+        if not -extent <= place < extent:
+            raise ValueError(
+                f"{caller}: kth {place} is out of bounds for an axis of size {extent}."
+            )
+    ranks = [place % extent for place in listed]
+    return (min(ranks), max(ranks)) if ranks else None
 
 
 @on_common_device
@@ -62,8 +66,8 @@ def partition(
     """
     x = asarray(a).reshape(-1) if axis is None else asarray(a)
     axis = normalize_axis(0 if axis is None else axis, x.ndim, "partition")
-    _check_partition(x, kth, axis, kind, order, "partition")
-    return sort(x, axis)
+    places = _places(x, kth, axis, kind, order, "partition")
+    return partitioned(x, axis, *places) if places else sort(x, axis)
 
 
 def partition_method(
@@ -87,15 +91,18 @@ def argpartition(
     kind: str = "introselect",
     order: None = None,
 ) -> ndarray:
-    """Give the indices from which `partition` takes its elements.
+    """Give indices that would partition the array. See `partition`.
 
     Examples:
         >>> cx.argpartition([7, 1, 5, 3], 2)[2]
         2
     """
     x, axis = with_axis(a, axis, "argpartition")
-    _check_partition(x, kth, axis, kind, order, "argpartition")
-    return argsort(x, axis)
+    places = _places(x, kth, axis, kind, order, "argpartition")
+    if places is None or places[1] - places[0] > 1:
+        return argsort(x, axis)
+    found = _core.argsort(decoded(x), axis, places[0], places[1] > places[0])
+    return found.astype(np.intp, "C", copy=False)
 
 
 def _sort_by_each(axis: int, first: ndarray, *others: ndarray) -> ndarray:

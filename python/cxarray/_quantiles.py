@@ -1,4 +1,4 @@
-"""Medians, quantiles and percentiles, picked from a sorted copy of each slice."""
+"""Medians, quantiles and percentiles, picked from each slice once it is in order."""
 
 import math
 from typing import Any, NamedTuple
@@ -28,7 +28,7 @@ from cxarray._quantile_positions import (
     least_weights,
     locate,
 )
-from cxarray._sorting import argsort, searchsorted, sort
+from cxarray._sorting import argsort, partitioned, searchsorted, sort
 from cxarray._statistics import mean, widen_half
 
 __all__ = [
@@ -74,7 +74,7 @@ def _count_numbers(rows: ndarray) -> ndarray:
 
 
 def _spreading_nan(result: ndarray, ordered: ndarray) -> ndarray:
-    """Give NaN for the rows that hold one, which sorting has put last."""
+    """Give NaN for the rows that hold one, which sorting or partitioning has put last."""
     if not can_be_nan(ordered):
         return result
     last = ordered[..., -1].astype(result.dtype)
@@ -100,13 +100,17 @@ def _median(
     slices = _Slices(x.shape, normalize_axes(axis, x.ndim, caller))
     if x.size == 0:
         return (nanmean if skips_nan else mean)(x, slices.axes, None, out, keepdims)
-    ordered = sort(slices.rows(x))
-    length = ordered.shape[-1]
+    rows = slices.rows(x)
+    length = rows.shape[-1]
     if skips_nan and can_be_nan(x):
-        count = _count_numbers(slices.rows(x))
+        ordered, count = sort(rows), _count_numbers(rows)
         low = _pick(ordered, ufuncs.maximum(count - 1, 0) >> 1)
         result = where(count & 1, low, _halfway(low, _pick(ordered, count >> 1)))
     else:
+        if kind_of(x.dtype) == "c":
+            ordered = sort(rows)
+        else:
+            ordered = partitioned(rows, -1, (length - 1) // 2, length // 2)
         dtype = x.dtype if can_be_nan(x) else np.float64
         result = ordered[..., length // 2].astype(dtype)
         if length % 2 == 0:
@@ -222,7 +226,11 @@ def _unweighted(
             count = np.array(count)
     position = locate(count, asarray(q) if isinstance(count, ndarray) else q, method)
 
-    ordered = sort(rows)
+    if skips_nan or q.size == 0:
+        ordered = sort(rows)
+    else:
+        above = position.below if position.above is None else position.above
+        ordered = partitioned(rows, -1, int(position.below.min()), int(above.max()))
     result = _pick(ordered, position.below)
     if position.fraction is not None:
         if rows.dtype == np.bool:

@@ -1,11 +1,11 @@
 """The positions of extremes."""
 
-from collections.abc import Callable
 from typing import SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cxarray import _core
 from cxarray._conventions import (
     Out,
     along,
@@ -20,42 +20,57 @@ from cxarray._dtypes import kind_of
 __all__ = ["argmax", "argmin"]
 
 
-def _locate(
-    extreme: Callable[..., ndarray],
-    a: ArrayLike,
-    axis: SupportsIndex | None,
-    out: Out,
-    keepdims: bool,
-    caller: str,
-) -> ndarray:
+def _by_reductions(x: ndarray, name: str, axis: int | None, keepdims: bool) -> ndarray:
     """Find the extreme, and then the least index that holds it.
 
-    Both passes fuse with whatever computes `a`. They agree because an array has the
+    Both passes fuse with whatever computes `x`. They agree because an array has the
     same bits wherever it is used.
     """
-    x = asarray(a)
-    if axis is not None:
-        axis = normalize_axis(axis, max(x.ndim, 1), caller)
-    if axis is None or x.ndim == 0:
+    if axis is None:
         # Shaping the index rather than flattening the data leaves any strides alone.
-        axis, index = None, iota(x.size).reshape(x.shape)
+        index = iota(x.size).reshape(x.shape)
     else:
         index = along(iota(x.shape[axis]), axis, x.ndim)
-    if index.size == 0:
-        raise ValueError(f"attempt to get {caller} of an empty sequence")
-    if out is not None and not np.can_cast(out_dtype(out, caller), np.intp):
-        raise TypeError(f"{caller}: out must hold integers, not {out.dtype}.")
     if index.size <= np.iinfo(np.int32).max:
         index = index.astype(np.int32)
 
-    found = x == extreme(x, axis, keepdims=True)
+    extreme = x.min if name == "argmin" else x.max
+    found = x == extreme(axis, keepdims=True)
     if kind_of(x.dtype) in "fc":
         found = found | ~(x == x)  # One NaN makes the extreme NaN.
     first = where(found, index, index.size).min(axis, keepdims=keepdims)
-    return deliver(first.astype(np.intp, "C"), out, caller)
+    return first.astype(np.intp, "C")
+
+
+def _by_rule(x: ndarray, name: str, axis: int | None, keepdims: bool) -> ndarray:
+    from cxarray._transforms.axis_rules import Argreduce
+
+    if axis is None:
+        (found,) = Argreduce(name, 0)(x.reshape(-1))
+        return found.reshape([1] * x.ndim * keepdims)
+    (found,) = Argreduce(name, axis)(x)
+    return found if keepdims else found.squeeze(axis)
 
 
 @on_common_device
+def locate(
+    x: ndarray, name: str, axis: SupportsIndex | None, out: Out, keepdims: bool
+) -> ndarray:
+    """Do what the method `argmin` or `argmax` cannot hand straight to its kernel."""
+    if axis is not None:
+        axis = normalize_axis(axis, max(x.ndim, 1), name)
+    if x.ndim == 0:
+        axis = None
+    if (x.size if axis is None else x.shape[axis]) == 0:
+        raise ValueError(f"attempt to get {name} of an empty sequence")
+    if out is not None:
+        if not np.can_cast(out_dtype(out, name), np.intp):
+            raise TypeError(f"{name}: out must hold integers, not {out.dtype}.")
+        return deliver(getattr(x, name)(axis, keepdims=keepdims), out, name)
+    find = _by_rule if _core.is_traced(x) else _by_reductions
+    return _core.to_scalar(find(x, name, axis, keepdims))
+
+
 def argmin(
     a: ArrayLike,
     axis: SupportsIndex | None = None,
@@ -75,10 +90,9 @@ def argmin(
         >>> cx.argmin([[3, 1, 1], [0, 2, 0]], axis=1)
         array([1, 0])
     """
-    return _locate(ndarray.min, a, axis, out, keepdims, "argmin")
+    return asarray(a).argmin(axis, out, keepdims=keepdims)
 
 
-@on_common_device
 def argmax(
     a: ArrayLike,
     axis: SupportsIndex | None = None,
@@ -92,4 +106,4 @@ def argmax(
         >>> cx.argmax([[3, 1], [7, 7]])
         2
     """
-    return _locate(ndarray.max, a, axis, out, keepdims, "argmax")
+    return asarray(a).argmax(axis, out, keepdims=keepdims)

@@ -12,7 +12,8 @@ from cxarray._core import asarray, ndarray, where
 from cxarray._dtypes import compute_dtype
 from cxarray._editing import append
 from cxarray._positions import true_positions
-from cxarray._sorting import argsort, pick, searchsorted, sort, sort_keys, unique
+from cxarray._sorting import argsort, pick, searchsorted, sort, sort_keys
+from cxarray._unique import unique
 
 __all__ = ["intersect1d", "isin", "setdiff1d", "setxor1d", "union1d"]
 

@@ -1,48 +1,37 @@
-"""Sorting, and what rests on it: binary search and distinct elements.
+"""Sorting, and binary search in what is sorted.
 
 Elements are compared through integer keys made of their bits. A GPU's own comparisons
 would take subnormal numbers for zero, and overlook the last bits of a float64.
 """
 
 import math
+import operator
 import sys
-from typing import Any, Literal, NamedTuple, SupportsIndex
+from typing import Any, Literal, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cxarray import _core
-from cxarray import _ufuncs as ufuncs
 from cxarray._conventions import (
-    along,
     any_in_batch,
     as_constant,
     normalize_axis,
     on_common_device,
 )
-from cxarray._core import asarray, iota, ndarray, where
-from cxarray._dtypes import compute_dtype
-from cxarray._manipulation import moveaxis
+from cxarray._core import asarray, ndarray, where
+from cxarray._dtypes import MACHINE_DTYPES, compute_dtype
 
-__all__ = [
-    "argsort",
-    "searchsorted",
-    "sort",
-    "sort_complex",
-    "unique",
-    "unique_all",
-    "unique_counts",
-    "unique_inverse",
-    "unique_values",
-]
+__all__ = ["argsort", "searchsorted", "sort", "sort_complex"]
 
 # The bits of infinity, by the size of a float.
 _INFINITY = {4: 0x7F80_0000, 8: 0x7FF0_0000_0000_0000}
-# Two ranks below this fit in one uint64.
-_MOST_ROWS = 2**32
 
 
-def _decoded(x: ndarray) -> ndarray:
+def decoded(x: ndarray) -> ndarray:
+    """Convert to a dtype that the kernels can sort."""
+    if x.dtype in MACHINE_DTYPES:
+        return x
     return x.astype(compute_dtype(x.dtype, "sort"), copy=False)
 
 
@@ -56,7 +45,7 @@ def _float_key(x: ndarray) -> ndarray:
 
 def sort_keys(x: ndarray) -> tuple[ndarray, ...]:
     """Give one or two arrays of integers that compare, in turn, as `x` sorts."""
-    x = _decoded(as_constant(x))
+    x = decoded(as_constant(x))
     if x.dtype.kind == "f":
         return (_float_key(x),)
     if x.dtype.kind != "c":
@@ -67,7 +56,8 @@ def sort_keys(x: ndarray) -> tuple[ndarray, ...]:
     return first, where(first == nan, real, imag)
 
 
-def _precedes(a: tuple[ndarray, ...], b: tuple[ndarray, ...]) -> ndarray:
+def precedes(a: tuple[ndarray, ...], b: tuple[ndarray, ...]) -> ndarray:
+    """Tell where one set of `sort_keys` goes before another."""
     if len(a) == 1:
         return a[0] < b[0]
     return where(a[0] == b[0], a[1] < b[1], a[0] < b[0])
@@ -87,19 +77,30 @@ def _mirrored(x: ndarray) -> ndarray:
 
 
 def _order(x: ndarray, axis: int, descending: bool) -> ndarray:
-    values = _decoded(x)
+    values = decoded(x)
     return _core.argsort(_mirrored(values) if descending else values, axis)
 
 
 def _sorted(x: ndarray, axis: int, descending: bool = False) -> ndarray:
-    if compute_dtype(x.dtype) == x.dtype:
+    if x.dtype in MACHINE_DTYPES:
         if descending:
             return _mirrored(_core.sort(_mirrored(x), axis))
         return _core.sort(x, axis)
+    axis = normalize_axis(axis, x.ndim, "sort")
     # Encoding the sorted values again could change the bits of a NaN.
     result = x.copy("K")
     result[...] = pick(x, _order(x, axis, descending), axis)
     return result
+
+
+def partitioned(x: ndarray, axis: int, first: int, last: int) -> ndarray:
+    """Put in place at least the elements that a sort would put from `first` to `last`.
+
+    A line of real numbers that has a NaN also ends in one.
+    """
+    if last - first > 1 or x.dtype not in MACHINE_DTYPES:
+        return _sorted(x, axis)
+    return _core.sort(x, axis, first, last > first)
 
 
 def check_method(kind: object, order: object, stable: object, caller: str) -> None:
@@ -121,7 +122,6 @@ def check_method(kind: object, order: object, stable: object, caller: str) -> No
         raise ValueError(f"{caller}: got both kind and stable. Pass only one of them.")
 
 
-@on_common_device
 def sort(
     a: ArrayLike,
     axis: SupportsIndex | None = -1,
@@ -145,11 +145,12 @@ def sort(
         >>> cx.sort([3.0, cx.nan, 1.0, 2.0])
         array([ 1.,  2.,  3., nan])
     """
-    check_method(kind, order, stable, "sort")
+    if kind is not None or order is not None:
+        check_method(kind, order, stable, "sort")
     x = asarray(a)
     if axis is None:
         x, axis = x.reshape(-1), 0
-    return _sorted(x, normalize_axis(axis, x.ndim, "sort"), descending)
+    return _sorted(x, operator.index(axis), descending)
 
 
 def sort_method(
@@ -175,7 +176,6 @@ def sort_method(
     _core.store(self, values, caller="sort")
 
 
-@on_common_device
 def argsort(
     a: ArrayLike,
     axis: SupportsIndex | None = -1,
@@ -308,13 +308,20 @@ def searchsorted(
             f"searchsorted: a must be a vector, but it has shape {table.shape}."
         )
     order = None if sorter is None else _as_sorter(sorter, table.size)
-    dtype = np.promote_types(compute_dtype(table.dtype), compute_dtype(values.dtype))
-    sought = sort_keys(values.astype(dtype, copy=False))
+    dtype = table.dtype
+    if values.dtype != dtype or dtype not in MACHINE_DTYPES:
+        dtype = np.promote_types(compute_dtype(dtype), compute_dtype(values.dtype))
+        values = values.astype(dtype, copy=False)
+    if order is None:
+        places = _core.search_at_once(table, values, side == "right")
+        if places is not None:
+            return places
+    sought = sort_keys(values)
 
     def goes_after(position: ndarray) -> ndarray:
         element = pick(table, position if order is None else pick(order, position))
         found = sort_keys(element.astype(dtype, copy=False))
-        return _precedes(found, sought) if side == "left" else ~_precedes(sought, found)
+        return precedes(found, sought) if side == "left" else ~precedes(sought, found)
 
     # Each answer is between `first` and `first + length`, both included.
     first, length = _core.full(values.shape, 0, np.intp), table.size
@@ -325,188 +332,3 @@ def searchsorted(
     if length:
         first = first + goes_after(first)
     return _core.to_scalar(first.astype(np.intp, "C", copy=False))
-
-
-def _rises(ordered: ndarray) -> ndarray:
-    """Tell which elements sort after the one before them, along the last axis."""
-    before = _core.roll(ordered, [0] * (ordered.ndim - 1) + [1])
-    return _precedes(sort_keys(before), sort_keys(ordered))
-
-
-def _ranks(x: ndarray) -> ndarray:
-    """Count the distinct values below each element in its own row of a matrix."""
-    order = _core.argsort(_decoded(x), 1)
-    counts = _core.scan("add", _rises(pick(x, order, 1)).astype(np.uint64), 1)
-    ranks = _core.empty(x.shape, np.uint64)
-    rows = along(iota(len(x)), 0, 2)
-    _core.scatter(ranks, [rows, order], [0, 1], counts, "unique", checked=False)
-    return ranks
-
-
-def _row_keys(rows: ndarray) -> ndarray:
-    """Give an integer for each row of a matrix, in lexicographic order.
-
-    Pairs of columns merge into one, so the number of passes is logarithmic.
-    """
-    if len(rows) > _MOST_ROWS:
-        raise ValueError(
-            f"unique: the axis has length {len(rows)}, and at most {_MOST_ROWS} is "
-            "supported. Find the distinct ones among each part first."
-        )
-    if rows.size == 0:
-        return _core.full(len(rows), 0)
-    columns = rows.T
-    while len(columns) > 1:
-        ranks = _ranks(columns)
-        if len(ranks) % 2:
-            ranks = _core.concatenate([ranks, ranks[-1:]])
-        columns = ranks[0::2] * len(rows) + ranks[1::2]
-    return columns[0]
-
-
-def _runs(starts: ndarray) -> tuple[ndarray, ndarray]:
-    """Number the runs that begin where a mask is true, and at its first element.
-
-    Returns:
-        Each element's run, and the bounds of the runs, of which there is one more.
-    """
-    position = iota(starts.size)
-    run = _core.scan("add", (starts & (position > 0)).astype(np.intp), 0)
-    bounds = _core.full(int(run[-1]) + 2 if run.size else 1, 0, np.intp)
-    # The last write to an element is the one that stays.
-    _core.scatter(bounds, [run + 1], [0], position + 1, "unique", checked=False)
-    return run, bounds
-
-
-@on_common_device
-def unique(
-    ar: ArrayLike,
-    return_index: bool = False,
-    return_inverse: bool = False,
-    return_counts: bool = False,
-    axis: SupportsIndex | None = None,
-    *,
-    equal_nan: bool = True,
-    sorted: bool = True,
-) -> Any:
-    """Give the distinct elements in order. It waits once, to learn how many there are.
-
-    Args:
-        ar: The values.
-        return_index: Whether to add the index at which each first occurs.
-        return_inverse: Whether to add the indices into the result that rebuild `ar`.
-        return_counts: Whether to add how often each occurs.
-        axis: Compare whole slices along this axis. The default flattens the array.
-        equal_nan: Whether all NaN count as one. Slices with a NaN are never equal.
-        sorted: Has no effect, since the result is always sorted.
-
-    Returns:
-        The distinct elements, or a tuple of them and whatever else was asked for.
-
-    Examples:
-        >>> cx.unique([3, 1, 3, 2], return_counts=True)
-        (array([1, 2, 3]), array([1, 1, 2]))
-    """
-    x = asarray(ar)
-    inverse_shape = x.shape if axis is None else (-1,)
-    if axis is None:
-        x = x.reshape(-1)
-    axis = 0 if axis is None else normalize_axis(axis, x.ndim, "unique")
-    x = moveaxis(x, axis, 0)
-    has_slices = x.ndim > 1
-    keys = _row_keys(x.reshape(len(x), x[:1].size)) if has_slices else x
-
-    if has_slices or return_index or return_inverse:
-        order = _core.argsort(_decoded(keys), 0)
-        ordered = pick(keys, order)
-    else:
-        ordered = _sorted(keys, 0)
-    starts = _rises(ordered)
-    if compute_dtype(x.dtype).kind in "fc":
-        if has_slices:
-            has_nan = ufuncs.isnan(x).any(tuple(range(1, x.ndim)))
-            starts = starts | pick(has_nan, order)
-        elif equal_nan:
-            starts = starts & ~ufuncs.isnan(_core.roll(ordered, [1]))
-        else:
-            starts = starts | ufuncs.isnan(ordered)
-    run, bounds = _runs(starts)
-
-    if has_slices:
-        slices = pick(x, along(pick(order, bounds[:-1]), 0, x.ndim))
-        results = [moveaxis(slices, 0, axis)]
-    else:
-        results = [pick(ordered, bounds[:-1])]
-    if return_index:
-        results.append(pick(order, bounds[:-1]))
-    if return_inverse:
-        inverse = _core.empty(len(x), np.intp)
-        _core.scatter(inverse, [order], [0], run, "unique", checked=False)
-        results.append(inverse.reshape(inverse_shape))
-    if return_counts:
-        results.append(bounds[1:] - bounds[:-1])
-    return results[0] if len(results) == 1 else tuple(results)
-
-
-class UniqueAllResult(NamedTuple):
-    """What `unique_all` gives."""
-
-    values: ndarray
-    indices: ndarray
-    inverse_indices: ndarray
-    counts: ndarray
-
-
-class UniqueCountsResult(NamedTuple):
-    """What `unique_counts` gives."""
-
-    values: ndarray
-    counts: ndarray
-
-
-class UniqueInverseResult(NamedTuple):
-    """What `unique_inverse` gives."""
-
-    values: ndarray
-    inverse_indices: ndarray
-
-
-def unique_all(x: ArrayLike, /) -> UniqueAllResult:
-    """Give everything that `unique` can, by name. Each NaN is distinct.
-
-    Examples:
-        >>> cx.unique_all([5, 3, 5]).indices
-        array([1, 0])
-    """
-    return UniqueAllResult(*unique(x, True, True, True, equal_nan=False))
-
-
-def unique_counts(x: ArrayLike, /) -> UniqueCountsResult:
-    """Give the distinct elements and how often each occurs. Each NaN is distinct.
-
-    Examples:
-        >>> cx.unique_counts([5, 3, 5])
-        UniqueCountsResult(values=array([3, 5]), counts=array([1, 2]))
-    """
-    return UniqueCountsResult(*unique(x, return_counts=True, equal_nan=False))
-
-
-def unique_inverse(x: ArrayLike, /) -> UniqueInverseResult:
-    """Give the distinct elements and indices that rebuild `x`. Each NaN is distinct.
-
-    Examples:
-        >>> cx.unique_inverse([5, 3, 5]).inverse_indices
-        array([1, 0, 1])
-    """
-    return UniqueInverseResult(*unique(x, return_inverse=True, equal_nan=False))
-
-
-def unique_values(x: ArrayLike, /) -> ndarray:
-    """Give the distinct elements in order. Each NaN is distinct.
-
-    Examples:
-        >>> cx.unique_values([5, 3, 5])
-        array([3, 5])
-    """
-    values: ndarray = unique(x, equal_nan=False)
-    return values

@@ -2,6 +2,7 @@
 
 #include "cxarray/graph/opaque.h"
 #include "cxarray/ops/op.h"
+#include "cxarray/runtime/ordering.h"
 #include "python/src/conversion.h"
 #include "python/src/numbers.h"
 #include "python/src/parts.h"
@@ -36,13 +37,30 @@ nb::object scan_along(Arguments arguments) {
       *op, value, wrap_axis(integer_from(axis, caller), value.ndim(), caller), keys));
 }
 
-template <Value (*operation)(const Value&, size_t)>
+template <bool GivesPositions>
 nb::object sort_along(Arguments arguments) {
   constexpr std::string_view caller = "sort";
-  const auto [x, axis] = arguments.match(caller, {"x", "axis"}, 2);
+  const auto [x, along, rank, with_next] =
+      arguments.match(caller, {"x", "axis", "rank", "with_next"}, 2);
   const Value value = machine_value(x, caller);
-  return new_array(
-      operation(value, wrap_axis(integer_from(axis, caller), value.ndim(), caller)));
+  const size_t axis = wrap_axis(integer_from(along, caller), value.ndim(), caller);
+  Settings settings;
+  if (given(rank)) {
+    const PartitionSettings part{integer_from(rank, caller), flag_from(with_next)};
+    if (part.rank < 0 || part.rank >= value.shape()[axis] - part.with_next)
+      fail<ValueError>("{}: rank {} is out of bounds.", caller, part.rank);
+    settings = part;
+  }
+  return new_array(put_in_order(value, axis, GivesPositions, settings));
+}
+
+nb::object search_sorted(Arguments arguments) {
+  constexpr std::string_view caller = "searchsorted";
+  const auto [a, v, side] = arguments.match(caller, {"table", "values", "right"}, 3);
+  const bool right = is_true(side);
+  auto found = search_at_once(array_argument(a, caller).array.read(),
+                              array_argument(v, caller).array.read(), right);
+  return found ? new_result(*std::move(found)) : nb::none();
 }
 
 nb::object recur_along(Arguments arguments) {
@@ -110,9 +128,11 @@ nb::object transform_along(Arguments arguments) {
 void define_along_axes(nb::module_& module) {
   define_traceable<scan_along>(module, "scan",
                                "Accumulate a row of the op table along an axis.");
-  define_traceable<sort_along<sort>>(module, "sort", "Sort along an axis, stably.");
-  define_traceable<sort_along<argsort>>(module, "argsort",
-                                        "Give the positions that `sort` takes.");
+  define_traceable<sort_along<false>>(module, "sort", "Sort along an axis, stably.");
+  define_traceable<sort_along<true>>(module, "argsort",
+                                     "Give the positions that `sort` takes.");
+  define<search_sorted>(module, "search_at_once",
+                        "Search a sorted vector, if that needs no plan.");
   define_traceable<recur_along>(module, "recurrence",
                                 "Solve a linear recurrence along an axis.");
   define_traceable<transform_along>(module, "fft",

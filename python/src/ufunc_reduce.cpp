@@ -1,4 +1,4 @@
-// `ufunc.reduce`, and the array methods that are one.
+// `ufunc.reduce`, and the array methods that reduce.
 
 #include <bit>
 
@@ -8,9 +8,11 @@
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/reduction.h"
 #include "cxarray/graph/sources.h"
+#include "cxarray/runtime/ordering.h"
 #include "python/src/common_device.h"
 #include "python/src/numbers.h"
 #include "python/src/parts.h"
+#include "python/src/traces.h"
 #include "python/src/ufunc.h"
 
 namespace cx::python {
@@ -210,6 +212,32 @@ nb::object truth(ArrayObject& self, Arguments arguments) {
                       caller);
 }
 
+template <Op op>
+nb::object position(ArrayObject& self, Arguments arguments) {
+  const char* caller = op == "minimum"_op ? "argmin" : "argmax";
+  const auto [axis, out, keepdims] =
+      arguments.match(caller, {"axis", "out", "keepdims"}, 0, 2);
+  const bool keeps = flag_from(keepdims);
+  const size_t ndim = self.array.shape().size();
+  PyObject* const operand = &self.header;
+  if (!given(out) && ndim != 0 && !has_traced({&operand, 1, nullptr})) {
+    std::optional<size_t> along;
+    if (given(axis)) along = wrap_axis(integer_from(axis, caller), ndim, caller);
+    auto found = self.array.layout().size() != 0
+                     ? locate_extremes(op, self.array.read(), along)
+                     : std::nullopt;
+    if (found) {
+      while (keeps && found->ndim() < ndim)
+        found = with_axis(*found, along.value_or(0));
+      return new_result(*std::move(found));
+    }
+  }
+  const auto or_none = [](nb::handle each) { return given(each) ? each : Py_None; };
+  return call(
+      nb::module_::import_("cxarray._searching").attr("locate"),
+      {operand, nb::str(caller), or_none(axis), or_none(out), nb::bool_(keeps)});
+}
+
 }  // namespace
 
 nb::object reduce_array(Ufunc& ufunc, const Array& array, const ReduceOptions& options,
@@ -257,6 +285,14 @@ void add_reductions(ArrayType& type) {
       "max($self, axis=None, out=None, keepdims=False, initial=None, "
       "where=True)\n--\n\n"
       "Find the largest element along the given axes, or NaN if there is one.");
+  type.method<position<"minimum"_op>>(
+      "argmin",
+      "argmin($self, axis=None, out=None, *, keepdims=False)\n--\n\n"
+      "Give the index of the first least element or NaN. See `cx.argmin`.");
+  type.method<position<"maximum"_op>>(
+      "argmax",
+      "argmax($self, axis=None, out=None, *, keepdims=False)\n--\n\n"
+      "Give the index of the first greatest element or NaN. See `cx.argmax`.");
   type.method<truth<"logical_or"_op>>(
       "any",
       "any($self, axis=None, out=None, keepdims=False, *, where=True)\n--\n\n"

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "cxarray/backend/cpu/argreduce.h"
 #include "cxarray/backend/cpu/fft.h"
 #include "cxarray/backend/cpu/fused.h"
 #include "cxarray/backend/cpu/linalg.h"
@@ -47,6 +48,8 @@ class CpuBackend final : public Backend {
       case Kernel::Family::sort:
       case Kernel::Family::argsort:
         return compile_sort(kernel);
+      case Kernel::Family::argreduce:
+        return compile_argreduce(kernel);
       case Kernel::Family::fft:
         return compile_fft(kernel);
       case Kernel::Family::linalg:

@@ -11,6 +11,8 @@ namespace cx::cpu {
 struct FftLoops;
 struct ProductLoops;
 struct RecurrenceLoops;
+struct SortLoops;
+struct ExtremeSearch;
 
 /// One build of the code in simd/.
 struct InstructionSet {
@@ -20,6 +22,8 @@ struct InstructionSet {
   const FftLoops& (*fft_loops)();
   const ProductLoops& (*product_loops)();
   const RecurrenceLoops& (*recurrence_loops)();
+  const SortLoops& (*sort_loops)();
+  void (*find_extremes)(const ExtremeSearch&);
 };
 
 /// The names of those that this build has and this processor runs, fastest last.

@@ -2,6 +2,7 @@
 
 // Unsigned integers that compare as NumPy sorts the elements that they stand for.
 
+#include <array>
 #include <bit>
 #include <concepts>
 #include <cstdint>
@@ -12,13 +13,12 @@
 
 namespace cx::cpu {
 
-/// `key` maps an element to its key, and `element` is the inverse. Floats are `kLossy`:
-/// all zeros have one key, and so have all NaN.
+/// `key` maps an element to its key. All zeros have one key, and so have all NaN. Only
+/// integers have the inverse, `element`.
 template <typename T>
 struct SortKeys {
   using Element = T;
   using Key = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
-  static constexpr bool kLossy = false;
   static constexpr Key kLowest = static_cast<Key>(std::numeric_limits<T>::min());
 
   static Key key(T x) { return static_cast<Key>(x) - kLowest; }
@@ -34,27 +34,22 @@ template <std::floating_point T>
 struct SortKeys<T> {
   using Key = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
   using Element = Key;
-  static constexpr bool kLossy = true;
   static constexpr Key kSign = Key{1} << (8 * sizeof(T) - 1);
   static constexpr Key kInfinity =
       std::bit_cast<Key>(std::numeric_limits<T>::infinity());
   static constexpr Key kZero = kSign;
   static constexpr Key kNan = kZero + kInfinity + 1;
 
-  // Signs are as good as random, so these negate with a mask and not with a branch.
+  // Signs are as good as random, so it negates with a mask and not with a branch.
   static Key key(Key bits) {
     const Key magnitude = bits & ~kSign;
     const Key negative = -Key{bits >= kSign};
     return magnitude > kInfinity ? kNan : kZero + ((magnitude ^ negative) - negative);
   }
-  static Key element(Key key) {
-    const Key negative = -Key{key < kZero};
-    return (((key - kZero) ^ negative) - negative) | (negative & kSign);
-  }
 };
 
 /// By real part and then imaginary part. After those come `x + NaN j` by `x`, then
-/// `NaN + y j` by `y`. There is no inverse.
+/// `NaN + y j` by `y`.
 template <typename R>
 struct SortKeys<scalar::Complex<R>> {
   using Part = SortKeys<R>;
@@ -69,5 +64,21 @@ struct SortKeys<scalar::Complex<R>> {
     return im == Part::kNan ? join(Part::kNan, re) : join(re, im);
   }
 };
+
+/// `Entry<T>::value` for the C++ type T of each machine type, in the order of Type.
+template <template <typename> typename Entry>
+inline constexpr std::array kByType{Entry<bool>::value,
+                                    Entry<int8_t>::value,
+                                    Entry<int16_t>::value,
+                                    Entry<int32_t>::value,
+                                    Entry<int64_t>::value,
+                                    Entry<uint8_t>::value,
+                                    Entry<uint16_t>::value,
+                                    Entry<uint32_t>::value,
+                                    Entry<uint64_t>::value,
+                                    Entry<float>::value,
+                                    Entry<double>::value,
+                                    Entry<scalar::Complex<float>>::value,
+                                    Entry<scalar::Complex<double>>::value};
 
 }  // namespace cx::cpu

@@ -39,6 +39,8 @@ class MetalBackend final : public Backend {
         return linalg_lacks(kernel);
       case Family::scatter:
         return scatter_lacks(kernel);
+      case Family::argreduce:
+        return "it finds the positions of extremes only by reductions";
       default:
         return {};
     }

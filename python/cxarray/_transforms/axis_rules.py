@@ -130,13 +130,26 @@ class _Argsort(Primitive):
         return _Argsort(self._axis + 1)(*x)
 
 
-def argsort(x: ArrayLike, axis: int) -> ndarray:
+def argsort(x: ArrayLike, axis: int, *_partition: object) -> ndarray:
     x = asarray(x)
     return _Argsort(normalize_axis(axis, x.ndim, "sort"))(x)[0]
 
 
-def sort(x: ArrayLike, axis: int) -> ndarray:
+def sort(x: ArrayLike, axis: int, *_partition: object) -> ndarray:
     return take_along_axis(x, argsort(x, axis), axis)
+
+
+class Argreduce(Primitive):
+    """The method `argmin` or `argmax`, along an axis that it keeps."""
+
+    def __init__(self, name: str, axis: int) -> None:
+        self._name, self._axis = name, axis
+
+    def compute(self, *x: ndarray) -> Arrays:
+        return [getattr(x[0], self._name)(self._axis, keepdims=True)]
+
+    def map_over(self, x: Arrays, mapped: Sequence[bool]) -> Arrays:
+        return Argreduce(self._name, self._axis + 1)(*x)
 
 
 class _Fft(Primitive):

@@ -10,10 +10,13 @@ const Transfers& transfers();
 const FftLoops& fft_loops();
 const ProductLoops& product_loops();
 const RecurrenceLoops& recurrence_loops();
+const SortLoops& sort_loops();
+void find_extremes(const ExtremeSearch& search);
 
 // A constant, so that no code for this instruction set runs before the processor has
 // been checked.
 extern constinit const InstructionSet kInstructionSet{
-    CX_NAME_OF(CX_ISA), loops, transfers, fft_loops, product_loops, recurrence_loops};
+    CX_NAME_OF(CX_ISA), loops,      transfers,    fft_loops, product_loops,
+    recurrence_loops,   sort_loops, find_extremes};
 
 }  // namespace cx::cpu::CX_ISA

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "cxarray/backend/backend.h"
+
+namespace cx::cpu {
+
+std::shared_ptr<const Executable> compile_argreduce(const Kernel& kernel);
+
+}  // namespace cx::cpu
