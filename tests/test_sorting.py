@@ -25,6 +25,8 @@ PATTERNS = {
     "falling": lambda i: -i.astype("i4"),
     "up and down": lambda i: np.minimum(i, i[::-1]).astype("f4"),
     "periodic": lambda i: i % 64,
+    "narrow and high": lambda i: ~(i * i % 300).astype("u8"),
+    "narrow but for one": lambda i: np.where(i == 950, 30_000, i % 9 - 4).astype("i2"),
     "two values": lambda i: np.where(i * i % 7 < 2, -np.inf, np.inf),
     "extremes": lambda i: np.where(i % 3, 2**63 - 1, -(2**63)),
     "cluster": lambda i: np.where(i % 500, 1 + i * 37 % 1001 * 2.0**-52, -1e300 * i),

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cxarray import _core
-from cxarray._conventions import normalize_axis, on_common_device
+from cxarray._conventions import normalize_axis
 from cxarray._core import asarray, ndarray
 from cxarray._selection import with_axis
 from cxarray._sorting import argsort, check_method, decoded, partitioned, pick, sort
@@ -19,7 +19,8 @@ def _places(
     x: ndarray, kth: ArrayLike, axis: int, kind: object, order: object, caller: str
 ) -> tuple[int, int] | None:
     """Check the arguments, and give the first and the last of the places, if any."""
-    check_method(None, order, None, caller)
+    if order is not None:
+        check_method(None, order, None, caller)
     if kind != "introselect":
         error = ValueError if isinstance(kind, str) else TypeError
         raise error(f"{caller}: kind must be 'introselect', not {kind!r}.")
@@ -43,7 +44,6 @@ def _places(
     return (min(ranks), max(ranks)) if ranks else None
 
 
-@on_common_device
 def partition(
     a: ArrayLike,
     kth: ArrayLike,
@@ -83,7 +83,6 @@ def partition_method(
     _core.store(self, partition(self, kth, axis, kind, order), caller="partition")
 
 
-@on_common_device
 def argpartition(
     a: ArrayLike,
     kth: ArrayLike,

@@ -64,6 +64,8 @@ class _Slices(NamedTuple):
 
 def _pick(rows: ndarray, index: ArrayLike) -> ndarray:
     """Take from each row. The index broadcasts with the rows' other axes."""
+    if isinstance(index, (np.ndarray, np.integer)) and index.size == 1:
+        return rows[..., index.item()].copy()
     table = rows.transpose(-1, *range(rows.ndim - 1))
     return _core.gather(table, [asarray(index)], [0], "quantile", checked=False)
 
@@ -191,6 +193,9 @@ class _Levels(NamedTuple):
 def _read_levels(q: ArrayLike, kept: int, caller: str) -> _Levels:
     """Evaluate `q`, since a value out of range raises."""
     whole = 100 if caller.endswith("percentile") else 1
+    if type(q) in (int, float) and 0 <= q <= whole:  # type: ignore[operator]
+        share = np.array(q, ndmin=kept)
+        return _Levels((), np.asarray(share / whole) if whole > 1 else share, None, True)
     given = asarray(q)
     if kind_of(given.dtype) == "c":
         raise TypeError(f"{caller}: q must be real, not {given.dtype}.")

@@ -7,11 +7,12 @@ from numpy.typing import ArrayLike
 
 from cxarray import _core
 from cxarray import _ufuncs as ufuncs
-from cxarray._conventions import along, normalize_axis, on_common_device
+from cxarray._conventions import along, as_constant, normalize_axis, on_common_device
 from cxarray._core import asarray, iota, ndarray
 from cxarray._dtypes import compute_dtype
 from cxarray._manipulation import moveaxis
-from cxarray._sorting import argsort, pick, precedes, sort, sort_keys
+from cxarray._positions import true_positions
+from cxarray._sorting import argsort, decoded, pick, precedes, sort, sort_keys
 
 __all__ = ["unique", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
 
@@ -19,16 +20,23 @@ __all__ = ["unique", "unique_all", "unique_counts", "unique_inverse", "unique_va
 _MOST_ROWS = 2**32
 
 
-def _rises(ordered: ndarray) -> ndarray:
-    """Tell which elements sort after the one before them, along the last axis."""
-    before = _core.roll(ordered, [0] * (ordered.ndim - 1) + [1])
-    return precedes(sort_keys(before), sort_keys(ordered))
+def _differ(a: ndarray, b: ndarray) -> ndarray:
+    """Tell which elements sort apart. Two real NaN may differ or not."""
+    if a.dtype.kind == "c":
+        (i, j), (k, m) = sort_keys(a), sort_keys(b)
+        return (i != k) | (j != m)
+    if a.dtype.kind != "f":
+        return a != b
+    i, j = a.view(f"i{a.itemsize}"), b.view(f"i{b.itemsize}")
+    return (i != j) & ((i | j) << 1 != 0)
 
 
 def _ranks(x: ndarray) -> ndarray:
     """Count the distinct values below each element in its own row of a matrix."""
     order = argsort(x, 1)
-    counts = _core.scan("add", _rises(pick(x, order, 1)).astype(np.uint64), 1)
+    ordered = pick(x, order, 1)
+    rises = precedes(sort_keys(_core.roll(ordered, [0, 1])), sort_keys(ordered))
+    counts = _core.scan("add", rises.astype(np.uint64), 1)
     ranks = _core.empty(x.shape, np.uint64)
     rows = along(iota(len(x)), 0, 2)
     _core.scatter(ranks, [rows, order], [0, 1], counts, "unique", checked=False)
@@ -54,20 +62,6 @@ def _row_keys(rows: ndarray) -> ndarray:
             ranks = _core.concatenate([ranks, ranks[-1:]])
         columns = ranks[0::2] * len(rows) + ranks[1::2]
     return columns[0]
-
-
-def _runs(starts: ndarray) -> tuple[ndarray, ndarray]:
-    """Number the runs that begin where a mask is true, and at its first element.
-
-    Returns:
-        Each element's run, and the bounds of the runs, of which there is one more.
-    """
-    position = iota(starts.size)
-    run = _core.scan("add", (starts & (position > 0)).astype(np.intp), 0)
-    bounds = _core.full(int(run[-1]) + 2 if run.size else 1, 0, np.intp)
-    # The last write to an element is the one that stays.
-    _core.scatter(bounds, [run + 1], [0], position + 1, "unique", checked=False)
-    return run, bounds
 
 
 @on_common_device
@@ -102,9 +96,10 @@ def unique(
     x = asarray(ar)
     inverse_shape = x.shape if axis is None else (-1,)
     if axis is None:
-        x = x.reshape(-1)
-    axis = 0 if axis is None else normalize_axis(axis, x.ndim, "unique")
-    x = moveaxis(x, axis, 0)
+        x, axis = x.reshape(-1), 0
+    else:
+        axis = normalize_axis(axis, x.ndim, "unique")
+        x = moveaxis(x, axis, 0)
     has_slices = x.ndim > 1
     keys = _row_keys(x.reshape(len(x), x[:1].size)) if has_slices else x
 
@@ -113,29 +108,34 @@ def unique(
         ordered = pick(keys, order)
     else:
         ordered = sort(keys, 0)
-    starts = _rises(ordered)
+    numbers = decoded(as_constant(ordered))
+    before, after = numbers[:-1], numbers[1:]
+    rises = _differ(before, after)
     if compute_dtype(x.dtype).kind in "fc":
         if has_slices:
             has_nan = ufuncs.isnan(x).any(tuple(range(1, x.ndim)))
-            starts = starts | pick(has_nan, order)
+            rises = rises | pick(has_nan, order[1:])
         elif equal_nan:
-            starts = starts & ~ufuncs.isnan(_core.roll(ordered, [1]))
+            rises = rises & ~ufuncs.isnan(before)
         else:
-            starts = starts | ufuncs.isnan(ordered)
-    run, bounds = _runs(starts)
+            rises = rises | ufuncs.isnan(after)
+    starts = _core.concatenate([_core.full(min(len(x), 1), True), rises])
+    firsts = true_positions(starts)
 
     if has_slices:
-        slices = pick(x, along(pick(order, bounds[:-1]), 0, x.ndim))
+        slices = pick(x, along(pick(order, firsts), 0, x.ndim))
         results = [moveaxis(slices, 0, axis)]
     else:
-        results = [pick(ordered, bounds[:-1])]
+        results = [pick(ordered, firsts)]
     if return_index:
-        results.append(pick(order, bounds[:-1]))
+        results.append(pick(order, firsts))
     if return_inverse:
         inverse = _core.empty(len(x), np.intp)
+        run = _core.scan("add", starts.astype(np.intp), 0) - 1
         _core.scatter(inverse, [order], [0], run, "unique", checked=False)
         results.append(inverse.reshape(inverse_shape))
     if return_counts:
+        bounds = _core.concatenate([firsts, _core.full(1, len(x), np.intp)])
         results.append(bounds[1:] - bounds[:-1])
     return results[0] if len(results) == 1 else tuple(results)
 

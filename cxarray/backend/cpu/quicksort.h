@@ -63,6 +63,7 @@ class Quicksort {
 
   /// By every bit.
   void sort(Range<Word> range) const {
+    if (range.count() <= kInserted) return insert(words_ + range.first, range.count());
     range.tie_bits = 0;
     if (range.count() <= loops_.few || !is_sorted(range)) sort_within(range, range);
   }
@@ -71,12 +72,26 @@ class Quicksort {
   static constexpr int64_t kFewest = WordLoops<Word>::kFewestInNetwork;
   static constexpr int64_t kMostInNetwork = kFewest
                                             << (WordLoops<Word>::kMostNetworks - 1);
+  static constexpr int64_t kInserted = 10;
   static constexpr int64_t kSample = 64;
   static constexpr int64_t kSampledToSort = 4096;
   static constexpr int64_t kSampledToSelect = 1024;
 
   [[nodiscard]] bool is_sorted(Span span) const {
-    return std::is_sorted(words_ + span.first, words_ + span.end);
+    return loops_.is_sorted(words_ + span.first, span.count());
+  }
+
+  /// An insertion sort whose branches depend only on the count.
+  static void insert(Word* words, int64_t count) {
+    for (int64_t i = 1; i < count; ++i) {
+      Word carried = words[i];
+      for (int64_t j = 0; j < i; ++j) {
+        const Word other = words[j];
+        words[j] = other < carried ? other : carried;
+        carried = other < carried ? carried : other;
+      }
+      words[i] = carried;
+    }
   }
 
   /// The first of the networks that take so many words.

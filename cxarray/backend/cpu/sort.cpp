@@ -12,6 +12,8 @@ namespace {
 
 /// Threads that write to neighbouring lines should seldom write to one cache line.
 constexpr int64_t kNeighbours = 32;
+/// What it takes to begin and end a line, in fused additions.
+constexpr int64_t kLineWork = 512;
 /// A selection is planned for so many threads, since its plan shows in its result.
 constexpr int kSelectingThreads = 2;
 
@@ -22,7 +24,7 @@ class Sort final : public Executable {
         spec{kernel.type,        kernel.family == Kernel::Family::argsort,
              lines.length,       lines.along.input,
              lines.along.output, wanted_places(kernel.settings, lines.length)},
-        line_work(kernel.work() / lines.count) {}
+        line_work(kernel.work() / lines.count + kLineWork) {}
 
   std::unique_ptr<Task> start(const Arguments& arguments) const override;
 
@@ -69,8 +71,8 @@ class LongLines final : public Task {
         output_(host_bytes(arguments.outputs[0])),
         threads_(thread_count()),
         slice_microseconds_(tuning.slice_microseconds),
-        sorter_(suits_counting(sort.spec) ? counting_sorter(sort.spec, threads_)
-                                          : shared_quick_sorter(sort.spec, threads_)) {}
+        sorter_(counting_if_apt(sort.spec, threads_,
+                                shared_quick_sorter(sort.spec, threads_))) {}
 
   bool advance() override {
     using Clock = std::chrono::steady_clock;
@@ -112,13 +114,13 @@ class LongLines final : public Task {
 
 std::unique_ptr<Task> Sort::start(const Arguments& arguments) const {
   const int threads = spec.selects() ? kSelectingThreads : thread_count();
-  const bool is_light = spec.selects() || suits_counting(spec);
-  const int64_t worth_sharing = is_light ? 4 * shortest_piece() : shortest_piece() / 2;
+  const int64_t worth_sharing =
+      spec.selects() ? 4 * shortest_piece() : shortest_piece() / 2;
   const bool leaves_idle = lines.count < 2 * threads && lines.count % threads != 0;
   if (spec.length > longest_piece() || (leaves_idle && spec.length >= worth_sharing))
     return std::make_unique<LongLines>(*this, arguments);
 
-  int64_t batch = divide_up(tuning.chunk_work, line_work);
+  int64_t batch = divide_up(tuning.chunk_work / 2, line_work);
   if (std::abs(lines.others.back().step.output) < spec.output_stride) {
     batch = std::max(batch, std::min({kNeighbours, lines.count / threads,
                                       longest_piece() / spec.length}));
@@ -139,7 +141,7 @@ Span wanted_places(const Settings& settings, int64_t length) {
 }
 
 std::unique_ptr<Sorter> lone_sorter(const SortSpec& spec) {
-  return suits_counting(spec) ? counting_sorter(spec, 1) : quick_sorter(spec);
+  return counting_if_apt(spec, 1, quick_sorter(spec));
 }
 
 }  // namespace cx::cpu

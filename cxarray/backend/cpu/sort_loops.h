@@ -24,15 +24,32 @@ struct WordLoops {
   /// Moves the words below `pivot` to the front, and counts them. `count >= few`.
   int64_t (*split)(Word* words, int64_t count, Word pivot);
 
+  bool (*is_sorted)(const Word* words, int64_t count);
+
   /// Gives each float of a word's size its own word, in order. -0 comes just before +0,
   /// and every NaN after infinity. The two may be the same memory.
   Oddities (*encode)(const std::byte* floats, Word* words, int64_t count);
   void (*decode)(Word* words, int64_t count);
 };
 
+/// The vector forms of the first passes of an argsort, on the keys of sort_keys.h.
+/// Elements are dense, and `count` is a positive multiple of kStep.
+struct KeyLoops {
+  static constexpr int64_t kStep = 8;
+
+  /// Widens the bounds to take in the keys.
+  void (*survey)(const std::byte* elements, int64_t count, uint64_t& least,
+                 uint64_t& most);
+  /// Word `i` is `(key - least) >> shift << position_bits | (first + i)`.
+  void (*pack)(const std::byte* elements, int64_t* words, int64_t count, uint64_t least,
+               int shift, int position_bits, int64_t first);
+};
+
 struct SortLoops {
   WordLoops<int32_t> narrow;
   WordLoops<int64_t> wide;
+  KeyLoops integer_keys[2];  ///< Signed ones of 4 and of 8 bytes.
+  KeyLoops float_keys[2];
 
   template <typename Word>
   [[nodiscard]] const WordLoops<Word>& of() const {

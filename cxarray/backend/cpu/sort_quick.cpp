@@ -55,7 +55,8 @@ class LineSort {
     const Span all{0, spec.length};
     const Survey survey = code.load(line, all);
     oddities = survey.oddities;
-    finish(code.pack ? packed(all, survey) : Range<Word>{all});
+    if (code.pack) code.pack(line, all, survey.least, shift_for(survey));
+    finish(code.pack ? once_packed(all, survey) : Range<Word>{all});
     OddPlaces next;
     if (needs_restoring()) code.restore(line, all, next);
   }
@@ -64,7 +65,7 @@ class LineSort {
   void finish(Range<Word> range) const {
     while (!is_settled(range)) {
       if (range.is_tied()) {
-        range = packed(range, code.survey(line, range));
+        range = repacked(range, code.survey(line, range));
       } else if (spec.selects() && range.count() > few) {
         const Word at = pivot(range);
         const auto [below, above] = range.parted(at, quicksort.split(range, at));
@@ -121,8 +122,8 @@ class LineSort {
     return span.first < spec.wanted.end && spec.wanted.first < span.end;
   }
 
-  Range<Word> packed(Span span, const Survey& survey) const {
-    code.pack(line, span, survey.least, shift_for(survey));
+  Range<Word> repacked(Span span, const Survey& survey) const {
+    code.repack(line, span, survey.least, shift_for(survey));
     return once_packed(span, survey);
   }
 
@@ -140,7 +141,7 @@ class LineSort {
       }
       const Span run{first - words, next - words};
       const Survey survey = code.survey(line, run);
-      if (survey.least != survey.most) sort(packed(run, survey));
+      if (survey.least != survey.most) sort(repacked(run, survey));
     }
   }
 };
@@ -201,6 +202,8 @@ class SharedQuickSorter final : public Sorter {
         return;
       case Step::pack:
         return code.pack(line, piece(i), survey_.least, sort_->shift_for(survey_));
+      case Step::repack:
+        return code.repack(line, piece(i), survey_.least, sort_->shift_for(survey_));
       case Step::split:
         middles_[i] = piece(i).first + sort_->quicksort.split(piece(i), pivot_);
         return;
@@ -219,10 +222,11 @@ class SharedQuickSorter final : public Sorter {
     if (step_ == Step::load || step_ == Step::survey) {
       survey_ = {};
       for (int64_t i = 0; i < pieces(); ++i) survey_.include(surveys_[i]);
+      if (step_ == Step::survey) return start(Step::repack);
       if (setup_.code.pack) return start(Step::pack);
       sort_->oddities = survey_.oddities;
       waiting_.push_back(range_);
-    } else if (step_ == Step::pack) {
+    } else if (step_ == Step::pack || step_ == Step::repack) {
       waiting_.push_back(sort_->once_packed(range_, survey_));
     } else if (step_ == Step::split) {
       end_split();
@@ -235,7 +239,7 @@ class SharedQuickSorter final : public Sorter {
   }
 
  private:
-  enum class Step { load, survey, pack, split, swap, unload, finish, restore };
+  enum class Step { load, pack, survey, repack, split, swap, unload, finish, restore };
 
   struct Swap {
     Word* a;

@@ -1,12 +1,15 @@
 #include "cxarray/backend/cpu/sort_words.h"
 
 #include <span>
+#include <utility>
 
 #include "cxarray/backend/cpu/sort_keys.h"
 #include "cxarray/core/element.h"
 
 namespace cx::cpu {
 namespace {
+
+// Each pass copies its WordLine, which a store of bytes could otherwise have changed.
 
 template <typename T>
 struct Elements {
@@ -39,7 +42,8 @@ struct Values : Elements<T> {
     return line.loops->of<Word>();
   }
 
-  static Survey load(WordLine line, Span span) {
+  static Survey load(const WordLine& shared, Span span) {
+    const WordLine line = shared;
     Word* words = static_cast<Word*>(line.words) + span.first;
     const std::byte* bits = line.input + span.first * line.input_stride;
     if (!kCopies || line.input_stride != sizeof(T)) {
@@ -55,7 +59,8 @@ struct Values : Elements<T> {
     return {.oddities = loops(line).encode(bits, words, span.count())};
   }
 
-  static void unload(WordLine line, Span span) {
+  static void unload(const WordLine& shared, Span span) {
+    const WordLine line = shared;
     Word* words = static_cast<Word*>(line.words);
     if (kIsFloat) loops(line).decode(words + span.first, span.count());
     if (kCopies && line.words == line.output) return;
@@ -68,7 +73,8 @@ struct Values : Elements<T> {
     }
   }
 
-  static void restore(WordLine line, Span span, OddPlaces& next) {
+  static void restore(const WordLine& shared, Span span, OddPlaces& next) {
+    const WordLine line = shared;
     const auto first_place = [&](Key key) {
       Span open{0, line.length};
       while (open.count() > 0) {
@@ -80,6 +86,7 @@ struct Values : Elements<T> {
       return open.first;
     };
     if (span.first == 0) next = {first_place(Keys::kZero), first_place(Keys::kNan)};
+    auto [zero, nan] = next;
     // Those of a batch are set aside with no branch, since they may be many.
     constexpr int64_t kBatch = 256;
     for (int64_t first = span.first; first < span.end; first += kBatch) {
@@ -90,15 +97,17 @@ struct Values : Elements<T> {
         count += Key(2 * bits - 1) >= 2 * Keys::kInfinity;
       }
       for (const Key bits : std::span(odd, count)) {
-        int64_t& place = Key(2 * bits) == 0 ? next.zero : next.nan;
+        const int64_t place = Key(2 * bits) == 0 ? zero++ : nan++;
         // Another thread may be changing an input that is shared with NumPy.
-        if (place < line.length) write(line, place++, bits);
+        if (place < line.length) write(line, place, bits);
       }
     }
+    next = {zero, nan};
   }
 };
 
-void unload_positions(WordLine line, Span span) {
+void unload_positions(const WordLine& shared, Span span) {
+  const WordLine line = shared;
   const auto* words = static_cast<const int64_t*>(line.words);
   const int64_t mask = line.position_mask();
   for (int64_t i = span.first; i < span.end; ++i)
@@ -112,39 +121,65 @@ struct Positions : Elements<T> {
   using Elements<T>::read;
   using Elements<T>::write;
 
-  template <bool Loads>
-  static Survey survey(WordLine line, Span span) {
-    auto* words = static_cast<int64_t*>(line.words);
+  /// The vector loops, and how many of a span's first elements they can take.
+  static std::pair<const KeyLoops*, int64_t> vectors_for(const WordLine& line,
+                                                         Span span) {
+    if (!std::is_signed_v<T> || sizeof(T) < 4 || line.input_stride != sizeof(T))
+      return {};
+    const auto& loops =
+        std::is_integral_v<T> ? line.loops->integer_keys : line.loops->float_keys;
+    return {&loops[sizeof(T) == 8], span.count() & -KeyLoops::kStep};
+  }
+
+  template <bool Again>
+  static Survey survey(const WordLine& shared, Span span) {
+    const WordLine line = shared;
+    const auto* words = static_cast<const int64_t*>(line.words);
     const int64_t mask = line.position_mask();
     Key least = ~Key{0};
     Key most = 0;
+    if (const auto [loops, count] = vectors_for(line, span); !Again && count > 0) {
+      uint64_t bounds[] = {~uint64_t{0}, 0};
+      loops->survey(line.input + span.first * sizeof(T), count, bounds[0], bounds[1]);
+      least = bounds[0];
+      most = bounds[1];
+      span.first += count;
+    }
     for (int64_t i = span.first; i < span.end; ++i) {
-      const Key key = Keys::key(read(line, Loads ? words[i] = i : words[i] & mask));
+      const Key key = Keys::key(read(line, Again ? words[i] & mask : i));
       least = key < least ? key : least;
       most = key > most ? key : most;
     }
     return {least, most};
   }
 
-  static void pack(WordLine line, Span span, __uint128_t least, int shift) {
-    auto* words = static_cast<uint64_t*>(line.words);
+  template <bool Again>
+  static void pack(const WordLine& shared, Span span, __uint128_t least, int shift) {
+    const WordLine line = shared;
+    auto* words = static_cast<int64_t*>(line.words);
     const int64_t mask = line.position_mask();
+    if (const auto [loops, count] = vectors_for(line, span); !Again && count > 0) {
+      loops->pack(line.input + span.first * sizeof(T), words + span.first, count, least,
+                  shift, line.position_bits, span.first);
+      span.first += count;
+    }
     for (int64_t i = span.first; i < span.end; ++i) {
-      const int64_t position = words[i] & mask;
+      const int64_t position = Again ? words[i] & mask : i;
       const Key key = Keys::key(read(line, position)) - static_cast<Key>(least);
       words[i] = static_cast<uint64_t>(key >> shift) << line.position_bits | position;
     }
   }
 
-  static void unload_elements(WordLine line, Span span) {
+  static void unload_elements(const WordLine& shared, Span span) {
+    const WordLine line = shared;
     const auto* words = static_cast<const int64_t*>(line.words);
     const int64_t mask = line.position_mask();
     for (int64_t i = span.first; i < span.end; ++i)
       write(line, i, read(line, words[i] & mask));
   }
 
-  static constexpr WordCode value{sizeof(int64_t), survey<true>, unload_positions,
-                                  survey<false>, pack};
+  static constexpr WordCode value{sizeof(int64_t), survey<false>, unload_positions,
+                                  pack<false>,     survey<true>,  pack<true>};
 };
 
 template <typename T>

@@ -51,18 +51,20 @@ struct OddPlaces {
 /// The passes that depend on the type of the elements.
 struct WordCode {
   int64_t word_size;
-  /// Makes words of values, or of bare positions.
-  Survey (*load)(WordLine line, Span span);
-  void (*unload)(WordLine line, Span span);
+  /// Makes words of values. For positions it only looks, and `pack` makes the words.
+  Survey (*load)(const WordLine& line, Span span);
+  void (*unload)(const WordLine& line, Span span);
 
-  /// Null unless words hold positions. This looks at the elements that they name.
-  Survey (*survey)(WordLine line, Span span) = nullptr;
-  /// Puts `(key - least) >> shift` above each position.
-  void (*pack)(WordLine line, Span span, __uint128_t least, int shift) = nullptr;
+  /// Null unless words hold positions. Puts `(key - least) >> shift` above each.
+  using Pack = void (*)(const WordLine& line, Span span, __uint128_t least, int shift);
+  Pack pack = nullptr;
+  /// `load` and `pack` for the elements that some words already name.
+  Survey (*survey)(const WordLine& line, Span span) = nullptr;
+  Pack repack = nullptr;
 
   /// Null unless words hold floats. After a sort, this copies the zeros and NaN of the
   /// input over those of the output, in their first order. The spans come in turn.
-  void (*restore)(WordLine line, Span span, OddPlaces& next) = nullptr;
+  void (*restore)(const WordLine& line, Span span, OddPlaces& next) = nullptr;
 };
 
 const WordCode& word_code(Type type, bool gives_positions);

@@ -55,13 +55,12 @@ inline int64_t shortest_piece() { return tuning.chunk_work / 16 + 1; }
 /// How many a thread can sort between two checks for an interrupt.
 inline int64_t longest_piece() { return tuning.chunk_work * 4; }
 
-/// Whether elements take so few values that a line is best sorted by counting them.
-bool suits_counting(const SortSpec& spec);
-std::unique_ptr<Sorter> counting_sorter(const SortSpec& spec, int threads);
-
 /// A quicksort that does a whole line in `begin`.
 std::unique_ptr<Sorter> quick_sorter(const SortSpec& spec);
 /// One that makes pieces for some threads. Its results do not depend on their number.
 std::unique_ptr<Sorter> shared_quick_sorter(const SortSpec& spec, int threads);
+/// Counts the lines of integers whose range is narrow, and passes on the others.
+std::unique_ptr<Sorter> counting_if_apt(const SortSpec& spec, int threads,
+                                        std::unique_ptr<Sorter> otherwise);
 
 }  // namespace cx::cpu

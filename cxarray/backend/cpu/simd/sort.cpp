@@ -155,6 +155,19 @@ int64_t split(Word* words, int64_t count, Word pivot) {
   return dealer.low - words;
 }
 
+template <typename Word>
+bool is_sorted(const Word* words, int64_t count) {
+  using Words = Pack<Word>;
+  int64_t i = 0;
+  for (; i + Words::lanes < count; i += Words::lanes) {
+    if (any(Words::load(words + i + 1) < Words::load(words + i))) return false;
+  }
+  for (; i + 1 < count; ++i) {
+    if (words[i + 1] < words[i]) return false;
+  }
+  return true;
+}
+
 /// Between the bits of floats and their words.
 template <typename Word>
 struct FloatCode {
@@ -203,6 +216,51 @@ struct FloatCode {
   }
 };
 
+template <typename Word, bool IsFloat>
+struct KeyCode {
+  using Words = Pack<int64_t>;
+  static constexpr int N = Words::lanes;
+  /// What takes a signed key to an unsigned one.
+  static constexpr uint64_t kBias = uint64_t{1} << FloatCode<Word>::kSignBit;
+
+  CX_INLINE static Words signed_keys(const std::byte* elements, int64_t i) {
+    const Words bits(Pack<Word, N>::load(elements + i * sizeof(Word)));
+    if constexpr (!IsFloat) return bits;
+    const Words infinity(FloatCode<Word>::kMagnitude - FloatCode<Word>::kNans);
+    const Words magnitude = bits & Words(FloatCode<Word>::kMagnitude);
+    const Words negative = bits >> 63;
+    return where(magnitude > infinity, infinity + Words(1),
+                 (magnitude ^ negative) - negative);
+  }
+
+  static void survey(const std::byte* elements, int64_t count, uint64_t& least,
+                     uint64_t& most) {
+    Words low = signed_keys(elements, 0);
+    Words high = low;
+    for (int64_t i = N; i < count; i += N) {
+      const Words keys = signed_keys(elements, i);
+      low = smaller(low, keys);
+      high = larger(high, keys);
+    }
+    for (int lane = 0; lane < N; ++lane) {
+      if (low[lane] + kBias < least) least = low[lane] + kBias;
+      if (high[lane] + kBias > most) most = high[lane] + kBias;
+    }
+  }
+
+  static void pack(const std::byte* elements, int64_t* words, int64_t count,
+                   uint64_t least, int shift, int position_bits, int64_t first) {
+    using Naturals = Pack<uint64_t>;
+    Naturals positions = lane_indices<uint64_t, N>() + Naturals(first);
+    for (int64_t i = 0; i < count; i += N, positions += Naturals(N)) {
+      const Naturals keys = to_bits(signed_keys(elements, i)) + Naturals(kBias - least);
+      (keys >> shift << position_bits | positions).store(words + i);
+    }
+  }
+
+  static constexpr KeyLoops kLoops{survey, pack};
+};
+
 template <typename Word, int Index>
 consteval void add_networks(WordLoops<Word>& loops) {
   constexpr int kCount = WordLoops<Word>::kFewestInNetwork << Index;
@@ -217,8 +275,12 @@ consteval void add_networks(WordLoops<Word>& loops) {
 
 template <typename Word>
 consteval WordLoops<Word> loops_for() {
-  WordLoops<Word> loops{
-      0, {}, split<Word>, FloatCode<Word>::encode, FloatCode<Word>::decode};
+  WordLoops<Word> loops{0,
+                        {},
+                        split<Word>,
+                        is_sorted<Word>,
+                        FloatCode<Word>::encode,
+                        FloatCode<Word>::decode};
   add_networks<Word, 0>(loops);
   return loops;
 }
@@ -226,7 +288,11 @@ consteval WordLoops<Word> loops_for() {
 }  // namespace
 
 const SortLoops& sort_loops() {
-  static constexpr SortLoops kLoops = {loops_for<int32_t>(), loops_for<int64_t>()};
+  static constexpr SortLoops kLoops = {
+      loops_for<int32_t>(),
+      loops_for<int64_t>(),
+      {KeyCode<int32_t, false>::kLoops, KeyCode<int64_t, false>::kLoops},
+      {KeyCode<int32_t, true>::kLoops, KeyCode<int64_t, true>::kLoops}};
   return kLoops;
 }
 
