@@ -99,6 +99,15 @@ def test_every_short_length(dtype, instruction_set):
         assert_sorts_stably(awkward(length, dtype, length))
 
 
+@pytest.mark.parametrize("dtype", ["i1", "u4", "f4", "f8"])
+def test_many_short_lines(dtype, machinery, instruction_set):
+    for length in range(2, 35):
+        x = sample((2, 139, length), dtype)
+        x[0, 70] = awkward(length, dtype)
+        assert_sorts_stably(x[:, :-2])
+        assert_sorts_stably(x[0].T.copy(), 0)
+
+
 @pytest.mark.parametrize("pattern", PATTERNS)
 def test_patterns(pattern, machinery, instruction_set):
     for length in (1000, 9001):

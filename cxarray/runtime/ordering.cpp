@@ -109,10 +109,8 @@ Value put_in_order(const Value& value, size_t axis, bool gives_positions,
        result.layout.strides[axis], cpu::wanted_places(settings, length)});
   const Across from(value.layout, axis);
   const Across to(result.layout, axis);
-  for (int64_t i = 0; i < from.count; ++i) {
-    sorter->sort(first_byte(value) + i * from.stride,
-                 result.node->data() + i * to.stride);
-  }
+  sorter->sort(
+      {first_byte(value), from.stride, result.node->data(), to.stride, from.count});
   return result;
 }
 

@@ -72,7 +72,7 @@ class Quicksort {
   static constexpr int64_t kFewest = WordLoops<Word>::kFewestInNetwork;
   static constexpr int64_t kMostInNetwork = kFewest
                                             << (WordLoops<Word>::kMostNetworks - 1);
-  static constexpr int64_t kInserted = 10;
+  static constexpr int64_t kInserted = 7;
   static constexpr int64_t kSample = 64;
   static constexpr int64_t kSampledToSort = 4096;
   static constexpr int64_t kSampledToSelect = 1024;

@@ -13,7 +13,7 @@ namespace {
 /// Threads that write to neighbouring lines should seldom write to one cache line.
 constexpr int64_t kNeighbours = 32;
 /// What it takes to begin and end a line, in fused additions.
-constexpr int64_t kLineWork = 512;
+constexpr int64_t kLineWork = 128;
 /// A selection is planned for so many threads, since its plan shows in its result.
 constexpr int kSelectingThreads = 2;
 
@@ -48,9 +48,12 @@ class ManyLines final : public ChunkedTask {
  private:
   void run_chunk(int64_t chunk, int worker) noexcept override {
     const int64_t end = std::min((chunk + 1) * batch_, lines_.count);
-    for (int64_t line = chunk * batch_; line < end; ++line) {
+    const Lines::Axis run = lines_.others.back();
+    for (int64_t line = chunk * batch_, count; line < end; line += count) {
       const Lines::Step start = lines_.start(line);
-      sorters_[worker]->sort(input_ + start.input, output_ + start.output);
+      count = std::min(end - line, run.extent - line % run.extent);
+      sorters_[worker]->sort({input_ + start.input, run.step.input,
+                              output_ + start.output, run.step.output, count});
     }
   }
 

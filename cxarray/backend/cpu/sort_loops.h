@@ -16,11 +16,14 @@ template <typename Word>
 struct WordLoops {
   static constexpr int kFewestInNetwork = 16;
   static constexpr int kMostNetworks = 5;
+  static constexpr int kColumns = 64;
 
   /// The most words that a network takes.
   int64_t few;
   /// Number `i` sorts exactly `kFewestInNetwork << i` words.
   void (*networks[kMostNetworks])(Word* words);
+  /// Sorts at least the first `columns` of some rows of kColumns.
+  void (*sort_columns)(Word* words, int rows, int columns);
   /// Moves the words below `pivot` to the front, and counts them. `count >= few`.
   int64_t (*split)(Word* words, int64_t count, Word pivot);
 

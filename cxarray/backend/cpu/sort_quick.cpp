@@ -16,6 +16,11 @@ int bit_width(__uint128_t x) {
   return high ? 64 + std::bit_width(high) : std::bit_width(static_cast<uint64_t>(x));
 }
 
+/// Words put -0 before +0, and order NaN by their bits, so they are not stable.
+bool needs_restoring(const SortSpec& spec, Oddities oddities) {
+  return (oddities.nan || oddities.negative_zero) && !spec.selects();
+}
+
 /// What every line of a sort needs.
 struct Setup {
   explicit Setup(const SortSpec& spec)
@@ -58,7 +63,7 @@ class LineSort {
     if (code.pack) code.pack(line, all, survey.least, shift_for(survey));
     finish(code.pack ? once_packed(all, survey) : Range<Word>{all});
     OddPlaces next;
-    if (needs_restoring()) code.restore(line, all, next);
+    if (needs_restoring(spec, oddities)) code.restore(line, all, next);
   }
 
   /// Does all that is left of a range, up to its place in the output.
@@ -102,11 +107,6 @@ class LineSort {
     const auto most = static_cast<int64_t>((survey.most - survey.least) >> shift);
     const int64_t mask = line.position_mask();
     return {span, 0, Word(most << line.position_bits | mask), Word(shift ? mask : 0)};
-  }
-
-  /// Words put -0 before +0, and order NaN by their bits, so they are not stable.
-  [[nodiscard]] bool needs_restoring() const {
-    return (oddities.nan || oddities.negative_zero) && !spec.selects();
   }
 
   const SortSpec& spec;
@@ -156,7 +156,45 @@ class QuickSorter final : public Sorter {
     return 0;
   }
 
+  void sort(const EvenLines& all) override {
+    if (setup_.spec.length > kMostRows || setup_.code.pack) return Sorter::sort(all);
+    for (int64_t first = 0; first < all.count; first += kColumns) {
+      const EvenLines some{all.input + first * all.input_step, all.input_step,
+                           all.output + first * all.output_step, all.output_step,
+                           std::min(kColumns, all.count - first)};
+      if (some.count < kFewestColumns || !sort_as_columns(some)) Sorter::sort(some);
+    }
+  }
+
  private:
+  static constexpr int64_t kMostRows = 32;
+  static constexpr int64_t kColumns = WordLoops<Word>::kColumns;
+  static constexpr int64_t kFewestColumns = 4;
+
+  /// Gives each short line a lane. It gives up if they would need restoring.
+  bool sort_as_columns(const EvenLines& lines) const {
+    const SortSpec& spec = setup_.spec;
+    alignas(kVectorBytes) Word words[kMostRows * kColumns];
+    const auto row = [&](int64_t i) {
+      return WordLine{lines.input + i * spec.input_stride,
+                      lines.input_step,
+                      lines.output + i * spec.output_stride,
+                      lines.output_step,
+                      lines.count,
+                      words + i * kColumns,
+                      &setup_.loops,
+                      0};
+    };
+    for (int64_t i = 0; i < spec.length; ++i) {
+      const Oddities found = setup_.code.load(row(i), {0, lines.count}).oddities;
+      if (needs_restoring(spec, found)) return false;
+    }
+    setup_.loops.of<Word>().sort_columns(words, spec.length, lines.count);
+    for (int64_t i = 0; i < spec.length; ++i)
+      setup_.code.unload(row(i), {0, lines.count});
+    return true;
+  }
+
   Setup setup_;
 };
 
@@ -299,7 +337,7 @@ class SharedQuickSorter final : public Sorter {
     const int64_t length = setup_.spec.length;
     restored_ = {restored_.end, std::min(restored_.end + longest_, length)};
     step_ = Step::restore;
-    return sort_->needs_restoring() && restored_.count() > 0;
+    return needs_restoring(setup_.spec, sort_->oddities) && restored_.count() > 0;
   }
 
   /// Each piece is split on its own. This pairs the runs that are on the wrong side.

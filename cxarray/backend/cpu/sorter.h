@@ -30,6 +30,15 @@ struct SortSpec {
   [[nodiscard]] bool selects() const { return wanted.count() < length; }
 };
 
+/// Lines that are evenly spaced.
+struct EvenLines {
+  const std::byte* input;
+  int64_t input_step;
+  std::byte* output;
+  int64_t output_step;
+  int64_t count;
+};
+
 /// Sorts one line after another, each in rounds of short pieces. Make it under the
 /// graph lock, where it allocates all that it will need.
 class Sorter {
@@ -42,10 +51,14 @@ class Sorter {
   /// The pieces of a round may run at once, and in any order.
   virtual void run(int64_t /*piece*/) {}
 
-  /// Does a whole line on this thread.
-  void sort(const std::byte* input, std::byte* output) {
-    for (int64_t pieces = begin(input, output); pieces > 0; pieces = next_round()) {
-      for (int64_t i = 0; i < pieces; ++i) run(i);
+  /// Does whole lines on this thread.
+  virtual void sort(const EvenLines& lines) {
+    for (int64_t line = 0; line < lines.count; ++line) {
+      int64_t pieces = begin(lines.input + line * lines.input_step,
+                             lines.output + line * lines.output_step);
+      for (; pieces > 0; pieces = next_round()) {
+        for (int64_t i = 0; i < pieces; ++i) run(i);
+      }
     }
   }
 };

@@ -155,6 +155,29 @@ int64_t split(Word* words, int64_t count, Word pivot) {
   return dealer.low - words;
 }
 
+/// Batcher's odd-even merge sort, for any number of rows.
+template <typename Word>
+void sort_columns(Word* words, int rows, int columns) {
+  constexpr int kPitch = WordLoops<Word>::kColumns;
+  for (int run = 1; run < rows; run *= 2) {
+    for (int distance = run; distance > 0; distance /= 2) {
+      for (int row = 0; row + distance < rows; ++row) {
+        const bool leads = ((row & distance) == 0) == (distance == run);
+        if (!leads || (row ^ (row + distance)) >= 2 * run) continue;
+        Word* upper = words + row * kPitch;
+        Word* lower = upper + distance * kPitch;
+        for (int i = 0; i < columns; i += kLanes<Word>) {
+          auto low = Pack<Word>::load(upper + i);
+          auto high = Pack<Word>::load(lower + i);
+          order(low, high);
+          low.store(upper + i);
+          high.store(lower + i);
+        }
+      }
+    }
+  }
+}
+
 template <typename Word>
 bool is_sorted(const Word* words, int64_t count) {
   using Words = Pack<Word>;
@@ -277,6 +300,7 @@ template <typename Word>
 consteval WordLoops<Word> loops_for() {
   WordLoops<Word> loops{0,
                         {},
+                        sort_columns<Word>,
                         split<Word>,
                         is_sorted<Word>,
                         FloatCode<Word>::encode,

@@ -17,6 +17,22 @@ CX_INLINE void repeat(Body body) {
   }(std::make_integer_sequence<int, Count>());
 }
 
+/// Puts the lesser of each pair of lanes in `low`.
+template <typename Word, int N>
+CX_INLINE void order(Pack<Word, N>& low, Pack<Word, N>& high) {
+  const auto a = low;
+  const auto b = high;
+  if constexpr (sizeof(Word) == 8 && kRegisterBytes < 64) {
+    // Only AVX-512 has a minimum of such lanes. One comparison can serve both.
+    const auto swaps = b < a;
+    low = where(swaps, b, a);
+    high = where(swaps, a, b);
+  } else {
+    low = smaller(a, b);
+    high = larger(a, b);
+  }
+}
+
 /// Sorts `Rows * N` integers in registers, with no branch.
 ///
 /// It sorts each lane down the rows, and then merges lanes bitonically. Since the order
@@ -47,20 +63,6 @@ class SortNetwork {
       return Row(__builtin_shufflevector(
           a.vector, b.vector, (Lane & Bit ? N + (Lane ^ Set) : Lane ^ Clear)...));
     }(std::make_integer_sequence<int, N>());
-  }
-
-  CX_INLINE static void order(Row& low, Row& high) {
-    const Row a = low;
-    const Row b = high;
-    if constexpr (sizeof(Word) == 8 && kRegisterBytes < 64) {
-      // Only AVX-512 has a minimum of such lanes. One comparison can serve both.
-      const auto swaps = b < a;
-      low = where(swaps, b, a);
-      high = where(swaps, a, b);
-    } else {
-      low = smaller(a, b);
-      high = larger(a, b);
-    }
   }
 
   /// Batcher's odd-even merge of two sorted halves, in every `Step`th of some rows.
