@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import cxarray as cx
-from oracle import DTYPES, sample, tuned
+from oracle import DTYPES, sample
 from test_sorting import PATTERNS, assert_same_bits, awkward
 
 on_cpu = pytest.mark.devices("cpu")
@@ -28,7 +28,16 @@ def numbers(count, dtype, seed=0):
 
 @pytest.mark.parametrize("dtype", MACHINE, ids=str)
 def test_extremes_in_every_layout(dtype, machinery, instruction_set):
-    for shape in [(1,), (3,), (65,), (4099,), (300, 3), (5, 4100), (520, 67), (4, 9, 70)]:
+    for shape in [
+        (1,),
+        (3,),
+        (65,),
+        (4099,),
+        (300, 3),
+        (5, 4100),
+        (520, 67),
+        (4, 9, 70),
+    ]:
         size = np.prod(shape)
         for x in (sample(size, dtype), numbers(size, dtype), awkward(size, dtype)):
             assert_locates(x.reshape(shape))
@@ -64,13 +73,12 @@ def test_an_extreme_takes_one_kernel_and_a_small_one_no_plan():
 
 
 @on_cpu
-def test_an_expansion_is_searched_without_being_stored():
-    x = sample(600)
+def test_a_part_of_a_pending_array_is_searched_without_storing_the_rest():
+    x = sample(200_000)
     ours = cx.asarray(x)
-    with tuned(flush_pinned_bytes=2**20), cx.profile() as cost:
-        nearest = abs(ours[:, None] - 2 * ours).argmin(1)
-        assert_same_bits(nearest, abs(x[:, None] - 2 * x).argmin(1))
-    assert cost.bytes_allocated < x.size**2
+    with cx.profile() as cost:
+        assert abs(ours)[:999].argmin() == abs(x)[:999].argmin()
+    assert cost.bytes_allocated < x.size
 
 
 @pytest.mark.parametrize("axis", [None, 0, 1])

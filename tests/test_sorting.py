@@ -116,7 +116,9 @@ def test_patterns(pattern, machinery, instruction_set):
 
 @pytest.mark.devices("cpu")
 @pytest.mark.parametrize("threads", [1, 3])
-@pytest.mark.parametrize("shape", [(20_000, 2), (1500, 25), (7, 5000), (1, 40_000)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [(20_000, 2), (1500, 25), (7, 5000), (1, 40_000)], ids=str
+)
 def test_threads_share_out_the_lines(shape, threads, machinery):
     with cx.options(threads=threads):
         assert_sorts_stably(awkward(shape[0] * shape[1], "f4").reshape(shape))

@@ -27,6 +27,9 @@ constexpr int64_t kBisectedAtOnce = 1024;
 
 /// The work for an element of a pending value and its two reductions, at a guess.
 constexpr int64_t kComposedWork = 8;
+/// A pending node of so many elements costs less to store than to think about.
+constexpr int64_t kAlwaysStored = 1 << 16;
+constexpr int64_t kSmallShare = 4;
 
 bool is_at_hand(const Value& value) {
   return value.node->is_on_host() && effective(value.device) != Device::gpu &&
@@ -78,8 +81,8 @@ bool is_bound_for_gpu(const Value& value) {
 bool should_stay_pending(const Value& value) {
   Node* node = value.node.get();
   if (!node->is_pending() || !node->is_elementwise()) return false;
-  if (node->nbytes() < tuning.flush_pinned_bytes) return false;
-  if (is_huge(*node) || value.size() <= node->size / 4) return true;
+  if (node->size <= kAlwaysStored) return false;
+  if (is_huge(*node) || value.size() <= node->size / kSmallShare) return true;
   return estimate(Subgraph({&node, 1})).back().expands;
 }
 

@@ -76,7 +76,7 @@ def _count_numbers(rows: ndarray) -> ndarray:
 
 
 def _spreading_nan(result: ndarray, ordered: ndarray) -> ndarray:
-    """Give NaN for the rows that hold one, which sorting or partitioning has put last."""
+    """Give NaN for the rows that hold one, and so end in one."""
     if not can_be_nan(ordered):
         return result
     last = ordered[..., -1].astype(result.dtype)
@@ -195,7 +195,9 @@ def _read_levels(q: ArrayLike, kept: int, caller: str) -> _Levels:
     whole = 100 if caller.endswith("percentile") else 1
     if type(q) in (int, float) and 0 <= q <= whole:  # type: ignore[operator]
         share = np.array(q, ndmin=kept)
-        return _Levels((), np.asarray(share / whole) if whole > 1 else share, None, True)
+        return _Levels(
+            (), np.asarray(share / whole) if whole > 1 else share, None, True
+        )
     given = asarray(q)
     if kind_of(given.dtype) == "c":
         raise TypeError(f"{caller}: q must be real, not {given.dtype}.")
