@@ -1,4 +1,4 @@
-"""Medians, quantiles and percentiles, picked from a sorted copy of each slice."""
+"""Medians, quantiles and percentiles, picked from each slice once it is in order."""
 
 import math
 from typing import Any, NamedTuple
@@ -28,7 +28,7 @@ from cxarray._quantile_positions import (
     least_weights,
     locate,
 )
-from cxarray._sorting import argsort, searchsorted, sort
+from cxarray._sorting import argsort, partitioned, searchsorted, sort
 from cxarray._statistics import mean, widen_half
 
 __all__ = [
@@ -64,6 +64,8 @@ class _Slices(NamedTuple):
 
 def _pick(rows: ndarray, index: ArrayLike) -> ndarray:
     """Take from each row. The index broadcasts with the rows' other axes."""
+    if isinstance(index, (np.ndarray, np.integer)) and index.size == 1:
+        return rows[..., index.item()].copy()
     table = rows.transpose(-1, *range(rows.ndim - 1))
     return _core.gather(table, [asarray(index)], [0], "quantile", checked=False)
 
@@ -74,7 +76,7 @@ def _count_numbers(rows: ndarray) -> ndarray:
 
 
 def _spreading_nan(result: ndarray, ordered: ndarray) -> ndarray:
-    """Give NaN for the rows that hold one, which sorting has put last."""
+    """Give NaN for the rows that hold one, and so end in one."""
     if not can_be_nan(ordered):
         return result
     last = ordered[..., -1].astype(result.dtype)
@@ -100,13 +102,17 @@ def _median(
     slices = _Slices(x.shape, normalize_axes(axis, x.ndim, caller))
     if x.size == 0:
         return (nanmean if skips_nan else mean)(x, slices.axes, None, out, keepdims)
-    ordered = sort(slices.rows(x))
-    length = ordered.shape[-1]
+    rows = slices.rows(x)
+    length = rows.shape[-1]
     if skips_nan and can_be_nan(x):
-        count = _count_numbers(slices.rows(x))
+        ordered, count = sort(rows), _count_numbers(rows)
         low = _pick(ordered, ufuncs.maximum(count - 1, 0) >> 1)
         result = where(count & 1, low, _halfway(low, _pick(ordered, count >> 1)))
     else:
+        if kind_of(x.dtype) == "c":
+            ordered = sort(rows)
+        else:
+            ordered = partitioned(rows, -1, (length - 1) // 2, length // 2)
         dtype = x.dtype if can_be_nan(x) else np.float64
         result = ordered[..., length // 2].astype(dtype)
         if length % 2 == 0:
@@ -187,6 +193,11 @@ class _Levels(NamedTuple):
 def _read_levels(q: ArrayLike, kept: int, caller: str) -> _Levels:
     """Evaluate `q`, since a value out of range raises."""
     whole = 100 if caller.endswith("percentile") else 1
+    if type(q) in (int, float) and 0 <= q <= whole:  # type: ignore[operator]
+        share = np.array(q, ndmin=kept)
+        return _Levels(
+            (), np.asarray(share / whole) if whole > 1 else share, None, True
+        )
     given = asarray(q)
     if kind_of(given.dtype) == "c":
         raise TypeError(f"{caller}: q must be real, not {given.dtype}.")
@@ -222,7 +233,11 @@ def _unweighted(
             count = np.array(count)
     position = locate(count, asarray(q) if isinstance(count, ndarray) else q, method)
 
-    ordered = sort(rows)
+    if skips_nan or q.size == 0:
+        ordered = sort(rows)
+    else:
+        above = position.below if position.above is None else position.above
+        ordered = partitioned(rows, -1, int(position.below.min()), int(above.max()))
     result = _pick(ordered, position.below)
     if position.fraction is not None:
         if rows.dtype == np.bool:

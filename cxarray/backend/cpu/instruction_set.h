@@ -12,6 +12,8 @@ struct FftLoops;
 struct PairLoops;
 struct ProductLoops;
 struct RecurrenceLoops;
+struct SortLoops;
+struct ExtremeSearch;
 
 /// One build of the code in simd/.
 struct InstructionSet {
@@ -22,6 +24,8 @@ struct InstructionSet {
   const FftLoops& (*fft_loops)();
   const ProductLoops& (*product_loops)();
   const RecurrenceLoops& (*recurrence_loops)();
+  const SortLoops& (*sort_loops)();
+  void (*find_extremes)(const ExtremeSearch&);
 };
 
 /// The names of those that this build has and this processor runs, fastest last.
