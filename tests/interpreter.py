@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 
-def run_python(*parts, cwd=None, gpu=False):
+def run_python(*parts, cwd=None, gpu=False, timeout=60):
     """Assert that the joined code exits quietly, with cxarray's default options.
 
     It has the simulated GPU only if it asks for a `gpu`.
@@ -19,8 +19,9 @@ def run_python(*parts, cwd=None, gpu=False):
         [sys.executable, "-c", "\n".join(parts)],
         capture_output=True,
         text=True,
-        timeout=60,
+        timeout=timeout,
         cwd=cwd,
         env=environment,
     )
+    print(done.stdout, end="")
     assert done.returncode == 0 and not done.stderr, done.stderr or done.returncode

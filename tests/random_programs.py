@@ -31,12 +31,34 @@ def data(seed, shape, dtype):
     return parts[..., 0].astype(dtype)
 
 
+def recurrence(xp, a, b, axis):
+    if xp is not np:
+        return xp.linear_recurrence(a, b, axis)
+    h = np.moveaxis(b, axis, 0).copy()
+    for t, factor in enumerate(np.moveaxis(a, axis, 0)[1:], 1):
+        h[t] += factor * h[t - 1]
+    return np.moveaxis(h, 0, axis)
+
+
+def backwards(xp, x):
+    """Reverse the flattened elements, with a kernel of the user's own."""
+    if xp is np:
+        return x.ravel()[::-1].copy()
+    source = "uint i = thread_position_in_grid.x; y[i] = x[x_size - 1 - i];"
+    kernel = xp.metal_kernel("backwards", ["x"], ["y"], source)
+    return kernel(
+        inputs=[x], output_shapes=[(x.size,)], output_dtypes=[x.dtype], grid=x.size
+    )[0]
+
+
 def namespace(xp, read, evaluate):
     """Give the names that a program uses."""
     return {
         "np": np,
         "xp": xp,
         "data": data,
+        "recurrence": recurrence,
+        "backwards": backwards,
         "read": read,
         "evaluate": evaluate,
         # NumPy does not read every overlapping right side first.
@@ -88,6 +110,7 @@ class Program:
             self.gather: 2,
             self.scatter: 3,
             self.scan_or_sort: 1.5,
+            self.opaque: 2,
             self.observe: 2,
             self.forget: 6,
             self.lend: 0.5,
@@ -356,6 +379,27 @@ class Program:
         if is_small_whole(array) and array.dtype != "f2":
             choices += [f"{name}.cumsum({axis})"] * 2
         self.define(f"{self.random.choice(choices)}.copy()")
+
+    def opaque(self):
+        """Use the kinds of node that are left, where they add or move whole numbers."""
+        name, array = self.pick()
+        if not (array.ndim and array.size and is_small_whole(array, finite=True)):
+            return
+        if array.dtype.str[1:] not in ("f4", "f8", "c8", "c16"):
+            name = f"{name}.astype('{self.random.choice(['f4', 'f8', 'c8', 'c16'])}')"
+        axis, length = self.random.randrange(array.ndim), self.random.choice([2, 4])
+        signs = f"xp.sign({name}.real).astype({name}.dtype)"
+        swap = f"xp.eye({min(array.shape[0], 3)}, dtype={name}.dtype)[::-1]"
+        choices = [
+            f"xp.fft.{self.random.choice(['fft', 'ifft'])}({name}, {length}, {axis})",
+            f"xp.fft.rfft({name}.real, {length}, {axis})",
+            f"recurrence(xp, {signs}, {name}, {axis})",
+            f"xp.linalg.solve({swap}, {name}[:3].reshape(len({swap}), -1))",
+        ]
+        if self.double_single:
+            choices += [f"backwards(xp, {name})"]
+        # Their zeros may have either sign.
+        self.define(f"({self.random.choice(choices)} + 0).copy()")
 
     def observe(self):
         (name, array), (other, _) = self.pick(), self.pick()

@@ -62,6 +62,12 @@ class SmoothProgram(Program):
     def combination(self, left, shape):
         return self.random.choice(["add", "subtract", "multiply"]), self.operand(shape)
 
+    def opaque(self):
+        name, array = self.pick()
+        if array.ndim and array.size:
+            axis = self.random.randrange(array.ndim)
+            self.define(f"xp.fft.fft({name}, None, {axis}, 'ortho').copy()")
+
     def mask(self, shape):
         return f"(data({2 * self.random.randrange(99)}, {shape}, 'i1') > 0)"
 

@@ -1,9 +1,9 @@
 """Small physics programs that run unchanged on NumPy or cxarray.
 
 Call ``run(xp, dtype, size)``, then ``check(results, dtype)``. ``dtype`` is "complex64"
-or "complex128"; ``size`` is "small" or "full". Random inputs are made on the host and
-cached, so time the second call, and include ``np.asarray`` of every result in the time.
-Each check tests a closed form or a conservation law, and the dtype of the results.
+or "complex128"; ``size`` is "small", "full" or "tenfold". Random inputs are made on the
+host and cached, so time the second call, and include ``np.asarray`` of every result in
+the time. Each check tests a closed form or a conservation law, and the results' dtypes.
 """
 
 from collections.abc import Callable

@@ -21,7 +21,7 @@ WAVELENGTH, RADIUS, WINDOW = 633e-9, 0.5e-3, 6e-3  # metres
 
 def diffraction(xp: Namespace, dtype: str, size: str) -> Results:
     """Propagate light from a circular aperture by the angular-spectrum method."""
-    n, planes = {"small": (320, 6), "full": (1000, 20)}[size]
+    n, planes = {"small": (320, 6), "full": (1000, 20), "tenfold": (3200, 20)}[size]
     real, dx, k = REAL[dtype], WINDOW / n, 2 * math.pi / WAVELENGTH
     x = (xp.arange(n, dtype=real) - n // 2) * dx
     X, Y = xp.meshgrid(x, x)

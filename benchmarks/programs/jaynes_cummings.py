@@ -22,7 +22,7 @@ RABI, DETUNING, DECAY, PHOTONS = 1.0, 0.6, 0.15, 2.0
 
 def jaynes_cummings(xp: Namespace, dtype: str, size: str) -> Results:
     """Evolve an atom in a cavity, by eigh when closed and Lindblad RK4 when lossy."""
-    n, steps = {"small": (12, 60), "full": (32, 500)}[size]
+    n, steps = {"small": (12, 60), "full": (32, 500), "tenfold": (32, 5000)}[size]
     real, dt = REAL[dtype], 0.005
     ladder = xp.diag(xp.sqrt(xp.arange(1, n, dtype=real)), 1)
     a = xp.kron(xp.eye(2, dtype=dtype), ladder)

@@ -25,7 +25,9 @@ def _lattice_fields(dtype: str, size: str) -> tuple[Array, ...]:
     """Draw warm SU(3) links, a gauge transformation and two spinor fields."""
     rng, shape = (
         np.random.default_rng(4),
-        {"small": (2, 3, 3, 4), "full": (6, 6, 6, 8)}[size],
+        {"small": (2, 3, 3, 4), "full": (6, 6, 6, 8), "tenfold": (10, 12, 12, 12)}[
+            size
+        ],
     )
 
     def su3(spread: float, *batch: int) -> Array:

@@ -22,7 +22,10 @@ from programs.support import (
 @cache
 def _lru_weights(dtype: str, size: str) -> tuple[Array, ...]:
     """Draw eigenvalues near the unit circle, projections and input frequencies."""
-    rng, width = np.random.default_rng(6), {"small": 32, "full": 128}[size]
+    rng, width = (
+        np.random.default_rng(6),
+        {"small": 32, "full": 128, "tenfold": 128}[size],
+    )
     lam = rng.uniform(0.9, 0.999, width) * np.exp(1j * rng.uniform(0, np.pi / 4, width))
     b, c = noise(rng, width, 8), noise(rng, 8, width)
     omega = rng.integers(1, 128, (4, 8)) / 256  # so that omega * t is exact in float32
@@ -37,7 +40,7 @@ def _lru_weights(dtype: str, size: str) -> tuple[Array, ...]:
 def lru_scan(xp: Namespace, dtype: str, size: str) -> Results:
     """Run x[t] = lambda x[t-1] + B u[t] over a batch of tones by a log-depth scan."""
     lam, b, c, omega = (xp.asarray(w) for w in _lru_weights(dtype, size))
-    length = {"small": 1000, "full": 16_000}[size]
+    length = {"small": 1000, "full": 16_000, "tenfold": 160_000}[size]
     u = xp.cos(omega[:, None, :] * xp.arange(length, dtype=omega.dtype)[:, None])
     x = (u @ b.T) * xp.sqrt(1 - abs(lam) ** 2)
     a = xp.tile(lam, (length, 1))

@@ -23,7 +23,10 @@ from programs.support import (
 @cache
 def _samples(dtype: str, size: str) -> tuple[Array, Array]:
     """Draw points crowded around the origin, as on radial spokes, and their values."""
-    rng, count = np.random.default_rng(7), {"small": 2000, "full": 60_000}[size]
+    rng, count = (
+        np.random.default_rng(7),
+        {"small": 2000, "full": 60_000, "tenfold": 600_000}[size],
+    )
     z = (
         rng.uniform(0, 1, count) ** 2
         * np.pi
@@ -37,7 +40,7 @@ def _samples(dtype: str, size: str) -> tuple[Array, Array]:
 def nufft(xp: Namespace, dtype: str, size: str) -> Results:
     """Grid scattered complex samples with a Gaussian kernel, FFT and deconvolve."""
     points, values = (xp.asarray(s) for s in _samples(dtype, size))
-    modes, reach = {"small": 48, "full": 192}[size], 12
+    modes, reach = {"small": 48, "full": 192, "tenfold": 600}[size], 12
     n, tau = 2 * modes, math.pi * reach / (3 * modes**2)
     position = points * (n / (2 * math.pi))
     cell = xp.floor(position)

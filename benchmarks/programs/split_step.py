@@ -12,7 +12,7 @@ TRAP, START, TIME_STEP = (1.0, 1.3), (2.0, -1.0), 0.02
 
 def split_step(xp: Namespace, dtype: str, size: str) -> Results:
     """Swing a wave packet in an anisotropic trap by the split-step Fourier method."""
-    n, steps = {"small": (64, 150), "full": (128, 1500)}[size]
+    n, steps = {"small": (64, 150), "full": (128, 1500), "tenfold": (400, 1500)}[size]
     x, dx = xp.linspace(-9, 9, n, endpoint=False, dtype=REAL[dtype]), 18 / n
     k = 2 * xp.pi * xp.fft.fftfreq(n, dx).astype(x.dtype)
     X, Y = xp.meshgrid(x, x, indexing="ij")

@@ -20,7 +20,11 @@ from programs.support import (
 
 GOLD_CELL = 4.078  # angstroms
 FCC = [[0.0, 0.0, 0.0], [0.5, 0.5, 0.0], [0.5, 0.0, 0.5], [0.0, 0.5, 0.5]]
-CRYSTAL = {"small": (1000, (4, 5, 6)), "full": (6000, (8, 10, 12))}
+CRYSTAL = {
+    "small": (1000, (4, 5, 6)),
+    "full": (6000, (8, 10, 12)),
+    "tenfold": (60_000, (8, 10, 12)),
+}
 
 
 @cache

@@ -71,7 +71,10 @@ class Saboteur {
     for (const BufferParameter& parameter : command.function->buffers) {
       if (parameter.access != Access::write) continue;
       const Buffer& buffer = *command.arguments[parameter.slot].buffer;
-      before_.try_emplace(buffer.data, buffer.data, buffer.data + buffer.length);
+      const auto [entry, is_new] = before_.try_emplace(buffer.data, buffer.length);
+      // Not memcpy, which AddressSanitizer would stop at the pool's free slots.
+      const volatile std::byte* bytes = buffer.data;
+      for (size_t i = 0; is_new && i < buffer.length; ++i) entry->second[i] = bytes[i];
     }
   }
 
