@@ -47,7 +47,7 @@ def test_eight_threads_share_arrays(device, machinery):
         for step in range(1, SHARING_STEPS + 1):
             which = choose(len(READS))
             assert np.array_equal(np.array(READS[which](cx, shared[0])), wanted[which])
-            shared[0] = -(-shared[0])  # Left pending, for whoever reads it next.
+            shared[0] = shared[0] * 1  # Left pending, for whoever reads it next.
             rows[thread] += 1
             cx.add.at(counts, cx.arange(1000) % 100, 1)
             assert float(rows[thread, choose(5000)]) == step
