@@ -1,68 +1,19 @@
 #include "cxarray/graph/indexed.h"
 
 #include <bit>
-#include <limits>
+#include <numeric>
 
-#include "cxarray/core/element.h"
 #include "cxarray/core/error.h"
 #include "cxarray/core/host.h"
+#include "cxarray/graph/bounds.h"
 #include "cxarray/graph/builder.h"
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/recorder.h"
 #include "cxarray/graph/reduction.h"
-#include "cxarray/graph/rewrites.h"
 #include "cxarray/graph/sources.h"
 
 namespace cx {
 namespace {
-
-template <typename T>
-void widen(Bounds& bounds, const std::byte* data, const Layout& layout) {
-  Layout rows = layout.permuted(copy_order(layout, sizeof(T)));
-  for (size_t axis = 0; axis < rows.ndim(); ++axis) {
-    if (rows.strides[axis] == 0) rows.shape[axis] = 1;
-  }
-  const int64_t stride = rows.ndim() ? rows.strides.back() : 0;
-  const int64_t length = rows.ndim() ? std::exchange(rows.shape.back(), 1) : 1;
-  rows.for_each_offset([&](int64_t offset) {
-    auto [least, most] = bounds;
-    for (int64_t i = 0; i < length; ++i) {
-      const auto index = read_element<T>(data + offset + i * stride);
-      least = std::min<int64_t>(least, index);
-      most = std::max<int64_t>(most, index);
-    }
-    bounds = {least, most};
-  });
-}
-
-Bounds exact_bounds(Node& node, Type type, const Layout& layout) {
-  using Limits = std::numeric_limits<int64_t>;
-  constexpr void (*kWiden[])(Bounds&, const std::byte*, const Layout&) = {
-      widen<int8_t>,  widen<int16_t>,  widen<int32_t>,  widen<int64_t>,
-      widen<uint8_t>, widen<uint16_t>, widen<uint32_t>, widen<int64_t>};
-  Bounds bounds{Limits::max(), Limits::min()};
-  kWiden[int(type) - int(Type::int8)](bounds, node.data(), layout);
-  return bounds;
-}
-
-/// Bounds of indices on the host, which are exact unless they fit an axis. Programs use
-/// the same ones again and again, so a node keeps the bounds of all its elements.
-Bounds bounds_of(const Value& index, int64_t extent) {
-  constexpr int64_t kLargeShare = 4;
-  Node& node = *index.node;
-  if (node.buffer && shows_elements(index) && !node.is_shared()) {
-    const bool is_known = node.details && node.details->bounds;
-    if (!is_known && index.size() >= node.size / kLargeShare) {
-      node.ensure_details().bounds =
-          exact_bounds(node, node.type, Layout::dense({node.size}, size_of(node.type)));
-    }
-    if (node.details && node.details->bounds) {
-      const Bounds all = *node.details->bounds;
-      if (all.least >= -extent && all.most < extent) return all;
-    }
-  }
-  return exact_bounds(node, index.dtype.storage(), index.layout);
-}
 
 Value whole_number(int64_t number, Type type = Type::int64) {
   return scalar(type, &number);
@@ -89,13 +40,15 @@ Value position_of(const Value& index, IndexedAxis where, bool checked) {
                      where.caller, where.axis);
   }
   Value position = cast(index, Type::int64);
-  if (index.node->is_on_host() && (checked || extent == 0)) {
+  const bool raises = checked || extent == 0;
+  const bool has_bounds = index.node->details && index.node->details->bounds;
+  if (index.node->is_on_host() && (raises || has_bounds)) {
     const auto [least, most] = bounds_of(index, extent);
-    if (least < -extent || most >= extent) {
+    const bool fits = least >= -extent && most < extent;
+    if (!fits && raises)
       throw IndexError(where.complaint(most >= extent ? most : least));
-    }
     // Another thread could yet change memory that is shared.
-    if (!index.node->is_shared())
+    if (fits && !index.node->is_shared())
       return least < 0 ? wrapped(position, extent) : position;
     checked = false;
   }
@@ -138,6 +91,12 @@ Places locate(const Layout& table, DType dtype, const Indices& indices) {
   }
   check_shape(all, std::max<int64_t>(dtype.itemsize(), sizeof(int64_t)), caller);
 
+  // The strides' common factor goes on last, where a backend can take it into its loop.
+  int64_t unit = 0;
+  for (size_t i = 0; i < count; ++i) {
+    const int64_t stride = table.strides[i];
+    unit = stride < 0 ? -std::gcd(unit, stride) : std::gcd(unit, stride);
+  }
   std::optional<Value> offsets;
   bool aligned = true;
   for (size_t i = 0; i < count; ++i) {
@@ -145,12 +104,13 @@ Places locate(const Layout& table, DType dtype, const Indices& indices) {
       continue;
     const Value position =
         position_of(arrays[i], {caller, axes[i], table.shape[i]}, checked);
-    const Value bytes = times(position, table.strides[i]);
-    offsets = offsets ? map("add"_op, *offsets, bytes) : bytes;
+    const int64_t stride = table.strides[i];
+    const Value units = stride == unit ? position : times(position, stride / unit);
+    offsets = offsets ? map("add"_op, *offsets, units) : units;
     aligned &= table.shape[i] == 1 ||
                table.strides[i] % size_of(real_of(dtype.storage())) == 0;
   }
-  if (!offsets) offsets = whole_number(0);
+  offsets = offsets ? times(*offsets, unit) : whole_number(0);
   offsets->layout = *offsets->layout.broadcast(all);
   return {*rest.broadcast(all), *std::move(offsets), aligned};
 }

@@ -4,6 +4,7 @@
 
 #include "cxarray/backend/cpu/fft.h"
 #include "cxarray/backend/cpu/fused.h"
+#include "cxarray/backend/cpu/gather.h"
 #include "cxarray/backend/cpu/linalg.h"
 #include "cxarray/backend/cpu/matmul.h"
 #include "cxarray/backend/cpu/partwise.h"
@@ -34,14 +35,16 @@ class CpuBackend final : public Backend {
   }
 
   std::shared_ptr<const Executable> compile(const Kernel& kernel) override {
+    const auto lower = [this](const Program& program) { return bytecode_for(program); };
     switch (kernel.family) {
       case Kernel::Family::fused:
+        if (only_gathers(kernel)) return compile_gather(kernel, lower);
         if (const auto real = as_real(kernel)) return compile(*real);
         return compile_fused(kernel, bytecode_for(kernel.program));
       case Kernel::Family::matmul:
         return compile_matmul(kernel);
       case Kernel::Family::scatter:
-        return compile_scatter(kernel, bytecode_for(kernel.program));
+        return compile_scatter(kernel, lower);
       case Kernel::Family::scan:
         return compile_scan(kernel);
       case Kernel::Family::sort:

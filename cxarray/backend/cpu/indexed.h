@@ -1,34 +1,72 @@
 #pragma once
 
-// Moves between a tile's planes and elements at arbitrary byte offsets.
+// Moves to and from elements at arbitrary places in a table.
 
 #include "cxarray/backend/cpu/transfers.h"
 #include "cxarray/ops/row.h"
 
 namespace cx::cpu {
 
-/// Takes the elements in order, so that of two writes to one place the later counts.
+/// Loads a tile's planes from byte offsets.
 using IndexedTransfer = void (*)(std::byte* array, const int64_t* offsets,
                                  int64_t count, Parts planes);
 
 IndexedTransfer gather_loop(Type type);
 
-/// `array[offset] = op(array[offset], element)`, or with "copy" just the element. Null
-/// for all but the commonest ops.
-IndexedTransfer scatter_loop(Op op, Type type);
+/// Places in a table, and as many evenly spaced elements outside it.
+struct Run {
+  std::byte* table;
+  const int64_t* positions;  ///< They need not be aligned.
+  int64_t scale;             ///< The bytes from one position to the next.
+  int64_t count;
+  Parts elements;  ///< Planes, or what `parts_of` gives.
+  int64_t stride;
+  /// Each place is a row of so many neighbours. Outside the table they are `row_step`
+  /// apart, which is their size or zero, and are not in planes.
+  int64_t row = 1;
+  int64_t row_step = 0;
+  bool prefetches = false;
 
-/// The same in two steps, so that threads can share it and yet keep the order. An
-/// update is first posted to the owner of its element, who later applies its own in
-/// turn.
-struct PostedScatter {
-  /// Appends each update, with `shift` added to its offset, at its owner's end.
-  void (*post)(const int64_t* offsets, int64_t shift, int64_t count, Parts planes,
-               std::byte** ends, uint32_t owners);
-  void (*apply)(std::byte* array, const std::byte* begin, const std::byte* end);
+  [[nodiscard]] std::byte* place(int64_t i) const {
+    int64_t position;
+    __builtin_memcpy(&position, reinterpret_cast<const std::byte*>(positions + i),
+                     sizeof position);
+    return table + position * scale;
+  }
+};
+
+/// Elements as an array holds them.
+inline Parts parts_of(std::byte* first, Type type) {
+  return {first, first + size_of(real_of(type))};
+}
+
+/// Whether a table outgrows a core's own caches, so that prefetching pays.
+inline bool is_far(int64_t table_bytes) { return table_bytes > 768 << 10; }
+
+/// Takes the places in order, so that of two writes to one the later counts.
+using RunLoop = void (*)(const Run& run);
+
+/// Copies from the table to elements that are dense. A streaming loop may bypass the
+/// cache, as a streaming Transfer does.
+RunLoop take_loop(Type type, bool streaming);
+
+/// `place = op(place, element)`, or with "copy" just the element. Null for all but the
+/// commonest ops.
+RunLoop scatter_loop(Op op, Type type);
+
+/// Two ways for threads to share a scatter, and yet keep each element's updates in
+/// order. Neither takes a run with rows.
+struct SharedScatter {
+  /// Applies the updates of the pages that fall to one of two or more owners.
+  void (*apply_own)(const Run& run, uint32_t owner, uint32_t owners);
+
+  /// Writes the updates from `end` on, for another thread to apply. Gives the new end.
+  std::byte* (*post)(const Run& run, std::byte* end);
+  void (*apply_posted)(const std::byte* begin, const std::byte* end, bool prefetches);
   int64_t update_bytes;
 };
 
 /// For the ops that have a `scatter_loop`.
-PostedScatter posted_scatter(Op op, Type type);
+SharedScatter shared_scatter(Op op, Type type);
 
 }  // namespace cx::cpu

@@ -1,9 +1,6 @@
 #include "cxarray/backend/cpu/scatter.h"
 
 #include "cxarray/backend/cpu/chunked_task.h"
-#include "cxarray/backend/cpu/interpreter.h"
-#include "cxarray/backend/cpu/patch.h"
-#include "cxarray/backend/cpu/schedule.h"
 #include "cxarray/backend/cpu/thread_pool.h"
 #include "cxarray/ops/op.h"
 
@@ -18,18 +15,21 @@ class Batches {
       : interpreter_(code, no_operands_, tile_elements, kernel.combiner()->scalars),
         load_(gather_loop(kernel.type)),
         store_(scatter_loop("copy"_op, kernel.type)),
-        plane_bytes_(padded(tile_elements * size_of(real_of(kernel.type)))),
-        update_bytes_(size_of(real_of(kernel.program.output_type(0)))),
+        part_bytes_(size_of(real_of(kernel.type))),
+        plane_bytes_(padded(tile_elements * part_bytes_)),
         elements_(2 * plane_bytes_),
         last_batch_(kBuckets) {}
 
-  void apply(std::byte* array, const int64_t* offsets, int64_t count, Parts updates) {
+  /// The run's positions are in bytes, and its elements in planes.
+  void apply(const Run& run) {
     const Parts elements{elements_.data(), elements_.data() + plane_bytes_};
-    for (int64_t first = 0; first < count;) {
-      const int64_t length = distinct_run(offsets + first, count - first);
-      load_(array, offsets + first, length, elements);
-      const Parts operands[] = {elements, updates + first * update_bytes_};
-      store_(array, offsets + first, length, interpreter_.apply(operands, length));
+    for (int64_t first = 0; first < run.count;) {
+      const int64_t* offsets = run.positions + first;
+      const int64_t length = distinct_run(offsets, run.count - first);
+      load_(run.table, offsets, length, elements);
+      const Parts operands[] = {elements, run.elements + first * run.stride};
+      store_({run.table, offsets, 1, length, interpreter_.apply(operands, length),
+              part_bytes_});
       first += length;
     }
   }
@@ -52,189 +52,226 @@ class Batches {
   Operands no_operands_;
   Interpreter interpreter_;
   IndexedTransfer load_;
-  IndexedTransfer store_;
+  RunLoop store_;
+  int64_t part_bytes_;
   int64_t plane_bytes_;
-  int64_t update_bytes_;
   Scratch elements_;
   std::vector<int64_t> last_batch_;
   int64_t batch_ = 0;
 };
 
+/// Its op, if there is a loop for that.
+std::optional<Op> looped_op(const Kernel& kernel) {
+  const Combiner* combiner = kernel.combiner();
+  const std::optional<Op> op = combiner ? combiner->plain_op() : "copy"_op;
+  return op && scatter_loop(*op, kernel.type) ? op : std::nullopt;
+}
+
+/// The arithmetic for an update and its place, in the units of Cost.
+int64_t arithmetic_of(const Program& program) {
+  int64_t total = 0;
+  for (const Instruction& instruction : program.instructions) {
+    if (instruction.code == Code::gather) total += int64_t(Cost::divide);
+    if (instruction.code != Code::map) continue;
+    total +=
+        int64_t(info(instruction.op).cost) * (is_complex(instruction.loop) ? 2 : 1);
+  }
+  return total;
+}
+
 class Scatter final : public Executable {
  public:
-  Scatter(const Kernel& kernel, std::shared_ptr<const Bytecode> bytecode)
-      : kernel(kernel),
-        code(std::move(bytecode)),
-        tiling(kernel, tile_elements(*code)) {
-    const Combiner* combiner = kernel.combiner();
-    if (const std::optional<Op> op = combiner ? combiner->plain_op() : "copy"_op) {
+  Scatter(const Kernel& kernel, const Compiler& compile)
+      : kernel(kernel), route(kernel, compile, looped_op(kernel).has_value()) {
+    int64_t work = route.work;
+    if (const std::optional<Op> op = looped_op(kernel)) {
       loop = scatter_loop(*op, kernel.type);
-      if (loop) posted = posted_scatter(*op, kernel.type);
+      shared = shared_scatter(*op, kernel.type);
+    } else {
+      work += combine.emplace(kernel.combiner()->program, instruction_set()).work;
     }
-    if (!loop) combine.emplace(combiner->program, instruction_set());
-    const int64_t work = code->work + (combine ? combine->work : 0);
-    chunk_tiles = divide_up(tuning.chunk_work, count(tiling.tile) * work);
+    chunk_tiles = divide_up(tuning.chunk_work, count(route.tiling.tile) * work);
   }
 
   std::unique_ptr<Task> start(const Arguments& arguments) const override;
 
   Kernel kernel;
-  std::shared_ptr<const Bytecode> code;
-  Tiling tiling;
+  Route route;
   int64_t chunk_tiles;
-  IndexedTransfer loop = nullptr;
-  PostedScatter posted{};           ///< Where there is a `loop`.
+  RunLoop loop = nullptr;
+  SharedScatter shared{};           ///< Where there is a `loop`.
   std::optional<Bytecode> combine;  ///< Where there is no `loop`.
-};
-
-/// Computes updates and their places, a tile at a time. Each thread has its own.
-class alignas(128) Updates {
- public:
-  Updates(const Scatter& scatter, const Operands& operands, const Arguments& arguments)
-      : tiling_(scatter.tiling),
-        target_(arguments.outputs[0].buffer->host() + arguments.outputs[0].offset),
-        interpreter_(*scatter.code, operands, count(tiling_.tile), arguments.scalars),
-        tile_(tiling_),
-        offsets_(count(tiling_.tile)) {}
-
-  [[nodiscard]] std::byte* target() const { return target_; }
-
-  /// Calls `visit(array, offsets, count, updates)` for those of some tiles that exist.
-  void for_each_tile(int64_t first, int64_t tiles, auto visit) {
-    int64_t left = std::min(tiles, tiling_.kept_tiles - first);
-    for (tile_.seek(first); left-- > 0; tile_.next()) {
-      interpreter_.run(tile_);
-      std::byte* array = target_;
-      const int64_t* offsets =
-          locate(Patch(tiling_.outputs[0], tile_),
-                 {interpreter_.result(1).real, kVarying}, array, offsets_.data());
-      visit(array, offsets, tile_.elements, interpreter_.result(0));
-    }
-  }
 
  private:
-  const Tiling& tiling_;
-  std::byte* target_;
-  Interpreter interpreter_;
-  Tile tile_;
-  std::vector<int64_t> offsets_;
+  [[nodiscard]] bool jumps_about(const Arguments& arguments) const;
 };
 
 class SerialTask final : public ChunkedTask {
  public:
   SerialTask(const Scatter& scatter, const Arguments& arguments)
-      : ChunkedTask(divide_up(scatter.tiling.kept_tiles, scatter.chunk_tiles), 1),
+      : ChunkedTask(divide_up(scatter.route.tiling.kept_tiles, scatter.chunk_tiles), 1),
         scatter_(scatter),
         operands_(arguments.inputs),
-        updates_(scatter, operands_, arguments) {
-    if (scatter.combine)
-      batches_.emplace(scatter.kernel, *scatter.combine, count(scatter.tiling.tile));
+        runs_(scatter.route, operands_, arguments) {
+    if (scatter.combine) {
+      batches_.emplace(scatter.kernel, *scatter.combine,
+                       count(scatter.route.tiling.tile));
+    }
   }
 
  private:
   void run_chunk(int64_t chunk, int /*worker*/) noexcept override {
     const int64_t tiles = scatter_.chunk_tiles;
-    updates_.for_each_tile(chunk * tiles, tiles, [&](auto... tile) {
-      batches_ ? batches_->apply(tile...) : scatter_.loop(tile...);
+    runs_.for_each(chunk * tiles, tiles, [&](const Run& run) {
+      batches_ ? batches_->apply(run) : scatter_.loop(run);
     });
   }
 
   const Scatter& scatter_;
   Operands operands_;
-  Updates updates_;
+  Runs runs_;
   std::optional<Batches> batches_;
 };
 
-/// In each round, a chunk applies what the last round posted to it, block by block, and
-/// then posts the updates of a new block. So each element gets its own in order.
-class SharedTask final : public ChunkedTask {
+/// For a table in main memory. Each chunk goes through all the updates, and applies
+/// those of its own pages. That is faster than passing updates between threads.
+class OwnersTask final : public ChunkedTask {
  public:
-  static constexpr int kMostOwners = 8;
-
-  SharedTask(const Scatter& scatter, const Arguments& arguments, int owners)
+  OwnersTask(const Scatter& scatter, const Arguments& arguments, int owners)
       : ChunkedTask(owners),
         scatter_(scatter),
         owners_(owners),
-        block_tiles_(std::min(scatter.chunk_tiles,
-                              divide_up(kBlockElements, count(scatter.tiling.tile)))),
-        box_bytes_(padded(block_tiles_ * count(scatter.tiling.tile) *
-                          scatter.posted.update_bytes) +
-                   kBoxStagger),
-        operands_(arguments.inputs),
-        boxes_(2 * owners * owners * box_bytes_),
-        ends_(2 * owners) {
-    updates_.reserve(workers());
+        operands_(arguments.inputs) {
+    runs_.reserve(workers());
     for (int i = 0; i < workers(); ++i)
-      updates_.emplace_back(scatter, operands_, arguments);
+      runs_.emplace_back(scatter.route, operands_, arguments);
   }
 
  private:
-  static constexpr int64_t kBlockElements = 8192;
-  /// Keeps the boxes from starting in one set of the cache.
-  static constexpr int64_t kBoxStagger = 320;
+  /// Few enough for an interrupt, and many enough that owners seldom wait for another.
+  static constexpr int64_t kChunksInRound = 32;
 
-  struct alignas(128) Ends {
-    std::byte* of[kMostOwners];
-  };
+  [[nodiscard]] int64_t tiles() const { return kChunksInRound * scatter_.chunk_tiles; }
 
-  /// Rounds use two sets of boxes by turns.
-  [[nodiscard]] int64_t sender(int64_t round, int64_t chunk) const {
-    return round % 2 * owners_ + chunk;
-  }
-  [[nodiscard]] std::byte* box(int64_t sender, int64_t owner) const {
-    return boxes_.data() + (sender * owners_ + owner) * box_bytes_;
-  }
-
-  void run_chunk(int64_t chunk, int worker) noexcept override {
-    Updates& updates = updates_[worker];
-    for (int block = 0; round_ > 0 && block < owners_; ++block) {
-      const int64_t from = sender(round_ - 1, block);
-      scatter_.posted.apply(updates.target(), box(from, chunk), ends_[from].of[chunk]);
-    }
-    const int64_t own = sender(round_, chunk);
-    Ends ends;
-    for (int owner = 0; owner < owners_; ++owner) ends.of[owner] = box(own, owner);
-    updates.for_each_tile(
-        (round_ * owners_ + chunk) * block_tiles_, block_tiles_,
-        [&](std::byte* array, const int64_t* offsets, int64_t count, Parts values) {
-          scatter_.posted.post(offsets, array - updates.target(), count, values,
-                               ends.of, owners_);
-        });
-    std::copy_n(ends.of, owners_, ends_[own].of);
+  void run_chunk(int64_t owner, int worker) noexcept override {
+    runs_[worker].for_each(round_ * tiles(), tiles(), [&](const Run& run) {
+      scatter_.shared.apply_own(run, owner, owners_);
+    });
   }
 
   bool next_round() noexcept override {
-    return round_++ * owners_ * block_tiles_ < scatter_.tiling.kept_tiles;
+    return ++round_ * tiles() < scatter_.route.tiling.kept_tiles;
   }
 
   const Scatter& scatter_;
   int owners_;
-  int64_t block_tiles_;
-  int64_t box_bytes_;
   Operands operands_;
-  Scratch boxes_;
-  std::vector<Ends> ends_;  ///< By sender.
-  std::vector<Updates> updates_;
+  std::vector<Runs> runs_;
   int64_t round_ = 0;
 };
 
+/// For updates that cost more to compute than to apply. In each round, the first chunk
+/// applies the blocks of the last round, while each of the others computes a new one.
+class PipelineTask final : public ChunkedTask {
+ public:
+  static constexpr int kBlocks = 8;  ///< In a round.
+
+  PipelineTask(const Scatter& scatter, const Arguments& arguments)
+      : ChunkedTask(1 + kBlocks),
+        scatter_(scatter),
+        prefetches_(is_far(arguments.outputs[0].buffer->size())),
+        block_tiles_(
+            std::min(scatter.chunk_tiles,
+                     divide_up(kBlockUpdates, count(scatter.route.tiling.tile)))),
+        block_bytes_(padded(block_tiles_ * count(scatter.route.tiling.tile) *
+                            scatter.shared.update_bytes)),
+        operands_(arguments.inputs),
+        blocks_(2 * kBlocks * block_bytes_) {
+    runs_.reserve(workers());
+    for (int i = 0; i < workers(); ++i)
+      runs_.emplace_back(scatter.route, operands_, arguments);
+  }
+
+ private:
+  static constexpr int64_t kBlockUpdates = 4096;
+
+  /// Rounds use two sets of blocks by turns.
+  static int64_t slot(int64_t round, int64_t block) {
+    return round % 2 * kBlocks + block;
+  }
+  [[nodiscard]] std::byte* begin(int64_t slot) const {
+    return blocks_.data() + slot * block_bytes_;
+  }
+
+  void run_chunk(int64_t chunk, int worker) noexcept override {
+    if (chunk > 0) return post(chunk - 1, runs_[worker]);
+    for (int block = 0; round_ > 0 && block < kBlocks; ++block) {
+      const int64_t last = slot(round_ - 1, block);
+      scatter_.shared.apply_posted(begin(last), ends_[last], prefetches_);
+    }
+  }
+
+  void post(int64_t block, Runs& runs) {
+    std::byte* end = begin(slot(round_, block));
+    runs.for_each((round_ * kBlocks + block) * block_tiles_, block_tiles_,
+                  [&](const Run& run) { end = scatter_.shared.post(run, end); });
+    ends_[slot(round_, block)] = end;
+  }
+
+  bool next_round() noexcept override {
+    return round_++ * kBlocks * block_tiles_ < scatter_.route.tiling.kept_tiles;
+  }
+
+  const Scatter& scatter_;
+  bool prefetches_;
+  int64_t block_tiles_;
+  int64_t block_bytes_;
+  Operands operands_;
+  Scratch blocks_;
+  std::byte* ends_[2 * kBlocks];
+  std::vector<Runs> runs_;
+  int64_t round_ = 0;
+};
+
+/// Whether neighbouring updates land far apart, judging by one tile.
+bool Scatter::jumps_about(const Arguments& arguments) const {
+  const int64_t near = tuning.chunk_work / 64;
+  const Operands operands(arguments.inputs);
+  int64_t balance = 0;
+  Runs(route, operands, arguments)
+      .for_each(route.tiling.kept_tiles / 2, 1, [&](const Run& run) {
+        for (int64_t i = 1; i < run.count; ++i)
+          balance += std::abs(run.place(i) - run.place(i - 1)) > near ? 1 : -1;
+      });
+  return balance > 0;
+}
+
 std::unique_ptr<Task> Scatter::start(const Arguments& arguments) const {
-  const int owners = std::min(thread_count(), SharedTask::kMostOwners);
-  // Posting an update costs as much as applying it to a table in the cache.
-  constexpr int64_t kUncachedChunks = 16;
-  const bool is_uncached =
-      arguments.outputs[0].buffer->size() >= kUncachedChunks * tuning.chunk_work;
-  if (loop && is_uncached && owners > 1 &&
-      tiling.kept_tiles >= 2 * owners * chunk_tiles)
-    return std::make_unique<SharedTask>(*this, arguments, owners);
+  constexpr int64_t kLeastSharedChunks = 8;
+  // A table of so many times `chunk_work` bytes outgrows the last cache.
+  constexpr int64_t kUncachedChunks = 64;
+  constexpr int kMostOwners = 8;
+  constexpr int64_t kPostingCost = 3;
+  if (loop && route.row == 1 && thread_count() > 1 &&
+      route.tiling.kept_tiles >= kLeastSharedChunks * chunk_tiles) {
+    const int64_t arithmetic = arithmetic_of(kernel.program);
+    if (arithmetic < int64_t(Cost::transcendental) &&
+        arguments.outputs[0].buffer->size() >= kUncachedChunks * tuning.chunk_work &&
+        jumps_about(arguments)) {
+      return std::make_unique<OwnersTask>(*this, arguments,
+                                          std::min(thread_count(), kMostOwners));
+    }
+    if (arithmetic >= kPostingCost)
+      return std::make_unique<PipelineTask>(*this, arguments);
+  }
   return std::make_unique<SerialTask>(*this, arguments);
 }
 
 }  // namespace
 
-std::shared_ptr<const Executable> compile_scatter(
-    const Kernel& kernel, std::shared_ptr<const Bytecode> code) {
-  return std::make_shared<Scatter>(kernel, std::move(code));
+std::shared_ptr<const Executable> compile_scatter(const Kernel& kernel,
+                                                  const Compiler& compile) {
+  return std::make_shared<Scatter>(kernel, compile);
 }
 
 }  // namespace cx::cpu

@@ -1,13 +1,11 @@
 #pragma once
 
-#include "cxarray/backend/backend.h"
-#include "cxarray/backend/cpu/bytecode.h"
+#include "cxarray/backend/cpu/route.h"
 
 namespace cx::cpu {
 
-/// Each element gets its updates in C order, as in NumPy. `code` is the kernel's
-/// program.
+/// Each element gets its updates in C order, as in NumPy.
 std::shared_ptr<const Executable> compile_scatter(const Kernel& kernel,
-                                                  std::shared_ptr<const Bytecode> code);
+                                                  const Compiler& compile);
 
 }  // namespace cx::cpu
