@@ -127,14 +127,14 @@ def test_a_numpy_destination_is_written_at_once(dtype):
 
 @pytest.mark.devices("cpu")
 def test_numpys_own_methods_stay_lazy():
-    x, index = cx.asarray(sample(5000)), cx.asarray(np.arange(5000))
-    y = cx.asarray(sample(5000))
+    x, index = cx.asarray(sample(50_000)), cx.asarray(np.arange(50_000))
+    y = cx.asarray(sample(50_000))
     with cx.profile() as cost:
         np.add.at(x, index, 1)
         sums = np.add.accumulate(y)
     assert cost.kernels == 0
-    np.testing.assert_array_equal(np.array(x), sample(5000) + 1)
-    np.testing.assert_array_equal(np.array(sums), sample(5000).cumsum())
+    np.testing.assert_array_equal(np.array(x), sample(50_000) + 1)
+    np.testing.assert_array_equal(np.array(sums), sample(50_000).cumsum())
 
 
 def test_accumulate_takes_numpys_arguments():

@@ -21,6 +21,7 @@ from cxarray._core import array as array
 from cxarray._core import asarray as asarray
 from cxarray._core import ndarray as ndarray
 from cxarray._core import ufunc as ufunc
+from cxarray._counts import *
 from cxarray._creation import *
 from cxarray._dtypes import *
 from cxarray._editing import *

@@ -21,6 +21,7 @@ from cxarray._promotion import rules_of
 
 _DType: TypeAlias = np.dtype[Any]
 
+_ADD = _core.ufuncs["add"]
 _LOGICAL = {"logical_and", "logical_or", "logical_xor"}
 # The low bits of these results depend only on the low bits of the operands.
 _MODULAR = {"add", "subtract", "multiply", "bitwise_and", "bitwise_or", "bitwise_xor"}
@@ -262,6 +263,8 @@ def at(function: ufunc, a: object, indices: object, b: object = MISSING, /) -> N
         >>> x
         array([5., 0., 2.])
     """
+    if function is _ADD and _core.try_add_at(a, indices, b):
+        return
     caller = f"{function.__name__}.at"
     if function.signature is not None:
         raise TypeError(f"{caller}: a ufunc with a signature cannot update elements.")

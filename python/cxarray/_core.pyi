@@ -17,6 +17,7 @@ from typing import (
     TypeAlias,
     TypedDict,
     final,
+    overload,
     type_check_only,
 )
 
@@ -671,6 +672,18 @@ def linalg(
     """Give the results of a routine of cxarray/ops/routines.h, lazily."""
 
 def is_at_hand(x: ndarray) -> bool: ...
+def index_bounds(x: ndarray) -> tuple[int, int] | None:
+    """Give the least and the greatest of some integers, if they are at hand."""
+
+# These do the common cases with no composing, and decline the rest.
+def try_take(a: object, index: object, axis: object) -> ndarray | None: ...
+def try_compress(a: object, index: object, axis: object) -> ndarray | None: ...
+@overload
+def try_nonzero(a: object, flat: Literal[True]) -> ndarray | None: ...
+@overload
+def try_nonzero(a: object, flat: Literal[False]) -> tuple[ndarray, ...] | None: ...
+def try_count_nonzero(a: object) -> ndarray | None: ...
+def try_add_at(a: object, indices: object, b: object) -> bool: ...
 def effective_device(*arrays: object) -> str: ...
 def concatenate(
     arrays: Sequence[ArrayLike],

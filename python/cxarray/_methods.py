@@ -5,6 +5,7 @@ import types
 from cxarray import _dlpack, _raw
 from cxarray._choosing import choose
 from cxarray._core import ndarray
+from cxarray._counts import repeat
 from cxarray._editing import resize_method
 from cxarray._elementwise import clip_method, round
 from cxarray._flat import flatiter, set_flat
@@ -15,7 +16,7 @@ from cxarray._products import dot, trace
 from cxarray._protocols import array_function, array_namespace, dask_token
 from cxarray._scans import cumprod, cumsum
 from cxarray._searching import argmax, argmin
-from cxarray._selection import compress_method, nonzero, put_method, repeat, take
+from cxarray._selection import compress_method, nonzero, put_method, take
 from cxarray._sorting import argsort, searchsorted, sort_method
 from cxarray._statistics import mean, std, var
 

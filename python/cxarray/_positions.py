@@ -72,6 +72,8 @@ def _true_positions_by_word(mask: ndarray) -> ndarray:
 @on_common_device
 def true_positions(mask: ndarray) -> ndarray:
     """Give the flat positions at which a mask is true. It waits for their number."""
+    if (found := _core.try_nonzero(mask, True)) is not None:
+        return found
     if mask.size == 0:
         return iota(0)
     if mask.size >= _LONG_MASK:

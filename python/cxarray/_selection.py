@@ -1,16 +1,11 @@
 """Taking and putting elements by position, and finding the nonzero ones."""
 
-import math
-import operator
-from collections.abc import Sequence
 from typing import SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cxarray import _core
-from cxarray import _ufuncs as ufuncs
-from cxarray._at import combine_at
 from cxarray._conventions import (
     Axes,
     Out,
@@ -20,12 +15,11 @@ from cxarray._conventions import (
     on_common_device,
 )
 from cxarray._core import asarray, iota, ndarray
-from cxarray._indexing import _MOST_AXES, Places, writing_to
-from cxarray._positions import in_range, spread, true_positions, unravel
+from cxarray._indexing import Places, writing_to
+from cxarray._positions import in_range, true_positions, unravel
 
 __all__ = [
     "argwhere",
-    "bincount",
     "compress",
     "count_nonzero",
     "flatnonzero",
@@ -33,7 +27,6 @@ __all__ = [
     "nonzero",
     "put",
     "put_along_axis",
-    "repeat",
     "take",
     "take_along_axis",
 ]
@@ -119,7 +112,21 @@ def places_along(
     return Places(table, [index], [axis], index.shape, axis, checked=not trusted)
 
 
-@on_common_device
+def _take(
+    a: ArrayLike,
+    indices: ArrayLike,
+    axis: SupportsIndex | None,
+    out: Out,
+    mode: str | None,
+) -> ndarray:
+    x, axis = with_axis(a, axis, "take")
+    index = integer_array(indices, "indices", "take")
+    index = _under_mode(index, x.shape[axis], mode, "take")
+    trusted = mode in ("wrap", "clip") or 0 in x.shape[:axis]
+    result = places_along(x, index, axis, trusted).gather("take")
+    return deliver(result, out, "take", "same_kind")
+
+
 def take(
     a: ArrayLike,
     indices: ArrayLike,
@@ -142,12 +149,12 @@ def take(
         array([[3, 1],
                [6, 4]])
     """
-    x, axis = with_axis(a, axis, "take")
-    index = integer_array(indices, "indices", "take")
-    index = _under_mode(index, x.shape[axis], mode, "take")
-    trusted = mode in ("wrap", "clip") or 0 in x.shape[:axis]
-    result = places_along(x, index, axis, trusted).gather("take")
-    return deliver(result, out, "take", "same_kind")
+    is_plain = out is None and mode == "raise"
+    if is_plain and (taken := _core.try_take(a, indices, axis)) is not None:
+        return taken
+    arguments = (a, indices, axis, out, mode)
+    result: ndarray = _core.call_on_common_device(_take, arguments, {}, "take")
+    return result
 
 
 def _put_flat(x: ndarray, index: ndarray, values: ndarray, caller: str) -> None:
@@ -257,7 +264,6 @@ def truth(a: ArrayLike) -> ndarray:
     return asarray(a).astype(bool, copy=False)
 
 
-@on_common_device
 def flatnonzero(a: ArrayLike) -> ndarray:
     """Give the flat positions of the nonzero elements. It waits for their number.
 
@@ -265,10 +271,10 @@ def flatnonzero(a: ArrayLike) -> ndarray:
         >>> cx.flatnonzero([[0, 3], [4, 0]])
         array([1, 2])
     """
-    return true_positions(truth(a))
+    found = _core.try_nonzero(a, True)
+    return true_positions(truth(a)) if found is None else found
 
 
-@on_common_device
 def nonzero(a: ArrayLike) -> tuple[ndarray, ...]:
     """Give, for each axis, the indices of the nonzero elements in C order.
 
@@ -278,6 +284,8 @@ def nonzero(a: ArrayLike) -> tuple[ndarray, ...]:
         >>> cx.nonzero([[0, 3], [4, 0]])
         (array([0, 1]), array([1, 0]))
     """
+    if (found := _core.try_nonzero(a, False)) is not None:
+        return found
     mask = truth(a)
     if mask.ndim == 0:
         raise ValueError("nonzero: a 0-d array has no indices. Use .reshape(1) first.")
@@ -299,7 +307,6 @@ def argwhere(a: ArrayLike) -> ndarray:
     return _core.concatenate([index[None] for index in nonzero(mask)]).T
 
 
-@on_common_device
 def count_nonzero(
     a: ArrayLike, axis: Axes = None, *, keepdims: bool = False
 ) -> ndarray:
@@ -309,10 +316,28 @@ def count_nonzero(
         >>> cx.count_nonzero([[0, 3, 1], [4, 0, 0]], axis=1)
         array([2, 1])
     """
+    is_plain = axis is None and not keepdims
+    if is_plain and (total := _core.try_count_nonzero(a)) is not None:
+        return total
     return truth(a).sum(axis, np.intp, keepdims=keepdims)
 
 
-@on_common_device
+def _compress(
+    condition: ArrayLike, a: ArrayLike, axis: SupportsIndex | None, out: Out
+) -> ndarray:
+    mask = truth(condition)
+    if mask.ndim != 1:
+        raise ValueError(
+            f"compress: condition must be a 1-d array, not of shape {mask.shape}."
+        )
+    x, axis = with_axis(a, axis, "compress")
+    index, fits = true_positions(mask), mask.size <= x.shape[axis]
+    if not fits:
+        _core.eval(index)  # So that a bad one raises here.
+    result = places_along(x, index, axis, fits).gather("compress")
+    return deliver(result, out, "compress", "same_kind")
+
+
 def compress(
     condition: ArrayLike,
     a: ArrayLike,
@@ -331,17 +356,11 @@ def compress(
         >>> cx.compress([False, True], [[1, 2], [3, 4]], axis=0)
         array([[3, 4]])
     """
-    mask = truth(condition)
-    if mask.ndim != 1:
-        raise ValueError(
-            f"compress: condition must be a 1-d array, not of shape {mask.shape}."
-        )
-    x, axis = with_axis(a, axis, "compress")
-    index, fits = true_positions(mask), mask.size <= x.shape[axis]
-    if not fits:
-        _core.eval(index)  # So that a bad one raises here.
-    result = places_along(x, index, axis, fits).gather("compress")
-    return deliver(result, out, "compress", "same_kind")
+    if out is None and (kept := _core.try_compress(a, condition, axis)) is not None:
+        return kept
+    arguments = (condition, a, axis, out)
+    result: ndarray = _core.call_on_common_device(_compress, arguments, {}, "compress")
+    return result
 
 
 def compress_method(
@@ -385,109 +404,3 @@ def ix_(*args: ArrayLike) -> tuple[ndarray, ...]:
             vector = true_positions(vector)
         mesh.append(along(vector, axis, len(args)))
     return tuple(mesh)
-
-
-def _require_counts(least: int, caller: str, what: str) -> None:
-    if least < 0:
-        raise ValueError(f"{caller}: {what} must not be negative, but one is {least}.")
-
-
-def _repeated_positions(counts: ndarray) -> ndarray:
-    """Give each position of a vector as many times as it says. It waits for the sum."""
-    ends = _core.scan("add", counts, 0)
-    least, least_end, total = asarray([counts.min(), ends.min(), ends[-1]]).tolist()
-    _require_counts(least, "repeat", "repeats")
-    if least_end < 0:
-        raise ValueError("repeat: the repeats add up to more than an array can hold.")
-    return spread(iota(counts.size), ends - counts, total, "repeat")
-
-
-@on_common_device
-def repeat(
-    a: ArrayLike, repeats: ArrayLike, axis: SupportsIndex | None = None
-) -> ndarray:
-    """Repeat each slice along an axis.
-
-    Args:
-        a: The source.
-        repeats: One count for all slices, or one for each. It waits for them.
-        axis: The default repeats the elements of the flattened array.
-
-    Examples:
-        >>> cx.repeat([1, 2], 2)
-        array([1, 1, 2, 2])
-        >>> cx.repeat([1, 2, 3], [2, 0, 1])
-        array([1, 1, 3])
-    """
-    x, axis = with_axis(a, axis, "repeat")
-    before, after = x.shape[:axis], x.shape[axis + 1 :]
-    if x.ndim == _MOST_AXES:  # There is no room for the axis that the steps below add.
-        merged = x.reshape(math.prod(before), x.shape[axis], math.prod(after))
-        result = repeat(merged, repeats, 1)
-        return result.reshape(*before, result.shape[1], *after)
-
-    counts, extent = integer_array(repeats, "repeats", "repeat"), x.shape[axis]
-    if counts.shape not in ((), (1,), (extent,)):
-        raise ValueError(
-            f"repeat: repeats has shape {counts.shape}. Give one count, or {extent} "
-            "for the slices along the axis."
-        )
-    if counts.size > 1:
-        index = _repeated_positions(counts.astype(np.intp))
-        return places_along(x, index, axis, trusted=True).gather("repeat")
-
-    count = counts.item() if extent else 0
-    _require_counts(count, "repeat", "repeats")
-    spread = _core.broadcast_to(
-        x.reshape(*before, extent, 1, *after), (*before, extent, count, *after)
-    )
-    return spread.copy().reshape(*before, extent * count, *after)
-
-
-@on_common_device
-def bincount(
-    x: ArrayLike, /, weights: ArrayLike | None = None, minlength: SupportsIndex = 0
-) -> ndarray:
-    """Count how often each whole number occurs. It waits for the largest.
-
-    Args:
-        x: A vector of integers, none of them negative.
-        weights: What each adds to its bin, in float64, instead of 1.
-        minlength: The least number of bins.
-
-    Examples:
-        >>> cx.bincount([0, 3, 3])
-        array([1, 0, 0, 2])
-        >>> cx.bincount([0, 1, 1], weights=[0.5, 1, 2])
-        array([0.5, 3. ])
-    """
-    bins, length = asarray(x), operator.index(minlength)
-    if bins.ndim != 1:
-        raise ValueError(f"bincount: x must be a 1-d array, not of shape {bins.shape}.")
-    if length < 0:
-        raise ValueError(f"bincount: minlength must not be negative, got {length}.")
-    if bins.size == 0 and isinstance(x, Sequence):
-        bins = bins.astype(np.intp)
-    bins = integer_array(bins, "x", "bincount")
-
-    amounts = asarray(1 if weights is None else weights)
-    if weights is not None:
-        if not np.can_cast(amounts.dtype, np.float64):
-            raise TypeError(
-                f"bincount: weights of {amounts.dtype} do not fit in float64. Use "
-                "cx.add.at instead."
-            )
-        if amounts.shape != bins.shape:
-            raise ValueError(
-                f"bincount: weights has shape {amounts.shape}, but x has {bins.shape}."
-            )
-        amounts = amounts.astype(np.float64, copy=False)
-    if bins.size == 0:
-        return _core.full(length, 0, np.intp)
-
-    least, most = bins.min(), bins.max()
-    _core.eval(bins, least, most)
-    _require_counts(int(least), "bincount", "the elements of x")
-    totals = _core.full(max(length, int(most) + 1), 0, amounts.dtype)
-    combine_at(ufuncs.add, "bincount", totals, amounts, bins)
-    return totals

@@ -2,11 +2,15 @@
 
 #include "cxarray/graph/indexed.h"
 
+#include "cxarray/graph/bounds.h"
+#include "cxarray/ops/op.h"
 #include "cxarray/runtime/combiner.h"
+#include "cxarray/runtime/picking.h"
 #include "python/src/common_device.h"
 #include "python/src/conversion.h"
 #include "python/src/numbers.h"
 #include "python/src/parts.h"
+#include "python/src/selection.h"
 #include "python/src/traces.h"
 
 namespace cx::python {
@@ -51,7 +55,9 @@ nb::object gather_elements(Arguments arguments) {
   Value result = [&] {
     const Indices indices = indices_from(
         arrays, axes, checked, array_of(table).shape().size(), caller, device);
-    return gather(array_of(table).read(), indices);
+    const Value elements = array_of(table).read();
+    auto picked = gather_at_once(elements, indices.arrays, device.device());
+    return picked ? *std::move(picked) : gather(elements, indices);
   }();
   return new_array(std::move(result));
 }
@@ -76,6 +82,9 @@ nb::object scatter_elements(Arguments arguments) {
   Indices indices =
       indices_from(arrays, axes, checked, target.shape().size(), caller, device);
   Value source = value_as(values, traced ? traced->update : target.dtype(), caller);
+  const std::optional<Op> op = traced ? traced->combiner->plain_op() : "copy"_op;
+  if (op && scatter_at_once(target, indices.arrays, source, *op, device.device()))
+    return nb::none();
   target.scatter(std::move(indices), std::move(source),
                  traced ? traced->combiner : nullptr);
   return nb::none();
@@ -102,6 +111,18 @@ nb::object at_hand(Arguments arguments) {
   return nb::bool_(is_at_hand(array_argument(x, "is_at_hand").array.read()));
 }
 
+nb::object index_bounds(Arguments arguments) {
+  constexpr std::string_view caller = "index_bounds";
+  const auto [x] = arguments.match(caller, {"x"}, 1);
+  const Value index = array_argument(x, caller).array.read();
+  if (!is_at_hand(index) || index.size() == 0 || index.dtype.codec() ||
+      !is_integer(index.dtype.storage())) {
+    return nb::none();
+  }
+  const auto [least, most] = bounds_of(index, 0);
+  return tuple_of({least, most});
+}
+
 nb::object effective_device(Arguments arguments) {
   CommonDevice common("device");
   for (size_t i = 0; i < arguments.count; ++i) common.include(arguments.values[i]);
@@ -120,6 +141,9 @@ void define_indexed(nb::module_& module) {
   define<trace>(module, "combiner", "Trace a function of an element and an update.");
   define<at_hand>(module, "is_at_hand",
                   "Tell whether reading an array needs no kernel and no GPU.");
+  define<index_bounds>(module, "index_bounds",
+                       "Give the least and greatest of indices at hand, or None.");
+  define_selection(module);
   define<effective_device>(module, "effective_device",
                            "Tell where an operation on the arrays runs.");
 }

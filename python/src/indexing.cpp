@@ -1,11 +1,11 @@
-// Basic indexing, assignment and iteration. Any other key goes to _indexing.py.
+// Basic indexing, assignment and iteration. Any other key goes to selection.cpp.
 
 #include "cxarray/graph/sources.h"
 #include "cxarray/runtime/trace/trace.h"
-#include "python/src/common_device.h"
 #include "python/src/conversion.h"
 #include "python/src/numbers.h"
 #include "python/src/parts.h"
+#include "python/src/selection.h"
 
 namespace cx::python {
 namespace {
@@ -17,8 +17,13 @@ struct Selection {
   bool copies = false;      ///< A 0-d array is among the indices, so NumPy copies.
 };
 
+bool is_array_with_axes(nb::handle key) {
+  return is_array(key) && !array_of(key).shape().empty();
+}
+
 /// Whether an index that is not a Python int stands for one integer.
 bool is_one_integer(nb::handle index) {
+  if (is_array_with_axes(index) || PyList_CheckExact(index.ptr())) return false;
   if (PyBool_Check(index.ptr()) || find_dtype(index.type()) == DType(Type::boolean)) {
     return false;
   }
@@ -37,10 +42,6 @@ bool is_one_integer(nb::handle index) {
 bool is_array_but_no_scalar(nb::handle index) {
   return is_array(index) ? !is_scalar(array_object(index))
                          : is_instance(index, numpy.ndarray);
-}
-
-nb::object advanced(const char* function) {
-  return nb::module_::import_("cxarray._indexing").attr(function);
 }
 
 int64_t wrap_index(int64_t index, size_t axis, int64_t extent) {
@@ -69,15 +70,9 @@ void add_slice(Layout& layout, PyObject* slice, int64_t extent, int64_t stride) 
   if (length > 0) layout.offset += start * stride;
 }
 
-/// The items of a tuple, or else the key itself, which the result then points to.
-std::span<PyObject* const> indices_of(PyObject*& key) {
-  if (!PyTuple_Check(key)) return {&key, 1};
-  return {PySequence_Fast_ITEMS(key), size_t(PyTuple_GET_SIZE(key))};
-}
-
 /// Gives nothing unless the key is a basic one.
-std::optional<Selection> select(const Layout& source, PyObject* key) {
-  const auto indices = indices_of(key);
+std::optional<Selection> select(const Layout& source,
+                                std::span<PyObject* const> indices) {
   Selection selection;
   selection.layout.offset = source.offset;
   size_t consumed = 0;
@@ -163,35 +158,13 @@ nb::object get_element(const Array& array, int64_t offset) {
   return new_result(std::move(element));
 }
 
-/// `x[indices]`, the commonest key that is not basic. Null for any other.
-nb::object take_rows(ArrayObject& self, nb::handle key) {
-  constexpr std::string_view caller = "indexing";
-  const size_t ndim = self.array.shape().size();
-  if (!is_array(key) || ndim == 0 || Recorder::listening()) return {};
-  const Array& rows = array_of(key);
-  if (rows.dtype().codec() || !is_integer(rows.dtype().storage()) ||
-      rows.shape().empty() || rows.shape().size() + ndim > kMaxAxes) {
-    return {};
-  }
-  CommonDevice device(caller);
-  device.include(self.handle());
-  device.include(key);
-  Value result = [&] {
-    Indices indices{{rows.read()}, {0}, std::string(caller)};
-    Value& index = indices.arrays[0];
-    for (size_t axis = 1; axis < ndim; ++axis) index = with_axis(index, index.ndim());
-    return gather(self.array.read(), indices);
-  }();
-  return new_array(std::move(result));
-}
-
 nb::object get_item(ArrayObject& self, PyObject* key) {
+  if (is_array_with_axes(key)) return get_selected(self, key);
   if (const auto offset = plain_offset(self.array.layout(), key)) {
     return get_element(self.array, *offset);
   }
-  if (nb::object rows = take_rows(self, key); rows.is_valid()) return rows;
-  std::optional<Selection> selection = select(self.array.layout(), key);
-  if (!selection) return call(advanced("get_item"), {self.handle(), key});
+  std::optional<Selection> selection = select(self.array.layout(), indices_of(key));
+  if (!selection) return get_selected(self, key);
   if (selection->is_element) return get_element(self.array, selection->layout.offset);
   Array view = self.array.view(std::move(selection->layout));
   if (selection->copies || is_scalar(self)) return new_array(view.read());
@@ -205,16 +178,20 @@ PyObject* subscript(PyObject* self, PyObject* key) {
 int assign_subscript(PyObject* object, PyObject* key, PyObject* source) {
   return guarded([&] {
     constexpr std::string_view caller = "assignment";
-    const ArrayObject& self = array_object(object);
+    ArrayObject& self = array_object(object);
     if (!source) fail<ValueError>("cannot delete array elements");
     require_writeable(self, caller);
+    if (is_array_with_axes(key)) {
+      set_selected(self, key, source);
+      return 0;
+    }
     if (const auto offset = plain_offset(self.array.layout(), key)) {
       assign_element(self.array.view({{}, {}, *offset}), source, caller);
       return 0;
     }
-    std::optional<Selection> selection = select(self.array.layout(), key);
+    std::optional<Selection> selection = select(self.array.layout(), indices_of(key));
     if (!selection) {
-      call(advanced("set_item"), {object, key, source});
+      set_selected(self, key, source);
       return 0;
     }
     const Array target = self.array.view(std::move(selection->layout));
@@ -277,6 +254,13 @@ void deallocate_iterator(PyObject* object) {
 }
 
 }  // namespace
+
+std::optional<Layout> basic_view(const Layout& source,
+                                 std::span<PyObject* const> items) {
+  std::optional<Selection> selection = select(source, items);
+  if (!selection) return std::nullopt;
+  return std::move(selection->layout);
+}
 
 void add_indexing(ArrayType& type) {
   TypeBuilder<Iterator> iterator;
