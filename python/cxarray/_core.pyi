@@ -18,6 +18,7 @@ from typing import (
     TypedDict,
     TypeVar,
     final,
+    overload,
     type_check_only,
 )
 
@@ -702,6 +703,18 @@ def interpolate(x: ndarray, xp: ndarray, fp: ndarray) -> ndarray | None:
     """Give `interp` of float64 at once, or None unless that is cheap and unobserved."""
 
 def is_at_hand(x: ndarray) -> bool: ...
+def index_bounds(x: ndarray) -> tuple[int, int] | None:
+    """Give the least and the greatest of some integers, if they are at hand."""
+
+# These do the common cases with no composing, and decline the rest.
+def try_take(a: object, index: object, axis: object) -> ndarray | None: ...
+def try_compress(a: object, index: object, axis: object) -> ndarray | None: ...
+@overload
+def try_nonzero(a: object, flat: Literal[True]) -> ndarray | None: ...
+@overload
+def try_nonzero(a: object, flat: Literal[False]) -> tuple[ndarray, ...] | None: ...
+def try_count_nonzero(a: object) -> ndarray | None: ...
+def try_add_at(a: object, indices: object, b: object) -> bool: ...
 def effective_device(*arrays: object) -> str: ...
 def concatenate(
     arrays: Sequence[ArrayLike],

@@ -5,6 +5,7 @@
 #include "cxarray/backend/cpu/argreduce.h"
 #include "cxarray/backend/cpu/fft.h"
 #include "cxarray/backend/cpu/fused.h"
+#include "cxarray/backend/cpu/gather.h"
 #include "cxarray/backend/cpu/linalg.h"
 #include "cxarray/backend/cpu/matmul.h"
 #include "cxarray/backend/cpu/recurrence.h"
@@ -34,15 +35,17 @@ class CpuBackend final : public Backend {
   }
 
   std::shared_ptr<const Executable> compile(const Kernel& kernel) override {
+    const auto lower = [this](const Program& program) { return bytecode_for(program); };
     switch (kernel.family) {
       case Kernel::Family::fused:
+        if (only_gathers(kernel)) return compile_gather(kernel, lower);
         return compile_fused(kernel, [&](Pairing pairing) {
           return bytecode_for(kernel.program, pairing);
         });
       case Kernel::Family::matmul:
         return compile_matmul(kernel);
       case Kernel::Family::scatter:
-        return compile_scatter(kernel, bytecode_for(kernel.program));
+        return compile_scatter(kernel, lower);
       case Kernel::Family::scan:
         return compile_scan(kernel);
       case Kernel::Family::sort:
