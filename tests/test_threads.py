@@ -190,3 +190,30 @@ def test_threads_write_through_masks_of_their_own(target, machinery):
     with ThreadPoolExecutor(threads) as pool:
         list(pool.map(fill, range(threads)))
     assert np.array(x if loan is None else loan).sum() == size - 1
+
+
+@pytest.mark.parametrize("use", ["x[9, late]", "x.sum(late)", "x.swapaxes(0, late)"])
+def test_a_call_keeps_the_shape_that_it_began_with(use):
+    """The same holds if it is another thread that sets the shape meanwhile."""
+    x = cx.arange(20).reshape(10, 2)
+
+    class Late:
+        def __index__(self):
+            x.shape = 20
+            return 1
+
+    got = eval(use, {"x": x, "late": Late()})
+    want = eval(use, {"x": np.arange(20).reshape(10, 2), "late": 1})
+    np.testing.assert_array_equal(np.array(got), want, strict=True)
+    assert x.shape == (20,) and x[19] == 19
+
+
+def test_a_function_may_set_the_shape_of_its_result():
+    def double(x):
+        y = 2 * x
+        y.shape = 2, 3
+        return y
+
+    weights = cx.arange(6.0).reshape(2, 3)
+    gradient = cx.grad(lambda x: (cx.checkpoint(double)(x) * weights).sum())(cx.ones(6))
+    assert gradient.tolist() == [0, 2, 4, 6, 8, 10]

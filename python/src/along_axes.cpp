@@ -58,8 +58,8 @@ nb::object search_sorted(Arguments arguments) {
   constexpr std::string_view caller = "searchsorted";
   const auto [a, v, side] = arguments.match(caller, {"table", "values", "right"}, 3);
   const bool right = is_true(side);
-  auto found = search_at_once(array_argument(a, caller).array.read(),
-                              array_argument(v, caller).array.read(), right);
+  auto found = search_at_once(array_argument(a, caller).array().read(),
+                              array_argument(v, caller).array().read(), right);
   return found ? new_result(*std::move(found)) : nb::none();
 }
 

@@ -18,7 +18,9 @@ nb::object allocate(PyTypeObject* type, Array&& array, Access access, nb::handle
   self->weak_references = nullptr;
   self->base = Py_XNewRef(base.ptr());
   self->access = access;
-  new (&self->array) Array(std::move(array));
+  self->born = OpenCall::clock;
+  self->reshaped = nullptr;
+  new (&self->original) Array(std::move(array));
   return nb::steal(PyObject_Init(&self->header, type));
 }
 
@@ -29,14 +31,38 @@ PyTypeObject* scalar_type(DType dtype) {
   return is_integer(type) ? array_types.integer_scalar : array_types.bool_scalar;
 }
 
+void drop_reshapes(ArrayObject& self) {
+  while (self.reshaped) delete std::exchange(self.reshaped, self.reshaped->earlier);
+}
+
 }  // namespace
+
+const Array& ArrayObject::array_seen_by_call() const {
+  // One that is younger than the call is a result, which a function has handed to it.
+  const uint64_t now = born > OpenCall::began ? OpenCall::clock : OpenCall::began;
+  for (const Reshaped* each = reshaped; each; each = each->earlier) {
+    if (each->time <= now) return each->array;
+  }
+  return original;
+}
+
+void ArrayObject::replace(Array array) {
+  if (OpenCall::count == 1) return replace_at_once(std::move(array));
+  reshaped = new Reshaped{std::move(array), ++OpenCall::clock, reshaped};
+}
+
+void ArrayObject::replace_at_once(Array array) {
+  original = std::move(array);
+  drop_reshapes(*this);
+}
 
 void deallocate_array(PyObject* object) {
   ArrayObject& self = array_object(object);
   if (self.weak_references) PyObject_ClearWeakRefs(object);
   PyTypeObject* type = Py_TYPE(object);
   PyObject* base = self.base;
-  self.array.~Array();
+  drop_reshapes(self);
+  self.original.~Array();
   if (spare_count < kSpareLimit) {
     spares[spare_count++] = object;
   } else {

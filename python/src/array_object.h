@@ -13,14 +13,36 @@ enum class Access : uint8_t {
   frozen,     ///< For good: its elements overlap, or are not ours to change.
 };
 
+/// What `x.shape = ...` made of an array while a call may have been using it, on
+/// another thread or further up the stack. Such a call has checked indices against the
+/// old shape.
+struct Reshaped {
+  Array array;
+  uint64_t time;
+  Reshaped* earlier;
+};
+
 struct ArrayObject {
   PyObject header;
   PyObject* weak_references;
   PyObject* base;  ///< Owned. The object whose elements this views, or null.
   Access access;
-  Array array;  ///< Only `x.shape = ...` replaces it while others can refer to it.
+  uint64_t born;       ///< On the clock of OpenCall.
+  Array original;      ///< Use `array`.
+  Reshaped* reshaped;  ///< Owned. The latest, or null.
 
+  /// The array as it was when the innermost call on this thread began.
+  [[nodiscard]] const Array& array() const {
+    return reshaped ? array_seen_by_call() : original;
+  }
+  /// Other calls that are under way go on seeing the array that they began with.
+  void replace(Array array);
+  /// The same, if no other call can refer to this object.
+  void replace_at_once(Array array);
   [[nodiscard]] nb::handle handle() { return &header; }
+
+ private:
+  [[nodiscard]] const Array& array_seen_by_call() const;
 };
 
 struct ArrayTypes {
@@ -42,7 +64,7 @@ inline bool is_array(nb::handle object) {
 inline ArrayObject& array_object(nb::handle object) {
   return *reinterpret_cast<ArrayObject*>(object.ptr());
 }
-inline const Array& array_of(nb::handle object) { return array_object(object).array; }
+inline const Array& array_of(nb::handle object) { return array_object(object).array(); }
 inline bool is_scalar(const ArrayObject& self) {
   return self.header.ob_type != array_types.ndarray;
 }

@@ -9,23 +9,25 @@
 namespace cx::python {
 namespace {
 
-nb::object strides(ArrayObject& self) { return tuple_of(self.array.layout().strides); }
-nb::object ndim(ArrayObject& self) { return nb::int_(self.array.layout().ndim()); }
-nb::object size(ArrayObject& self) { return nb::int_(self.array.layout().size()); }
+nb::object strides(ArrayObject& self) {
+  return tuple_of(self.array().layout().strides);
+}
+nb::object ndim(ArrayObject& self) { return nb::int_(self.array().layout().ndim()); }
+nb::object size(ArrayObject& self) { return nb::int_(self.array().layout().size()); }
 nb::object itemsize(ArrayObject& self) {
-  return nb::int_(self.array.dtype().itemsize());
+  return nb::int_(self.array().dtype().itemsize());
 }
 nb::object nbytes(ArrayObject& self) {
-  return nb::int_(self.array.layout().size() * self.array.dtype().itemsize());
+  return nb::int_(self.array().layout().size() * self.array().dtype().itemsize());
 }
 nb::object dtype(ArrayObject& self) {
-  return nb::borrow(dtype_object(self.array.dtype()));
+  return nb::borrow(dtype_object(self.array().dtype()));
 }
 nb::object base(ArrayObject& self) {
   return nb::borrow(self.base ? self.base : Py_None);
 }
 nb::object device(ArrayObject& self) {
-  const std::string_view name = name_of(self.array.device());
+  const std::string_view name = name_of(self.array().device());
   return nb::str(name.data(), name.size());
 }
 
@@ -45,9 +47,9 @@ bool hides_parts(const Array& array) {
 }
 
 nb::object decoded_part(ArrayObject& self, int64_t index) {
-  const DType dtype = self.array.dtype();
+  const DType dtype = self.array().dtype();
   require_computable(dtype, index == 0 ? "real" : "imag");
-  const Array parts = part(Array(cast(self.array.read(), dtype.compute())), index);
+  const Array parts = part(Array(cast(self.array().read(), dtype.compute())), index);
   if (is_scalar(self)) return new_result(parts.read());
   return wrap(Array(parts.read()), Access::frozen);
 }
@@ -59,38 +61,38 @@ void refuse_hidden_parts(const Array& array, std::string_view caller) {
 }
 
 nb::object real(ArrayObject& self) {
-  if (hides_parts(self.array)) return decoded_part(self, 0);
-  if (!has_parts(self.array)) return nb::borrow(self.handle());
-  return new_view(self, part(self.array, 0));
+  if (hides_parts(self.array())) return decoded_part(self, 0);
+  if (!has_parts(self.array())) return nb::borrow(self.handle());
+  return new_view(self, part(self.array(), 0));
 }
 
 nb::object imag(ArrayObject& self) {
-  if (hides_parts(self.array)) return decoded_part(self, 1);
-  if (has_parts(self.array)) return new_view(self, part(self.array, 1));
+  if (hides_parts(self.array())) return decoded_part(self, 1);
+  if (has_parts(self.array())) return new_view(self, part(self.array(), 1));
   Value zeros =
-      repeated(self.array.dtype(), 0, self.array.shape(), self.array.device());
+      repeated(self.array().dtype(), 0, self.array().shape(), self.array().device());
   if (is_scalar(self)) return new_result(std::move(zeros));
   const Order order =
-      axis_order(MemoryOrder::any, self.array.layout(), zeros.dtype.itemsize());
+      axis_order(MemoryOrder::any, self.array().layout(), zeros.dtype.itemsize());
   return wrap(Array(arrange(zeros, order)), Access::read_only);
 }
 
 void set_real(ArrayObject& self, nb::handle value) {
-  refuse_hidden_parts(self.array, "real");
+  refuse_hidden_parts(self.array(), "real");
   require_writeable(self, "real");
-  assign(has_parts(self.array) ? part(self.array, 0) : self.array, value, "real");
+  assign(has_parts(self.array()) ? part(self.array(), 0) : self.array(), value, "real");
 }
 
 void set_imag(ArrayObject& self, nb::handle value) {
-  refuse_hidden_parts(self.array, "imag");
-  if (!has_parts(self.array)) {
+  refuse_hidden_parts(self.array(), "imag");
+  if (!has_parts(self.array())) {
     fail<TypeError>(
         "imag: a {} array has no imaginary part to set. Convert it with "
         ".astype(complex) first.",
-        self.array.dtype());
+        self.array().dtype());
   }
   require_writeable(self, "imag");
-  assign(part(self.array, 1), value, "imag");
+  assign(part(self.array(), 1), value, "imag");
 }
 
 void set_writeable(ArrayObject& self, bool writeable) {
@@ -113,22 +115,22 @@ struct Flags {
 
   [[nodiscard]] ArrayObject& self() const { return array_object(owner); }
   [[nodiscard]] bool c_contiguous() const {
-    return self().array.layout().is_c_contiguous(self().array.dtype().itemsize());
+    return self().array().layout().is_c_contiguous(self().array().dtype().itemsize());
   }
   [[nodiscard]] bool f_contiguous() const {
-    return self().array.layout().is_f_contiguous(self().array.dtype().itemsize());
+    return self().array().layout().is_f_contiguous(self().array().dtype().itemsize());
   }
   [[nodiscard]] bool forc() const { return f_contiguous() || c_contiguous(); }
   [[nodiscard]] bool fnc() const { return f_contiguous() && !c_contiguous(); }
   [[nodiscard]] bool owndata() const { return !self().base; }
   [[nodiscard]] bool writeable() const { return self().access == Access::writeable; }
   [[nodiscard]] bool aligned() const {
-    const Layout& layout = self().array.layout();
+    const Layout& layout = self().array().layout();
     int64_t bits = layout.offset;
     for (size_t axis = 0; axis < layout.ndim(); ++axis) {
       if (layout.shape[axis] > 1) bits |= layout.strides[axis];
     }
-    return bits % size_of(real_of(self().array.dtype().storage())) == 0;
+    return bits % size_of(real_of(self().array().dtype().storage())) == 0;
   }
 };
 

@@ -148,7 +148,7 @@ nb::object copy_as(Value value, const Request& request) {
 }
 
 nb::object from_array(ArrayObject& source, const Request& request) {
-  const Array& array = source.array;
+  const Array& array = source.array();
   const bool fits = !is_scalar(source) &&
                     request.dtype.value_or(array.dtype()) == array.dtype() &&
                     has_order(request.order, array.layout(), array.dtype().itemsize());
@@ -300,9 +300,9 @@ nb::object unpickle(Arguments arguments) {
 }
 
 nb::object pickle(ArrayObject& self) {
-  const std::string_view device = name_of(self.array.device());
+  const std::string_view device = name_of(self.array().device());
   return nb::make_tuple(nb::module_::import_("cxarray._core").attr("unpickle"),
-                        nb::make_tuple(numpy_view(self.array.read()),
+                        nb::make_tuple(numpy_view(self.array().read()),
                                        nb::str(device.data(), device.size()),
                                        is_scalar(self), kPickleVersion));
 }

@@ -180,7 +180,7 @@ nb::object run_metal(Arguments arguments) {
 
   std::vector<Value> operands;
   for (const nb::handle input : inputs) {
-    const Value value = array_argument(input, caller).array.read();
+    const Value value = array_argument(input, caller).array().read();
     check_size(*program->gpu, value.size() * value.dtype.itemsize(), caller);
     call.inputs.push_back(value.shape());
     // Metal wants every slot bound.

@@ -8,24 +8,24 @@
 namespace cx::python {
 namespace {
 
-nb::object tolist(ArrayObject& self) { return to_python(self.array.read()); }
+nb::object tolist(ArrayObject& self) { return to_python(self.array().read()); }
 
 /// The one element of a 0-d array.
 nb::object number(ArrayObject& self, std::string_view caller) {
-  if (!self.array.shape().empty()) {
+  if (!self.array().shape().empty()) {
     fail<TypeError>(
         "{}: only 0-dimensional arrays can be converted to Python scalars, and this "
         "has shape {}. Index it, or use .item().",
-        caller, self.array.shape());
+        caller, self.array().shape());
   }
   return tolist(self);
 }
 
 /// As in NumPy, a complex scalar warns, and Python refuses a complex 0-d array.
 nb::object real_number(ArrayObject& self, std::string_view caller) {
-  const Type type = self.array.dtype().compute();
+  const Type type = self.array().dtype().compute();
   if (!is_complex(type) || !is_scalar(self)) return number(self, caller);
-  return to_python(convert(self.array.read(), real_of(type)));
+  return to_python(convert(self.array().read(), real_of(type)));
 }
 
 // A truth value, an integer and a text have no derivative to lose.
@@ -44,11 +44,11 @@ nb::object to_complex(ArrayObject& self) {
 }
 
 nb::object to_index(ArrayObject& self) {
-  if (!self.array.shape().empty() || !is_integer(self.array.dtype().compute())) {
+  if (!self.array().shape().empty() || !is_integer(self.array().dtype().compute())) {
     fail<TypeError>(
         "only integer scalar arrays can be converted to a scalar index, and this is {} "
         "with shape {}.",
-        self.array.dtype(), self.array.shape());
+        self.array().dtype(), self.array().shape());
   }
   return tolist(self);
 }
@@ -88,7 +88,7 @@ nb::object item(ArrayObject& self, Arguments arguments) {
   if (indices.size() == 1 && PyTuple_Check(indices[0])) {
     indices = {PySequence_Fast_ITEMS(indices[0]), size_t(PyTuple_GET_SIZE(indices[0]))};
   }
-  const Layout& layout = self.array.layout();
+  const Layout& layout = self.array().layout();
   int64_t offset = 0;
   if (indices.empty()) {
     if (layout.size() != 1) {
@@ -111,13 +111,13 @@ nb::object item(ArrayObject& self, Arguments arguments) {
     fail<ValueError>("item: incorrect number of indices: {} for shape {}.",
                      indices.size(), layout.shape);
   }
-  return element_at(self.array, offset);
+  return element_at(self.array(), offset);
 }
 
 nb::object fill(ArrayObject& self, Arguments arguments) {
   const auto [value] = arguments.match("fill", {"value"}, 1);
   require_writeable(self, "fill");
-  assign_element(self.array, value, "fill");
+  assign_element(self.array(), value, "fill");
   return nb::none();
 }
 
@@ -125,14 +125,14 @@ nb::object format_array(ArrayObject& self, Arguments arguments) {
   const auto [spec] = arguments.match("__format__", {"spec"}, 1);
   const bool plain = text_from(spec, "format", "the specification").empty();
   const Trace::Pause pause;
-  if (self.array.shape().empty()) {
+  if (self.array().shape().empty()) {
     return checked(PyObject_Format(tolist(self).ptr(), spec.ptr()));
   }
   if (!plain) {
     fail<TypeError>(
         "format: {} applies to one number, but the array has shape {}. Format its "
         "elements, or use numpy.array2string.",
-        repr_of(spec), self.array.shape());
+        repr_of(spec), self.array().shape());
   }
   return nb::str(self.handle());
 }

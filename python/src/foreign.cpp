@@ -37,9 +37,10 @@ class Crossing {
     nb::object sent = nb::borrow(argument);
     if (is_array(argument)) {
       const ArrayObject& self = array_object(argument);
-      device_ = common_device(device_, self.array.device(), caller_);
+      device_ = common_device(device_, self.array().device(), caller_);
       if (written) require_writeable(self, caller_);
-      sent = written ? call(numpy.asarray, {argument}) : numpy_view(self.array.read());
+      sent =
+          written ? call(numpy.asarray, {argument}) : numpy_view(self.array().read());
       if (is_scalar(self)) sent = sent[nb::tuple()];
     }
     if (written) outputs_.push_back({argument, sent});

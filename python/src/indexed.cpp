@@ -69,7 +69,7 @@ nb::object scatter_elements(Arguments arguments) {
   const std::string_view caller = text_from(name, "scatter", "caller");
   const ArrayObject& table = array_argument(x, caller);
   require_writeable(table, caller);
-  const Array& target = table.array;
+  const Array& target = table.array();
   const CombinerObject* traced =
       given(how) ? &nb::cast<const CombinerObject&>(how) : nullptr;
   if (traced && traced->element != target.dtype()) {
@@ -97,7 +97,7 @@ nb::object trace(Arguments arguments) {
   const auto combine = [&, &function = function](Value element, Value update) {
     const nb::object result =
         call(function, {new_array(std::move(element)), new_array(std::move(update))});
-    return array_argument(result, caller).array.read();
+    return array_argument(result, caller).array().read();
   };
   const DType element = dtype_from(first, caller);
   const DType update = dtype_from(second, caller);
@@ -108,13 +108,13 @@ nb::object trace(Arguments arguments) {
 
 nb::object at_hand(Arguments arguments) {
   const auto [x] = arguments.match("is_at_hand", {"x"}, 1);
-  return nb::bool_(is_at_hand(array_argument(x, "is_at_hand").array.read()));
+  return nb::bool_(is_at_hand(array_argument(x, "is_at_hand").array().read()));
 }
 
 nb::object index_bounds(Arguments arguments) {
   constexpr std::string_view caller = "index_bounds";
   const auto [x] = arguments.match(caller, {"x"}, 1);
-  const Value index = array_argument(x, caller).array.read();
+  const Value index = array_argument(x, caller).array().read();
   if (!is_at_hand(index) || index.size() == 0 || index.dtype.codec() ||
       !is_integer(index.dtype.storage())) {
     return nb::none();

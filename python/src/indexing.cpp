@@ -160,13 +160,13 @@ nb::object get_element(const Array& array, int64_t offset) {
 
 nb::object get_item(ArrayObject& self, PyObject* key) {
   if (is_array_with_axes(key)) return get_selected(self, key);
-  if (const auto offset = plain_offset(self.array.layout(), key)) {
-    return get_element(self.array, *offset);
+  if (const auto offset = plain_offset(self.array().layout(), key)) {
+    return get_element(self.array(), *offset);
   }
-  std::optional<Selection> selection = select(self.array.layout(), indices_of(key));
+  std::optional<Selection> selection = select(self.array().layout(), indices_of(key));
   if (!selection) return get_selected(self, key);
-  if (selection->is_element) return get_element(self.array, selection->layout.offset);
-  Array view = self.array.view(std::move(selection->layout));
+  if (selection->is_element) return get_element(self.array(), selection->layout.offset);
+  Array view = self.array().view(std::move(selection->layout));
   if (selection->copies || is_scalar(self)) return new_array(view.read());
   return new_view(self, std::move(view));
 }
@@ -185,16 +185,16 @@ int assign_subscript(PyObject* object, PyObject* key, PyObject* source) {
       set_selected(self, key, source);
       return 0;
     }
-    if (const auto offset = plain_offset(self.array.layout(), key)) {
-      assign_element(self.array.view({{}, {}, *offset}), source, caller);
+    if (const auto offset = plain_offset(self.array().layout(), key)) {
+      assign_element(self.array().view({{}, {}, *offset}), source, caller);
       return 0;
     }
-    std::optional<Selection> selection = select(self.array.layout(), indices_of(key));
+    std::optional<Selection> selection = select(self.array().layout(), indices_of(key));
     if (!selection) {
       set_selected(self, key, source);
       return 0;
     }
-    const Array target = self.array.view(std::move(selection->layout));
+    const Array target = self.array().view(std::move(selection->layout));
     if (selection->is_element) {
       assign_element(target, source, caller);
     } else {
@@ -232,18 +232,20 @@ PyTypeObject* iterator_type = nullptr;
 
 template <int64_t step>
 nb::object iterate(ArrayObject& self) {
-  if (self.array.shape().empty()) fail<TypeError>("iteration over a 0-d array");
+  if (self.array().shape().empty()) fail<TypeError>("iteration over a 0-d array");
   const auto [object, iterator] = instantiate<Iterator>(iterator_type);
   iterator->array = self.handle().inc_ref().ptr();
-  iterator->position = step > 0 ? 0 : self.array.shape()[0] - 1;
+  iterator->position = step > 0 ? 0 : self.array().shape()[0] - 1;
   iterator->step = step;
   return object;
 }
 
 PyObject* advance(PyObject* object) {
+  const OpenCall open;
   auto& self = *reinterpret_cast<Iterator*>(object);
-  if (self.position < 0 || self.position >= array_of(self.array).shape()[0])
-    return nullptr;
+  // Setting the shape can take away the first axis.
+  const Shape& shape = array_of(self.array).shape();
+  if (shape.empty() || self.position < 0 || self.position >= shape[0]) return nullptr;
   return sequence_item(self.array,
                        std::exchange(self.position, self.position + self.step));
 }

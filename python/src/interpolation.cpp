@@ -65,7 +65,7 @@ nb::object interpolate(Arguments arguments) {
   CommonDevice device(caller);
   const auto read = [&](nb::handle argument) {
     device.include(argument);
-    return array_argument(argument, caller).array.read();
+    return array_argument(argument, caller).array().read();
   };
   const Value values[] = {read(points), read(abscissae), read(ordinates)};
   const auto& [x, xp, fp] = values;

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "cxarray/core/error.h"
@@ -93,6 +94,25 @@ inline void release_deferred() {
 /// Turns the C++ exception that is being handled into the current Python error.
 void set_python_error();
 
+/// Marks a call from Python as under way, for a scope.
+class OpenCall {
+ public:
+  OpenCall() : outer_(std::exchange(began, ++clock)) { ++count; }
+  OpenCall(const OpenCall&) = delete;
+  ~OpenCall() {
+    began = outer_;
+    --count;
+  }
+
+  static inline int64_t count = 0;  ///< On all threads.
+  static inline uint64_t clock = 0;
+  /// When this thread's innermost call began.
+  static inline thread_local uint64_t began = UINT64_MAX;
+
+ private:
+  uint64_t outer_;
+};
+
 /// Runs the body of a C API entry point. An nb::object result becomes a new reference,
 /// and an exception becomes null or -1. A forced unwind passes through.
 template <typename Body>
@@ -101,6 +121,7 @@ auto guarded(Body&& body) {
   constexpr bool gives_object = std::is_same_v<Result, nb::object>;
   std::conditional_t<gives_object, PyObject*, Result> result{};
   try {
+    const OpenCall open;
     if constexpr (gives_object) {
       result = body().release().ptr();
     } else {

@@ -39,7 +39,7 @@ nb::object run_routine(Arguments arguments) {
   std::vector<Value> operands;
   for (const nb::handle array : held) {
     device.include(array);
-    operands.push_back(array_argument(array, caller).array.read());
+    operands.push_back(array_argument(array, caller).array().read());
   }
   std::vector<Value> values = linalg({*routine, uint8_t(bits)}, operands);
   operands.clear();

@@ -86,7 +86,7 @@ struct HeldBuffer : Py_buffer {
 
 nb::object to_numpy(ArrayObject& self, Arguments arguments) {
   const auto [dtype, copy] = arguments.match("__array__", {"dtype", "copy"});
-  const Array& array = self.array;
+  const Array& array = self.array();
   const nb::object own = nb::borrow(dtype_object(array.dtype()));
   const nb::object wanted = given(dtype) ? call(numpy.dtype, {dtype}) : own;
   const bool shareable = !is_scalar(self) && wanted.equal(own);
@@ -115,13 +115,13 @@ nb::object to_numpy(ArrayObject& self, Arguments arguments) {
 
 nb::object tobytes(ArrayObject& self, Arguments arguments) {
   const auto [order] = arguments.match("tobytes", {"order"});
-  return call(nb::getattr(numpy_view(self.array.read()), "tobytes"),
+  return call(nb::getattr(numpy_view(self.array().read()), "tobytes"),
               {order.is_valid() ? order : Py_None});
 }
 
 /// Without it, `bytes` would iterate, and make one byte of each integer.
 nb::object to_bytes(ArrayObject& self) {
-  return call(nb::handle(&PyBytes_Type), {numpy_view(self.array.read())});
+  return call(nb::handle(&PyBytes_Type), {numpy_view(self.array().read())});
 }
 
 }  // namespace

@@ -227,7 +227,7 @@ int contains(PyObject* self, PyObject* value) {
 }
 
 nb::object conjugate(ArrayObject& self) {
-  if (!is_complex(self.array.dtype().compute())) return nb::borrow(self.handle());
+  if (!is_complex(self.array().dtype().compute())) return nb::borrow(self.handle());
   return unary<"conjugate"_op>(self);
 }
 

@@ -259,8 +259,8 @@ nb::object rotate(Arguments arguments) {
 
 nb::object restricted_view(ArrayObject& source, Layout layout, bool writeable) {
   const bool overlaps =
-      layout.overlapping_axis(source.array.dtype().itemsize()).has_value();
-  nb::object view = new_view(source, source.array.view(std::move(layout)));
+      layout.overlapping_axis(source.array().dtype().itemsize()).has_value();
+  nb::object view = new_view(source, source.array().view(std::move(layout)));
   Access& access = array_object(view).access;
   if (overlaps) access = Access::frozen;
   if (!writeable && access == Access::writeable) access = Access::read_only;
@@ -329,8 +329,8 @@ nb::object strided_view(Arguments arguments) {
 nb::object to_scalar(Arguments arguments) {
   const auto [x] = arguments.match("to_scalar", {"x"}, 1);
   const ArrayObject& self = array_argument(x, "to_scalar");
-  if (is_scalar(self) || !self.array.shape().empty()) return nb::borrow(x);
-  return new_result(self.array.read());
+  if (is_scalar(self) || !self.array().shape().empty()) return nb::borrow(x);
+  return new_result(self.array().read());
 }
 
 nb::object store(Arguments arguments) {
@@ -349,7 +349,7 @@ nb::object shares_storage(Arguments arguments) {
   constexpr std::string_view caller = "shares_storage";
   const auto [a, b] = arguments.match(caller, {"a", "b"}, 2);
   return nb::bool_(
-      array_argument(a, caller).array.aliases(array_argument(b, caller).array));
+      array_argument(a, caller).array().aliases(array_argument(b, caller).array()));
 }
 
 /// Includes the arrays of nested lists and tuples. It gives up, and returns false, at
@@ -367,7 +367,7 @@ bool include_arrays(CommonDevice& common, nb::handle object, size_t depth = 0) {
 void tag_new_arrays(nb::handle result, Device device, size_t depth = 0) {
   if (Py_REFCNT(result.ptr()) != 1 || depth > kMaxAxes) return;
   if (is_array(result) && array_of(result).device() == Device::automatic) {
-    array_object(result).array = array_of(result).on(device);
+    array_object(result).replace_at_once(array_of(result).on(device));
   }
   for (PyObject* item : items_of(result)) tag_new_arrays(item, device, depth + 1);
 }

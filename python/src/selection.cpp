@@ -408,17 +408,18 @@ nb::object add_at_once(Arguments arguments) {
 
 nb::object get_selected(ArrayObject& self, PyObject* key) {
   if (is_array(key) && array_of(key).dtype() == Type::int64) {
-    if (std::optional<Value> rows = take_at_once(self.array, array_of(key)))
+    if (std::optional<Value> rows = take_at_once(self.array(), array_of(key)))
       return new_array(*std::move(rows));
   }
-  if (nb::object result = try_to_get(self.array, key); result.is_valid()) return result;
+  if (nb::object result = try_to_get(self.array(), key); result.is_valid())
+    return result;
   return call(in_python("get_item"), {self.handle(), key});
 }
 
 void set_selected(ArrayObject& self, PyObject* key, nb::handle source) {
-  if (try_to_put(self.array, key, source, "copy"_op)) return;
+  if (try_to_put(self.array(), key, source, "copy"_op)) return;
   nb::object values = nb::borrow(source);
-  if (!try_to_set(self.array, key, values))
+  if (!try_to_set(self.array(), key, values))
     call(in_python("set_item"), {self.handle(), key, values});
 }
 

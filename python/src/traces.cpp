@@ -14,7 +14,9 @@ namespace {
 
 constexpr std::string_view kCaller = "trace";
 
-Value value_of(nb::handle array) { return array_argument(array, kCaller).array.read(); }
+Value value_of(nb::handle array) {
+  return array_argument(array, kCaller).array().read();
+}
 
 std::vector<Value> values_of(nb::handle arrays) {
   std::vector<Value> values;

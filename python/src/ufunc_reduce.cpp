@@ -189,7 +189,7 @@ nb::object accumulation(ArrayObject& self, Arguments arguments) {
   const std::string_view caller = op == "add"_op ? "sum" : "prod";
   const auto [axis, dtype, out, keepdims, initial, where] =
       arguments.match(caller, {"axis", "dtype", "out", "keepdims", "initial", "where"});
-  return reduce_array(ufuncs[op], self.array,
+  return reduce_array(ufuncs[op], self.array(),
                       {axis, dtype, out, keepdims, initial, where}, caller);
 }
 
@@ -198,8 +198,8 @@ nb::object extreme(ArrayObject& self, Arguments arguments) {
   const std::string_view caller = op == "minimum"_op ? "min" : "max";
   const auto [axis, out, keepdims, initial, where] =
       arguments.match(caller, {"axis", "out", "keepdims", "initial", "where"});
-  return reduce_array(ufuncs[op], self.array, {axis, {}, out, keepdims, initial, where},
-                      caller);
+  return reduce_array(ufuncs[op], self.array(),
+                      {axis, {}, out, keepdims, initial, where}, caller);
 }
 
 template <Op op>
@@ -207,7 +207,7 @@ nb::object truth(ArrayObject& self, Arguments arguments) {
   const std::string_view caller = op == "logical_or"_op ? "any" : "all";
   const auto [axis, out, keepdims, where] =
       arguments.match(caller, {"axis", "out", "keepdims", "where"}, 0, 3);
-  return reduce_array(ufuncs[op], self.array,
+  return reduce_array(ufuncs[op], self.array(),
                       {axis, dtype_object(Type::boolean), out, keepdims, {}, where},
                       caller);
 }
@@ -218,13 +218,13 @@ nb::object position(ArrayObject& self, Arguments arguments) {
   const auto [axis, out, keepdims] =
       arguments.match(caller, {"axis", "out", "keepdims"}, 0, 2);
   const bool keeps = flag_from(keepdims);
-  const size_t ndim = self.array.shape().size();
+  const size_t ndim = self.array().shape().size();
   PyObject* const operand = &self.header;
   if (!given(out) && ndim != 0 && !has_traced({&operand, 1, nullptr})) {
     std::optional<size_t> along;
     if (given(axis)) along = wrap_axis(integer_from(axis, caller), ndim, caller);
-    auto found = self.array.layout().size() != 0
-                     ? locate_extremes(op, self.array.read(), along)
+    auto found = self.array().layout().size() != 0
+                     ? locate_extremes(op, self.array().read(), along)
                      : std::nullopt;
     if (found) {
       while (keeps && found->ndim() < ndim)

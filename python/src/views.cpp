@@ -8,7 +8,7 @@ namespace cx::python {
 namespace {
 
 nb::object view_with(ArrayObject& self, Layout layout) {
-  return new_view(self, self.array.view(std::move(layout)));
+  return new_view(self, self.array().view(std::move(layout)));
 }
 
 /// A new array, or a new scalar if `self` is one.
@@ -59,7 +59,7 @@ nb::object reshape(ArrayObject& self, Arguments arguments) {
       arguments.keywords().match("reshape", {"order", "copy"});
   if (arguments.count == 0)
     fail<TypeError>("reshape() missing required argument 'shape'");
-  const Array& array = self.array;
+  const Array& array = self.array();
   const int64_t itemsize = array.dtype().itemsize();
   Shape shape = complete_shape(spread_integers(arguments, "reshape"), array);
   const MemoryOrder order = order_from(order_argument, MemoryOrder::c, "reshape");
@@ -91,13 +91,13 @@ nb::object reshape(ArrayObject& self, Arguments arguments) {
       self, arrange(array.read(), axes).view(oriented(Layout::dense(shape, itemsize))));
 }
 
-nb::object shape_of(ArrayObject& self) { return tuple_of(self.array.shape()); }
+nb::object shape_of(ArrayObject& self) { return tuple_of(self.array().shape()); }
 
 void set_shape(ArrayObject& self, nb::handle value) {
   if (is_scalar(self)) {
     fail_as(PyExc_AttributeError, "shape: a scalar cannot be changed. Use .reshape().");
   }
-  const Array& array = self.array;
+  const Array& array = self.array();
   const Shape shape = complete_shape(integers_from(value, "shape"), array);
   if (shape == array.shape()) return;
   auto layout = array.layout().reshaped(shape, array.dtype().itemsize());
@@ -107,13 +107,13 @@ void set_shape(ArrayObject& self, nb::handle value) {
             "strides {} has no view of shape {}. Use .reshape() to make a copy.",
             array.shape(), array.layout().strides, shape);
   }
-  self.array = array.view(*std::move(layout));
+  self.replace(array.view(*std::move(layout)));
 }
 
 nb::object flattened(ArrayObject& self, Arguments arguments, std::string_view caller,
                      bool may_alias) {
   const auto [order] = arguments.match(caller, {"order"});
-  const Array& array = self.array;
+  const Array& array = self.array();
   const int64_t itemsize = array.dtype().itemsize();
   const Order axes =
       axis_order(order_from(order, MemoryOrder::c, caller), array.layout(), itemsize);
@@ -134,7 +134,7 @@ nb::object flatten(ArrayObject& self, Arguments arguments) {
 }
 
 nb::object transposed(ArrayObject& self) {
-  return view_with(self, reversed(self.array.layout()));
+  return view_with(self, reversed(self.array().layout()));
 }
 
 nb::object transpose(ArrayObject& self, Arguments arguments) {
@@ -143,7 +143,7 @@ nb::object transpose(ArrayObject& self, Arguments arguments) {
       (arguments.count == 1 && arguments.values[0] == Py_None)) {
     return transposed(self);
   }
-  const Layout& layout = self.array.layout();
+  const Layout& layout = self.array().layout();
   const Shape axes = spread_integers(arguments, "transpose");
   if (axes.size() != layout.ndim()) {
     fail<ValueError>("transpose: axes don't match array: {} for shape {}.", axes,
@@ -162,7 +162,7 @@ nb::object transpose(ArrayObject& self, Arguments arguments) {
 }
 
 nb::object swapped(ArrayObject& self, size_t first, size_t second) {
-  Layout layout = self.array.layout();
+  Layout layout = self.array().layout();
   std::swap(layout.shape[first], layout.shape[second]);
   std::swap(layout.strides[first], layout.strides[second]);
   return view_with(self, std::move(layout));
@@ -171,24 +171,24 @@ nb::object swapped(ArrayObject& self, size_t first, size_t second) {
 nb::object swapaxes(ArrayObject& self, Arguments arguments) {
   const auto [first, second] = arguments.match("swapaxes", {"axis1", "axis2"}, 2);
   const auto axis = [&](nb::handle argument) {
-    return wrap_axis(integer_from(argument, "swapaxes"), self.array.shape().size(),
+    return wrap_axis(integer_from(argument, "swapaxes"), self.array().shape().size(),
                      "swapaxes");
   };
   return swapped(self, axis(first), axis(second));
 }
 
 nb::object matrix_transposed(ArrayObject& self) {
-  const size_t ndim = self.array.shape().size();
+  const size_t ndim = self.array().shape().size();
   if (ndim < 2) {
     fail<ValueError>("mT: a matrix transpose needs 2 dimensions, but the shape is {}.",
-                     self.array.shape());
+                     self.array().shape());
   }
   return swapped(self, ndim - 2, ndim - 1);
 }
 
 nb::object squeeze(ArrayObject& self, Arguments arguments) {
   const auto [chosen] = arguments.match("squeeze", {"axis"});
-  Layout layout = self.array.layout();
+  Layout layout = self.array().layout();
   const AxisSet axes = given(chosen) ? axes_from(chosen, layout.ndim(), "squeeze")
                                      : all_axes(layout.ndim());
   for (size_t axis = layout.ndim(); axis-- > 0;) {
@@ -200,7 +200,7 @@ nb::object squeeze(ArrayObject& self, Arguments arguments) {
       fail<ValueError>(
           "squeeze: cannot select an axis to squeeze out which has size not equal to "
           "one: axis {} of shape {}.",
-          axis, self.array.shape());
+          axis, self.array().shape());
     }
   }
   return view_with(self, std::move(layout));
@@ -213,7 +213,7 @@ nb::object diagonal(ArrayObject& self, Arguments arguments) {
   const int64_t shift =
       offset.is_valid() ? PyNumber_AsSsize_t(offset.ptr(), nullptr) : 0;
   if (shift == -1 && PyErr_Occurred()) throw_python_error();
-  Layout layout = self.array.layout();
+  Layout layout = self.array().layout();
   if (layout.ndim() < 2) {
     fail<ValueError>("{}: needs at least two dimensions, got shape {}.", caller,
                      layout.shape);
@@ -250,11 +250,11 @@ nb::object diagonal(ArrayObject& self, Arguments arguments) {
 
 nb::object view(ArrayObject& self, Arguments arguments) {
   const auto [argument] = arguments.match("view", {"dtype"});
-  const DType from = self.array.dtype();
+  const DType from = self.array().dtype();
   const bool same =
       !argument.is_valid() || argument.is(nb::handle(array_types.ndarray));
   const DType to = same ? from : native_dtype_from(argument, "view");
-  Layout layout = self.array.layout();
+  Layout layout = self.array().layout();
   if (to.itemsize() != from.itemsize()) {
     if (layout.ndim() == 0) {
       fail<ValueError>(
@@ -278,14 +278,14 @@ nb::object view(ArrayObject& self, Arguments arguments) {
     layout.strides.back() = to.itemsize();
     check_shape(layout.shape, to.itemsize(), "view");
   }
-  return new_view(self, self.array.view(std::move(layout), to));
+  return new_view(self, self.array().view(std::move(layout), to));
 }
 
 nb::object copy(ArrayObject& self, Arguments arguments) {
   const auto [order] = arguments.match("copy", {"order"});
   const Order axes = axis_order(order_from(order, MemoryOrder::c, "copy"),
-                                self.array.layout(), self.array.dtype().itemsize());
-  return new_like(self, arrange(self.array.read(), axes));
+                                self.array().layout(), self.array().dtype().itemsize());
+  return new_like(self, arrange(self.array().read(), axes));
 }
 
 nb::object astype(ArrayObject& self, Arguments arguments) {
@@ -293,7 +293,7 @@ nb::object astype(ArrayObject& self, Arguments arguments) {
   const auto [dtype, order_argument, casting_argument, subok, copy, device_argument] =
       arguments.match(caller, {"dtype", "order", "casting", "subok", "copy", "device"},
                       1, 5);
-  const Array& array = self.array;
+  const Array& array = self.array();
   const DType from = array.dtype();
   const DType to = native_dtype_from(dtype, caller);
   const MemoryOrder order = order_from(order_argument, MemoryOrder::keep, caller);
@@ -316,8 +316,8 @@ nb::object to_device(ArrayObject& self, Arguments arguments) {
   if (given(stream)) fail<ValueError>("to_device: there are no streams. Pass None.");
   const auto device = device_from(name, "to_device");
   if (!device) fail<ValueError>("to_device: give 'auto', 'cpu' or 'gpu', not None.");
-  if (device == self.array.device()) return nb::borrow(self.handle());
-  return new_view(self, self.array.on(*device));
+  if (device == self.array().device()) return nb::borrow(self.handle());
+  return new_view(self, self.array().on(*device));
 }
 
 }  // namespace
