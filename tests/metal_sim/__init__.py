@@ -9,14 +9,29 @@ status 70.
 import contextlib
 import ctypes
 import functools
+import json
 import os
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from . import build
 
-__all__ = ["Counts", "activate", "check", "counts", "inject", "take_violations"]
+__all__ = [
+    "Counts",
+    "Reading",
+    "Traffic",
+    "activate",
+    "check",
+    "counts",
+    "inject",
+    "metered",
+    "take_violations",
+]
+
+# What contiguous elements can cost when they start in the middle of a line.
+COALESCED_SPREAD = 1.5
 
 
 class Counts(NamedTuple):
@@ -31,6 +46,38 @@ class Counts(NamedTuple):
 
     def __sub__(self, earlier: "Counts") -> "Counts":
         return Counts(*(now - then for now, then in zip(self, earlier, strict=True)))
+
+
+class Traffic(NamedTuple):
+    """The reads, or the writes, of one buffer parameter in one dispatch.
+
+    A request is what the 32 threads of a SIMD-group ask for at one access in the
+    source, on one turn. An atomic update is a write.
+    """
+
+    kernel: str
+    parameter: str
+    writes: bool
+    requested_bytes: int  # Over all requests. What lanes share in one counts once.
+    distinct_bytes: int
+    lines: int  # Of 64 bytes, over all requests.
+    least_lines: int  # If the bytes of each request lay side by side.
+
+    @property
+    def spread(self) -> float:
+        return self.lines / self.least_lines
+
+
+@dataclass
+class Reading:
+    """What `metered` found. It is filled in when the block ends."""
+
+    counts: Counts
+    traffic: list[Traffic] = field(default_factory=list)
+
+    @property
+    def uncoalesced(self) -> list[Traffic]:
+        return [each for each in self.traffic if each.spread > COALESCED_SPREAD]
 
 
 def activate() -> None:
@@ -57,6 +104,7 @@ def _library() -> ctypes.CDLL:
     library = ctypes.CDLL(os.environ["CXARRAY_METAL_LIBRARY"])
     library.metal_sim_swap_fault.restype = ctypes.c_bool
     library.metal_sim_take_violation.restype = ctypes.c_char_p
+    library.metal_sim_switch_meter.restype = ctypes.c_char_p
     return library
 
 
@@ -105,6 +153,24 @@ def counts() -> Counts:
     values = (ctypes.c_int64 * len(Counts._fields))()
     _library().metal_sim_counts(values)
     return Counts(*values)
+
+
+@contextlib.contextmanager
+def metered() -> Iterator[Reading]:
+    """Count the device memory that kernels touch meanwhile, which slows them.
+
+    Work runs only when it is waited for, so evaluate the inputs before the block and
+    the results inside it.
+    """
+    reading = Reading(counts())
+    _library().metal_sim_switch_meter(True)
+    try:
+        yield reading
+    finally:
+        dispatches = _library().metal_sim_switch_meter(False).splitlines()
+    reading.counts = counts() - reading.counts
+    for kernel, parameters in map(json.loads, dispatches):
+        reading.traffic += (Traffic(kernel, *fields) for fields in parameters)
 
 
 def take_violations() -> list[str]:

@@ -97,11 +97,13 @@ def library() -> Path:
 
     def make(target: Path) -> None:
         # Only running a kernel has inner loops.
-        hot = [path for path in executor if path.stem in ("fiber", "memory", "worker")]
+        stems = ("fiber", "memory", "worker", "meter")
+        hot = [path for path in executor + runtime if path.stem in stems]
         cold = [path for path in executor if path not in hot]
+        host = [path for path in runtime if path not in hot]
         levels = {
             write_unit(target.with_name("cold.cpp"), cold): "-O0",
-            write_unit(target.with_name("runtime.cpp"), runtime): "-O0",
+            write_unit(target.with_name("runtime.cpp"), host): "-O0",
             write_unit(target.with_name("hot.cpp"), hot): "-O2",
         }
         objects = {source: target.with_name(f"{source.stem}.o") for source in levels}

@@ -55,7 +55,9 @@ std::string version(const Toolchain& toolchain, const std::string& zig) {
   std::set<fs::path> sources;
   for (const char* part : {"/executor", "/executor/shim", "/checker"}) {
     for (const auto& entry : fs::directory_iterator(toolchain.simulator + part)) {
-      if (entry.is_regular_file()) sources.insert(entry.path());
+      if (entry.is_regular_file() && entry.path().extension() != ".md") {
+        sources.insert(entry.path());
+      }
     }
   }
   std::string text = concat(zig, fs::file_size(zig), host_target()[1]);

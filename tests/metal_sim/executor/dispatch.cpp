@@ -146,9 +146,10 @@ std::string run_grid(const Grid& grid) {
 }  // namespace
 
 std::string dispatch(const Function& function, std::span<const Binding> buffers,
-                     Size threadgroups, Size threads_per_group) {
+                     Size threadgroups, Size threads_per_group,
+                     const Observer& observer) {
   const std::string fault =
-      run_grid({function, buffers, threadgroups, threads_per_group});
+      run_grid({function, buffers, threadgroups, threads_per_group, observer});
   return fault.empty() ? fault : concat("kernel '", function.name, "': ", fault);
 }
 

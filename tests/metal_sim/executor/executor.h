@@ -10,6 +10,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -78,10 +79,25 @@ struct Binding {
 
 using Size = std::array<uint32_t, 3>;
 
+/// A thread's load, store or atomic operation in device memory.
+struct Transfer {
+  uint64_t offset;  ///< From the binding's `pointer`.
+  uint64_t size;
+  uint32_t site;    ///< Names the instruction, however the kernel is optimised.
+  uint16_t thread;  ///< In its threadgroup.
+  uint8_t slot;
+  bool writes;
+};
+
+/// Hears what a threadgroup did from one barrier to the next, with each thread's
+/// transfers in order. Several OS threads may call it at once.
+using Observer = std::function<void(std::span<const Transfer>)>;
+
 /// Runs a grid to its end. `buffers` is indexed by slot, and may stop at the last one
 /// in use. Returns a description of the first fault, or nothing if there was none.
 [[nodiscard]] std::string dispatch(const Function& function,
                                    std::span<const Binding> buffers, Size threadgroups,
-                                   Size threads_per_group);
+                                   Size threads_per_group,
+                                   const Observer& observer = {});
 
 }  // namespace metal_sim

@@ -49,7 +49,9 @@ std::string size_of(std::string_view operand) {
 
 }  // namespace
 
-std::string Instrumenter::instrument(const Body& body) {
+std::string Instrumenter::instrument(std::string_view name, const Body& body) {
+  // Kernels share compiled functions, so a site may depend on its own function alone.
+  site_ = static_cast<uint32_t>(std::hash<std::string_view>{}(name));
   for (const Instruction& instruction : body.instructions) add(body, instruction);
   return std::exchange(text_, "");
 }
@@ -114,6 +116,7 @@ void Instrumenter::check_accesses(const Body& body, const Instruction& instructi
     const std::string_view aligned = opcode == "call" ? pointer : instruction.rest;
     const std::string_view address = value_of(pointer);
     const std::string hook = load_hook("sim_hook_access");
+    flags |= static_cast<int>(site_++ << kSiteShift);
     replacements_.emplace_back(
         address,
         define(concat("call ptr ", hook, "(ptr ", address, ", i64 ", size, ", i32 ",

@@ -7,8 +7,11 @@
 
 namespace metal_sim {
 
-void Memory::bind(const Function& function, std::span<const Binding> bindings) {
+void Memory::bind(const Function& function, std::span<const Binding> bindings,
+                  const Observer& observer) {
   function_ = &function;
+  observer_ = &observer;
+  transfers_.clear();
   std::fill_n(regions_.begin(), tags_in_use_, Region{});
   tags_in_use_ = kFirstVariableTag;
   threadgroup_bytes_ = 0;
@@ -19,7 +22,8 @@ void Memory::bind(const Function& function, std::span<const Binding> bindings) {
     }
     const Binding& binding = bindings[slot];
     regions_[1 + slot] = {static_cast<std::byte*>(binding.pointer), binding.size,
-                          parameter.access == Access::write};
+                          parameter.access == Access::write,
+                          observer && parameter.access != Access::constant};
     arguments_[slot] = address_of(1 + slot) + binding.offset;
   }
 }
@@ -28,6 +32,12 @@ void Memory::start_threadgroup(std::span<const std::byte> image) {
   image_ = image;
   poison(0, threadgroup_bytes_);
   order_threadgroup();
+}
+
+void Memory::report_transfers() {
+  if (transfers_.empty()) return;
+  (*observer_)(transfers_);
+  transfers_.clear();
 }
 
 void Memory::poison(size_t begin, size_t end) {

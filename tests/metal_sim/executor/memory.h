@@ -22,7 +22,8 @@ inline constexpr uint32_t kPoison = 0x7ff7a5a5;
 class Memory {
  public:
   /// Forgets the last dispatch. Raises a Fault if a parameter has no binding.
-  void bind(const Function& function, std::span<const Binding> bindings);
+  void bind(const Function& function, std::span<const Binding> bindings,
+            const Observer& observer);
   /// The kernel's pointer for each slot.
   [[nodiscard]] const uint64_t* arguments() const { return arguments_.data(); }
 
@@ -34,6 +35,8 @@ class Memory {
   /// A barrier orders earlier accesses to threadgroup memory before later ones.
   void order_threadgroup() { ordered_ = ++clock_; }
   void order_simdgroup(int simdgroup) { simdgroup_ordered_[simdgroup] = ++clock_; }
+  /// Tells the observer, if there is one, of the transfers since the last call.
+  void report_transfers();
 
   /// The host's pointer, or a Fault. `flags` are AccessFlags.
   void* access(uint64_t address, uint64_t size, uint32_t alignment, int flags,
@@ -46,6 +49,11 @@ class Memory {
       return access_outside(address, size, alignment, flags);
     }
     if (tag >= kFirstVariableTag) check_races(region, offset, size, flags, thread);
+    if (region.is_observed) [[unlikely]] {
+      transfers_.push_back({offset, size, static_cast<uint32_t>(flags) >> kSiteShift,
+                            static_cast<uint16_t>(thread),
+                            static_cast<uint8_t>(tag - 1), (flags & kWrites) != 0});
+    }
     return region.start + offset;
   }
 
@@ -58,6 +66,7 @@ class Memory {
     std::byte* start = nullptr;
     uint64_t size = 0;
     bool is_writable = false;
+    bool is_observed = false;
   };
 
   /// The latest accesses of one kind to a byte of threadgroup memory.
@@ -92,6 +101,8 @@ class Memory {
   int tags_in_use_ = 0;
   std::array<uint64_t, kBufferSlots> arguments_{};
   std::span<const std::byte> image_;
+  const Observer* observer_ = nullptr;
+  std::vector<Transfer> transfers_;
 
   alignas(64) std::array<std::byte, kMaxThreadgroupBytes> threadgroup_;
   size_t threadgroup_bytes_ = 0;

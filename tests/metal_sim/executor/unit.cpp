@@ -170,7 +170,7 @@ class UnitWriter {
       unit_.offered.push_back(symbol);
     }
     text_ += concat("define ", linkage, signature_of(function), " {\n",
-                    instrumenter_.instrument(Body(name, function.body)), "}\n");
+                    instrumenter_.instrument(name, Body(name, function.body)), "}\n");
   }
 
   bool waits(std::string_view name, std::set<std::string_view>& seen) const {

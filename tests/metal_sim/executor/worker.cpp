@@ -152,7 +152,7 @@ Worker& Worker::current() {
 }
 
 void Worker::prepare(const Grid& grid) {
-  memory_.bind(grid.function, grid.buffers);
+  memory_.bind(grid.function, grid.buffers, grid.observer);
   code_ = grid.function.code.get();
   const Size& size = grid.threads_per_group;
   thread_count_ = static_cast<int>(size[0] * size[1] * size[2]);
@@ -178,6 +178,7 @@ void Worker::run_threadgroup(uint64_t index, uint64_t seed) {
   // Even a plain loop has a fiber, so that a fault can leave it.
   threads_[0].fiber.reset(run_in_turn);
   resume(threads_[0]);
+  memory_.report_transfers();
 }
 
 void Worker::place(int thread, Positions& positions) const {
@@ -273,6 +274,7 @@ void Worker::release_simdgroup(int simdgroup) {
 }
 
 void Worker::release_threadgroup() {
+  memory_.report_transfers();
   const auto end = threads_.begin() + thread_count_;
   const auto first = std::find_if(threads_.begin(), end, [](const Thread& thread) {
     return thread.state == State::at_barrier;

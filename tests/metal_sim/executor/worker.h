@@ -17,6 +17,7 @@ struct Grid {
   std::span<const Binding> buffers;
   Size threadgroups;
   Size threads_per_group;
+  const Observer& observer;
 };
 
 struct Hook {

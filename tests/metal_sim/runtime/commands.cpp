@@ -14,6 +14,7 @@
 
 #include "device.h"
 #include "foundation.h"
+#include "meter.h"
 
 namespace metal_sim::runtime {
 namespace {
@@ -61,7 +62,7 @@ std::string execute(Command& command) {
       return "a buffer's pages were unmapped before its work ran";
     }
   }
-  return dispatch(*command.function, bindings, command.groups, command.threads);
+  return metered_dispatch(*command.function, bindings, command.groups, command.threads);
 }
 
 /// Spoils what some commands write. Only a comparison tells which bytes those are.
