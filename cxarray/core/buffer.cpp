@@ -21,6 +21,12 @@ Ref<Buffer> Buffer::allocate(int64_t nbytes) {
   return buffer;
 }
 
+Ref<Buffer> allocate_queued(int64_t nbytes) {
+  Ref<Buffer> buffer(pool.allocate_queued(nbytes));
+  counters.bytes_allocated += nbytes;
+  return buffer;
+}
+
 Ref<Buffer> Buffer::borrow(std::byte* data, int64_t nbytes,
                            std::function<void()> on_release) {
   Ref<Buffer> buffer(new Buffer);

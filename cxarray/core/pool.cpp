@@ -46,6 +46,11 @@ constexpr int64_t size_of_class(int size_class) {
   return (size_class - 8 * shift + 1) * kLine << shift;
 }
 
+/// The largest that may serve a buffer.
+constexpr int last_class_for(int64_t nbytes) {
+  return class_of(nbytes) + (nbytes > kLargestShared ? kNearbyClasses : 0);
+}
+
 static_assert(size_of_class(class_of(0)) == kLine);
 static_assert(size_of_class(class_of(kLargestShared)) == kLargestShared);
 static_assert(size_of_class(class_of(kLargestShared + 1)) == kLargestShared / 8 * 9);
@@ -89,6 +94,15 @@ inline void Pool::List::remove(Slab* slab, Links Slab::* links) {
   (next ? (next->*links).previous : back) = previous;
 }
 
+inline Buffer* Pool::hand_out(Buffer* buffer, int64_t nbytes) {
+  buffer->size_ = nbytes;
+  buffer->loans_ = 0;
+  usage_.live_bytes += nbytes;
+  usage_.peak_bytes = std::max(usage_.peak_bytes, usage_.live_bytes);
+  unpoison(buffer->data_, round_up(nbytes, kLine));
+  return buffer;
+}
+
 Buffer* Pool::allocate(int64_t nbytes) {
   Slab* slab = open_[class_of(nbytes)].front;
   if (!slab) [[unlikely]]
@@ -109,19 +123,25 @@ Buffer* Pool::allocate(int64_t nbytes) {
     peak_busy_bytes_ = std::max(peak_busy_bytes_, mapped_bytes_ - usage_.cached_bytes);
   }
   if (slab->full()) open_[slab->size_class].remove(slab, &Slab::open);
+  return hand_out(buffer, nbytes);
+}
 
-  buffer->size_ = nbytes;
-  usage_.live_bytes += nbytes;
-  usage_.peak_bytes = std::max(usage_.peak_bytes, usage_.live_bytes);
-  unpoison(buffer->data_, round_up(nbytes, kLine));
-  return buffer;
+Buffer* Pool::allocate_queued(int64_t nbytes) {
+  for (int nearby = class_of(nbytes); nearby <= last_class_for(nbytes); ++nearby) {
+    if (!fenced_[nearby]) continue;
+    Buffer* buffer = take_fenced(fenced_[nearby]);
+    poison(buffer->data_, round_up(buffer->size_, kLine));
+    return hand_out(buffer, nbytes);
+  }
+  return allocate(nbytes);
 }
 
 void Pool::recycle(Buffer* buffer) {
   usage_.live_bytes -= buffer->size_;
   if (buffer->last_use_) [[unlikely]] {
-    buffer->next_ = std::exchange(fenced_, buffer);
-    fenced_bytes_ += buffer->size_;
+    const Slab* slab = static_cast<Slab*>(buffer->block_);
+    buffer->next_ = std::exchange(fenced_[slab->size_class], buffer);
+    fenced_bytes_ += slab->pitch;
   } else {
     free_slot(buffer);
   }
@@ -142,8 +162,7 @@ void Pool::release() {
   if (nbytes <= ceiling - usage_.live_bytes) {
     collect_fenced(/*wait=*/fenced_bytes_ > cache_cap_);
     const int size_class = class_of(nbytes);
-    const int last = size_class + (nbytes > kLargestShared ? kNearbyClasses : 0);
-    for (int nearby = size_class; nearby <= last; ++nearby) {
+    for (int nearby = size_class; nearby <= last_class_for(nbytes); ++nearby) {
       if (open_[nearby].front) return open_[nearby].front;
     }
     if (Slab* slab = map_slab(size_class)) return slab;
@@ -191,7 +210,6 @@ Pool::Slab* Pool::map_slab(int size_class) {
 inline void Pool::free_slot(Buffer* buffer) {
   Slab* slab = static_cast<Slab*>(buffer->block_);
   poison(buffer->data_, round_up(buffer->size_, kLine));
-  buffer->loans_ = 0;
   buffer->next_ = std::exchange(slab->free, buffer);
   if (slab->full()) open_[slab->size_class].push_front(slab, &Slab::open);
   if (--slab->in_use != 0) return;
@@ -202,17 +220,23 @@ inline void Pool::free_slot(Buffer* buffer) {
     shrink_cache(cache_cap_);
 }
 
+Buffer* Pool::take_fenced(Buffer*& link) {
+  fenced_bytes_ -= static_cast<Slab*>(link->block_)->pitch;
+  return std::exchange(link, link->next_);
+}
+
 /// Frees the slots that no device uses any more, or waits and frees them all.
 void Pool::collect_fenced(bool wait) {
-  for (Buffer** link = &fenced_; *link;) {
-    Buffer* buffer = *link;
-    if (wait || buffer->last_use_->passed()) {
-      buffer->wait();
-      *link = buffer->next_;
-      fenced_bytes_ -= buffer->size_;
-      free_slot(buffer);
-    } else {
-      link = &buffer->next_;
+  for (Buffer*& first : fenced_) {
+    if (fenced_bytes_ == 0) return;
+    for (Buffer** link = &first; *link;) {
+      Buffer* buffer = *link;
+      if (wait || buffer->last_use_->passed()) {
+        buffer->wait();
+        free_slot(take_fenced(*link));
+      } else {
+        link = &buffer->next_;
+      }
     }
   }
 }

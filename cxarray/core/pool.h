@@ -18,6 +18,8 @@ class Pool {
  public:
   /// A buffer with no owner yet. Raises MemoryError.
   Buffer* allocate(int64_t nbytes);
+  /// The same, but it may still have a Fence.
+  Buffer* allocate_queued(int64_t nbytes);
   /// Takes back a buffer that has lost its last owner. It does not wait for a Fence.
   void recycle(Buffer* buffer);
   /// Waits for every Fence, and returns all cached slabs to the system.
@@ -47,19 +49,27 @@ class Pool {
 
   Slab* find_slab(int64_t nbytes);
   Slab* map_slab(int size_class);
+  Buffer* hand_out(Buffer* buffer, int64_t nbytes);
   void free_slot(Buffer* buffer);
+  Buffer* take_fenced(Buffer*& link);
   void collect_fenced(bool wait);
   void shrink_cache(int64_t limit);
 
   List open_[kClassCount];  ///< By class, the slabs that have a free slot.
   List cached_;
-  Buffer* fenced_ = nullptr;  ///< Released, but perhaps still in use on a device.
-  int64_t fenced_bytes_ = 0;
+  /// By class, what is released but perhaps still in use on a device.
+  Buffer* fenced_[kClassCount] = {};
+  int64_t fenced_bytes_ = 0;  ///< In their slots.
   int64_t mapped_bytes_ = 0;
   int64_t peak_busy_bytes_ = 0;  ///< The most in slabs that were not cached.
   int64_t cache_cap_ = 0;
   uint32_t slabs_made_ = 0;
   PoolUsage usage_;
 };
+
+/// As `Buffer::allocate`, for the GPU to write. Its queue works in order, so it can
+/// have a released buffer that earlier work still uses, for which the CPU would have to
+/// wait.
+Ref<Buffer> allocate_queued(int64_t nbytes);
 
 }  // namespace cx

@@ -9,6 +9,7 @@
 #include "cxarray/core/counters.h"
 #include "cxarray/core/error.h"
 #include "cxarray/core/host.h"
+#include "cxarray/core/pool.h"
 #include "cxarray/runtime/waiting.h"
 
 namespace cx {
@@ -24,6 +25,10 @@ std::shared_mutex& fork_gate() {
 [[maybe_unused]] const int fork_handlers =
     pthread_atfork([] { fork_gate().lock(); }, [] { fork_gate().unlock(); },
                    [] { new (&fork_gate()) std::shared_mutex; });
+
+Ref<Buffer> allocate_on(Device device, int64_t nbytes) {
+  return device == Device::gpu ? allocate_queued(nbytes) : Buffer::allocate(nbytes);
+}
 
 Ref<Buffer> buffer_of(Node& node) {
   if (node.buffer) return node.buffer;
@@ -68,9 +73,10 @@ Launch::Launch(const Subgraph& graph, std::shared_ptr<const CompiledPlan> plan,
       results_.push_back({node.edges[1].source->buffer, node.nbytes(),
                           node.details->regions[0].offset});
     } else {
-      results_.push_back(
-          {may_reuse(graph, i) ? nullptr : Buffer::allocate(node.nbytes()),
-           node.nbytes()});
+      results_.push_back({may_reuse(graph, i)
+                              ? nullptr
+                              : allocate_on(compiled().device, node.nbytes()),
+                          node.nbytes()});
     }
   }
   int64_t room = tuning.chunk_work;
@@ -100,7 +106,7 @@ void Launch::find_buffer(size_t index) {
       return;
     }
   }
-  result.buffer = Buffer::allocate(result.nbytes);
+  result.buffer = allocate_on(compiled().device, result.nbytes);
 }
 
 void Launch::for_each_buffer(auto visit) const {

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "cxarray/core/counters.h"
+#include "cxarray/core/pool.h"
 #include "cxarray/plan/access.h"
 
 namespace cx::metal {
@@ -109,7 +110,7 @@ GpuTask::Bound GpuTask::bind(const Binding& binding, const Extent& extent, Use u
 
 Slot GpuTask::scratch(int64_t nbytes) {
   // No one reads it on the host, so it carries no failure.
-  arrays_.push_back({Buffer::allocate(nbytes), Use::read});
+  arrays_.push_back({allocate_queued(nbytes), Use::read});
   return gpu_.map(*arrays_.back().buffer);
 }
 
