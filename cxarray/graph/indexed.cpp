@@ -41,7 +41,8 @@ Bounds exact_bounds(Node& node, Type type, const Layout& layout) {
       widen<int8_t>,  widen<int16_t>,  widen<int32_t>,  widen<int64_t>,
       widen<uint8_t>, widen<uint16_t>, widen<uint32_t>, widen<int64_t>};
   Bounds bounds{Limits::max(), Limits::min()};
-  kWiden[int(type) - int(Type::int8)](bounds, node.data(), layout);
+  kWiden[int(type) - int(Type::int8)](
+      bounds, node.buffer ? node.buffer->address() : node.immediate, layout);
   return bounds;
 }
 
@@ -64,6 +65,12 @@ Bounds bounds_of(const Value& index, int64_t extent) {
   return exact_bounds(node, index.dtype.storage(), index.layout);
 }
 
+/// Whether the host can read it with no wait, as it can while the GPU only reads it
+/// too.
+bool is_readable(const Node& node) {
+  return node.is_ready() && !node.checks && !(node.buffer && node.buffer->last_write());
+}
+
 Value whole_number(int64_t number, Type type = Type::int64) {
   return scalar(type, &number);
 }
@@ -84,12 +91,12 @@ Value times(const Value& position, int64_t stride) {
 /// An int64 from 0 to below the extent, whatever the index holds.
 Value position_of(const Value& index, IndexedAxis where, bool checked) {
   const int64_t extent = where.extent;
-  if (extent == 0 && !index.node->is_on_host()) {
+  if (extent == 0 && !is_readable(*index.node)) {
     fail<IndexError>("{}: every index is out of bounds for axis {} with size 0.",
                      where.caller, where.axis);
   }
   Value position = cast(index, Type::int64);
-  if (index.node->is_on_host() && (checked || extent == 0)) {
+  if (is_readable(*index.node) && (checked || extent == 0)) {
     const auto [least, most] = bounds_of(index, extent);
     if (least < -extent || most >= extent) {
       throw IndexError(where.complaint(most >= extent ? most : least));
