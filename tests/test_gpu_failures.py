@@ -196,6 +196,26 @@ def test_a_failure_in_the_first_of_several_command_buffers_is_heard(compute):
 
 
 @needs_simulator
+@pytest.mark.parametrize("is_known", [False, True])
+def test_a_failed_fft_leaves_no_filter_to_the_next(is_known):
+    host = np.arange(101, dtype=np.complex64)
+    x, y = (cx.asarray(host, device="gpu") for _ in range(2))
+    with tuned(gpu_batch_work=1):
+        failed = cx.zeros(102, cx.complex64, device="gpu")
+        cx.eval(failed)
+        with metal_sim.inject(failed_command_buffer=1):
+            failed[1:] = cx.fft.fft(x)
+            failed[0] = 1  # It queues the write before, and does not wait.
+        if is_known:
+            with pytest.raises(RuntimeError, match="GPU failed"):
+                cx.eval(failed)
+        for _ in range(2):
+            np.testing.assert_allclose(cx.fft.fft(y), np.fft.fft(host), atol=0.01)
+        with pytest.raises(RuntimeError, match="GPU failed"):
+            cx.eval(failed)
+
+
+@needs_simulator
 def test_a_failed_write_leaves_numpys_memory_alone():
     host = np.zeros(1000, np.int32)
     with metal_sim.inject(failed_command_buffer=1), pytest.raises(RuntimeError):

@@ -170,6 +170,24 @@ def test_several_axes(axes, real):
         check(noise((2, 3, 67), real), axes)
 
 
+@needs_simulator
+@each_precision
+@pytest.mark.parametrize("shape", [(30, 9), (44, 12), (3, 64, 16), (26, 5, 7)], ids=str)
+def test_a_pass_along_rows_takes_the_first_stage_of_the_columns(shape, real):
+    host = noise(shape, real)
+    axes = [shape.index(max(shape)), len(shape) - 1]
+    # Rows that meet in that stage must share a scale.
+    host[..., 1::3, :] *= 2.0**20
+    with tuned(**SMALL_TILES), only_gpu():
+        assert dispatches(cx.asarray(host), axes) == 2
+        check(host, axes)
+        check(host, axes, "complex", True, "n")
+        x = cx.asarray(host) * 1
+        cx.eval(x)
+        x = transform(x, axes)  # It takes over its input.
+        assert_close(np.asarray(x), reference(host, axes), axes, real)
+
+
 @each_form
 @pytest.mark.parametrize(
     "view",
@@ -245,10 +263,11 @@ def test_each_line_of_doubles_has_its_own_range(n, form):
     host = noise((len(scales), extent_for(n, form)), "float64", form)
     settings = form, False, "one", n % 2 == 1
     with tuned(**SMALL_TILES), only_gpu():
-        plain = np.asarray(transform(cx.asarray(host), [1], *settings))
-        rows = transform(cx.asarray(host * scales), [1], *settings)
-        columns = transform(cx.asarray((host * scales).T.copy()), [0], *settings)
-        for got in np.asarray(rows), np.asarray(columns).T:
+        for order in "CF":
+            plain, got = (
+                np.asarray(transform(cx.asarray(x.copy(order)), [1], *settings))
+                for x in (host, host * scales)
+            )
             assert_close(got / scales, reference(host, [1], *settings), [1], "float64")
             np.testing.assert_array_equal(got[2], plain[2])
 
@@ -313,7 +332,7 @@ def test_new_lengths_batches_and_forms_compile_nothing(real):
         ((3, 4097), "float32", "to_real", 1),
         ((5000, 4), "float32", "complex", 1),
         ((1, 8192), "float32", "complex", 2),
-        # A convolution transforms its filter first.
+        # The first convolution of a length transforms its filter.
         ((3, 2039), "float32", "complex", 1 + 1),
         ((1, 4099), "float32", "complex", 2 + 3),
     ],

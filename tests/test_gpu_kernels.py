@@ -41,6 +41,38 @@ def test_reductions_of_every_awkward_length(thread_elements):
         assert_matches_numpy(program, sample((3, lengths[-1]), "int64"))
 
 
+@pytest.mark.parametrize("dtype", ["int8", "complex128"])
+def test_transposes_pass_through_tiles_of_every_shape(dtype, index_width):
+    def program(xp, a, b):
+        return a + xp.roll(b[..., ::-1], 2, -2).mT
+
+    shapes = [(32, 32), (33, 70), (2, 700), (700, 3), (17, 9), (3, 2, 19, 40)]
+    with tuned(gpu_batch_work=3000), only_gpu():
+        for shape in shapes:
+            a, b = (np.round(4 * sample(shape, dtype, seed)) for seed in (0, 1))
+            b = b.mT.copy()
+            assert_matches_numpy(program, a, b)
+            (kernel,) = cx.explain(program(cx, cx.asarray(a), cx.asarray(b)))
+            assert "map_tiles<cx::msl::Fused>" in kernel.source
+
+
+@needs_simulator
+def test_more_transposes_than_a_tile_holds():
+    def program(xp, a, *others):
+        a = a + 1
+        a += others[0].transpose(0, 2, 1)
+        for other in others:
+            a += other.T
+        return a, a.astype("int8") + others[0].view("int8")[..., ::8].T
+
+    hosts = [sample((12, 12, 12), "int64", seed) for seed in range(15)]
+    with metal_sim.inject(max_threads=96), tuned(), only_gpu():
+        assert_matches_numpy(program, *hosts)
+        assert_matches_numpy(
+            lambda xp, a, *others: sum((b.T for b in others), a), *hosts
+        )
+
+
 def test_one_kernel_stores_and_reduces_several_types():
     host = np.round(4 * sample((50, 400), "complex128"))
     with only_gpu() as cost:

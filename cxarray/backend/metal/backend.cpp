@@ -2,6 +2,7 @@
 
 #include "cxarray/backend/metal/custom.h"
 #include "cxarray/backend/metal/fft.h"
+#include "cxarray/backend/metal/fft_tables.h"
 #include "cxarray/backend/metal/fused.h"
 #include "cxarray/backend/metal/linalg.h"
 #include "cxarray/backend/metal/matmul.h"
@@ -74,7 +75,10 @@ class MetalBackend final : public Backend {
     gpu.check_size(buffer.size());  // A copy will stand in for it.
   }
 
-  void clear_cache() override { forget_variants(); }
+  void clear_cache() override {
+    forget_variants();
+    forget_filters();
+  }
 };
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include "cxarray/backend/metal/pipelines.h"
 #include "cxarray/backend/metal/prelude.h"
 #include "cxarray/backend/metal/task.h"
+#include "cxarray/core/pool.h"
 
 namespace cx::metal {
 namespace {
@@ -50,15 +51,16 @@ using Value = cx::msl::fft::Number<Precision::Real>;
     device uchar* target [[buffer(2)]],
     const device Value* roots [[buffer(3)]],
     const device Value* twiddles [[buffer(4)]],
-    const device Value* half_roots [[buffer(5)]],
-    const device cx::msl::Complex<Precision::Part>* filter [[buffer(6)]],
-    device metal::atomic_uint* peaks [[buffer(7)]],
+    const device Value* chirps [[buffer(5)]],
+    const device Value* half_roots [[buffer(6)]],
+    const device cx::msl::Complex<Precision::Part>* filter [[buffer(7)]],
+    device metal::atomic_uint* peaks [[buffer(8)]],
     uint group [[threadgroup_position_in_grid]],
     uint worker [[thread_position_in_threadgroup]],
     uint workers [[threads_per_threadgroup]]) {
   threadgroup Value numbers[cx::msl::kTileBytes / sizeof(Value)];
   cx::msl::fft::run_pass<Precision, {}, {}>(words, source, target, roots, twiddles,
-      half_roots, filter, peaks, numbers, group, worker, workers);
+      chirps, half_roots, filter, peaks, numbers, group, worker, workers);
 }
 )";
 
@@ -67,6 +69,7 @@ enum {
   kTargetSlot,
   kRootSlot,
   kTwiddleSlot,
+  kChirpSlot,
   kHalfRootSlot,
   kFilterSlot,
   kPeakSlot,
@@ -113,14 +116,18 @@ class FftTask final : public GpuTask {
     memories_[Memory::output] =
         bind(output, plan.output, in_place_ ? Use::update : Use::write);
     if (!in_place_) memories_[Memory::input] = bind(input, plan.input, Use::read);
+    auto bytes = plan.schedule.scratch_bytes;
+    if (in_place_)
+      bytes[Memory::scratch] = std::max(bytes[Memory::scratch], bytes[Memory::relay]);
     for (const Memory memory : {Memory::scratch, Memory::spare}) {
-      if (const int64_t nbytes = plan.schedule.scratch_bytes[memory])
-        memories_[memory] = {scratch(nbytes), 0};
+      if (bytes[memory] != 0) memories_[memory] = {scratch(bytes[memory]), 0};
     }
     memories_[Memory::none] = {scratch(1), 0};
+    for (const FftSchedule::Filter& filter : plan.schedule.filters) add_filter(filter);
 
     int64_t most_pieces = 0;
     for (const FftSchedule::Pass& pass : plan.schedule.passes) {
+      if (pass.target == Memory::filter && !filters_[pass.filter].made) continue;
       const Launch& launch = launches_.emplace_back(launch_of(pass));
       most_pieces = std::max(most_pieces, launch.tiles << pass.constants.width_bits);
     }
@@ -130,8 +137,22 @@ class FftTask final : public GpuTask {
     }
   }
 
+  ~FftTask() override {
+    if (done_ != launches_.size()) return;
+    for (const auto& [slot, made, shelf] : filters_) {
+      if (made && (!*shelf || !(*shelf)->failure().empty())) *shelf = made;
+    }
+  }
+
  private:
+  struct Filter {
+    Slot slot;
+    Ref<Buffer> made;  ///< Null if an earlier launch made it.
+    std::shared_ptr<Ref<Buffer>> shelf;
+  };
+
   struct Launch {
+    std::span<const int64_t> axes;
     msl::FftPass constants;
     std::array<Slot, kSlots> slots;
     int64_t workers;
@@ -144,27 +165,49 @@ class FftTask final : public GpuTask {
     return bind(binding, extent_of(binding), Use::read).slot;
   }
 
+  /// A kept one serves only once its work is known to have ended well, so that a failed
+  /// command buffer never spoils another launch.
+  void add_filter(const FftSchedule::Filter& filter) {
+    const auto shelf = filter_shelf(filter.key, filter.nbytes);
+    const Ref<Buffer> kept = *shelf;
+    if (kept && kept->last_write()->passed() && kept->failure().empty())
+      return filters_.push_back({bind_table(kept), nullptr, shelf});
+    const Binding made{allocate_queued(filter.nbytes)};
+    filters_.push_back(
+        {bind(made, extent_of(made), Use::write).slot, made.buffer, shelf});
+  }
+
+  [[nodiscard]] Memory resolve(Memory memory) const {
+    if (memory == Memory::relay) return in_place_ ? Memory::scratch : Memory::output;
+    return memory == Memory::input && in_place_ ? Memory::output : memory;
+  }
+
   Launch launch_of(const FftSchedule::Pass& pass) {
     Launch launch{};
+    launch.axes = pass.axes;
     msl::FftPass& constants = launch.constants = pass.constants;
-    const Memory source =
-        pass.source == Memory::input && in_place_ ? Memory::output : pass.source;
-    constants.in_place = source == pass.target;
+    const Memory source = resolve(pass.source);
+    const Memory target = resolve(pass.target);
+    if (target == Memory::filter) memories_[target] = {filters_[pass.filter].slot, 0};
+    constants.in_place = source == target;
     constants.source.offset += memories_[source].shift;
-    constants.target.offset += memories_[pass.target].shift;
+    constants.target.offset += memories_[target].shift;
 
     // What the pass will not touch still needs a buffer.
     auto& slots = launch.slots;
+    const bool in_pairs = plan_.in_pairs;
     slots.fill(memories_[Memory::none].slot);
     if (!constants.in_place) slots[kSourceSlot] = memories_[source].slot;
-    slots[kTargetSlot] = memories_[pass.target].slot;
-    slots[kRootSlot] = bind_table(stage_table(constants.length, plan_.in_pairs));
-    if (pass.twiddle_order != 0)
-      slots[kTwiddleSlot] = bind_table(root_table(pass.twiddle_order, plan_.in_pairs));
+    slots[kTargetSlot] = memories_[target].slot;
+    slots[kRootSlot] = bind_table(stage_table(constants.length, in_pairs));
+    if (pass.turns != 0)
+      slots[kTwiddleSlot] =
+          bind_table(twiddle_table(pass.turns, constants.twiddles, in_pairs));
+    if (constants.has_chirps)
+      slots[kChirpSlot] = bind_table(chirp_table(constants.half_order / 2, in_pairs));
     if (constants.half_order != 0)
-      slots[kHalfRootSlot] =
-          bind_table(root_table(constants.half_order, plan_.in_pairs));
-    if (constants.convolves) slots[kFilterSlot] = memories_[Memory::spare].slot;
+      slots[kHalfRootSlot] = bind_table(root_table(constants.half_order, in_pairs));
+    if (constants.convolves) slots[kFilterSlot] = filters_[pass.filter].slot;
 
     const int64_t length = constants.length;
     const int64_t width = int64_t{1} << constants.width_bits;
@@ -192,10 +235,9 @@ class FftTask final : public GpuTask {
     const int64_t width = int64_t{1} << constants.width_bits;
     const int64_t tiles =
         std::min(launch.tiles, divide_up(constants.pieces - constants.first, width));
-    const std::vector<int64_t>& axes = plan_.schedule.passes[done_].axes;
     words_.resize(msl::kFftPassWords);
     std::memcpy(words_.data(), &constants, sizeof constants);
-    words_.insert(words_.end(), axes.begin(), axes.end());
+    words_.insert(words_.end(), launch.axes.begin(), launch.axes.end());
     enqueue({.pipeline = pipeline_,
              .constants = std::as_bytes(std::span(words_)),
              .buffers = launch.slots,
@@ -211,6 +253,7 @@ class FftTask final : public GpuTask {
   const Plan& plan_;
   bool in_place_;
   std::array<Bound, Memory::none + 1> memories_{};
+  std::vector<Filter> filters_;
   std::vector<Launch> launches_;
   size_t done_ = 0;
   std::vector<int64_t> words_;

@@ -3,6 +3,7 @@
 // How an FFT becomes passes over memory.
 
 #include <array>
+#include <string>
 #include <vector>
 
 #include "cxarray/backend/metal/kernels/fft_grid.h"
@@ -12,7 +13,14 @@ namespace cx::metal {
 
 struct FftSchedule {
   /// The input may be the output, so only the first pass that loads data reads it.
-  enum Memory : uint8_t { input, output, scratch, spare, none };
+  /// `relay` is the output unless that is the input, and else the scratch.
+  enum Memory : uint8_t { input, output, scratch, spare, relay, filter, none };
+
+  /// Bluestein's, once transformed.
+  struct Filter {
+    std::string key;  ///< All that its bytes depend on.
+    int64_t nbytes;
+  };
 
   struct Pass {
     /// Less what depends on the launch: the buffers' offsets, the size of a team that
@@ -21,13 +29,15 @@ struct FftSchedule {
     std::vector<int64_t> axes;  ///< As kernels/access.h reads them.
     Memory source;
     Memory target;
-    int64_t twiddle_order;  ///< Zero if it takes none. So may `half_order` be.
+    int64_t
+        turns;  ///< Of its twiddles, or zero if it takes none. So may `half_order` be.
+    size_t filter;  ///< The one that it writes, or convolves with.
   };
 
   explicit FftSchedule(const Kernel& kernel);
 
   std::vector<Pass> passes;
-  /// One that convolves finds its filter in `spare`.
+  std::vector<Filter> filters;
   std::array<int64_t, none> scratch_bytes{};
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "cxarray/core/options.h"
 #include "cxarray/plan/access.h"
@@ -9,10 +10,18 @@
 namespace cx::metal {
 namespace {
 
-/// A shorter run of neighbouring elements is left to one thread.
-constexpr int64_t kShortRow = 16;
-/// A team grows only while each of its threads has about this many elements.
+/// The fewest elements, of four bytes, that fill a line of memory.
+constexpr int64_t kLineElements = msl::kLineBytes / 4;
+/// One thread takes a row this short, since its own next loads use up the lines.
+constexpr int64_t kShortRow = 4;
+/// A team outgrows a SIMD-group only while each thread has about this many elements.
 constexpr int64_t kLeastShare = 4;
+/// A tile is 32 by 32 if a cell has one word, and else 16 by 16.
+constexpr uint32_t kLargeTileBits = 10;
+constexpr uint32_t kSmallTileBits = 8;
+constexpr int64_t kCellWordBytes = 8;
+/// With these, a small tile takes 25 of a threadgroup's 32 KB.
+constexpr int64_t kMostCellWords = 12;
 /// With this many threads the GPU is full, and more would only make partial totals.
 constexpr int64_t kEnoughThreads = 1 << 18;
 /// A dispatch with fewer threads takes as long as if it had this many.
@@ -25,8 +34,27 @@ constexpr int64_t kDoubleWork = 32;
 Form form_of(const Kernel& kernel) {
   if (kernel.reduced == 0) return Form::map;
   if (kernel.is_ordered()) return Form::ordered;
-  return reduced_run(kernel) < kShortRow ? Form::columns : Form::rows;
+  const int64_t run = reduced_run(kernel);
+  // A team would jump about if its short run were only one of several.
+  int64_t length = 1;
+  for (size_t axis = 0; axis < kernel.domain.size(); ++axis) {
+    if (has_axis(kernel.reduced, axis)) length *= kernel.domain[axis];
+  }
+  return run >= kLineElements || (run > kShortRow && run == length) ? Form::rows
+                                                                    : Form::columns;
 }
+
+/// The axis along which an array's elements lie closest, or `axis` if none beats it.
+size_t closest_axis(const Access& access, const Shape& domain, size_t axis) {
+  for (size_t other = domain.size(); other-- > 0;) {
+    const int64_t step = std::abs(access.strides[other]);
+    if (domain[other] > 1 && step != 0 && step < std::abs(access.strides[axis]))
+      axis = other;
+  }
+  return axis;
+}
+
+int bits_to_cover(int64_t extent) { return std::bit_width<uint64_t>(extent - 1); }
 
 }  // namespace
 
@@ -61,28 +89,71 @@ Geometry::Geometry(const Kernel& kernel, int64_t own_work)
     extents_.push_back(extent_of(traversal_.outputs[i], domain, size_of(type)));
   }
 
+  class_.form = form_of(kernel);
+  std::vector<size_t> order(domain.size());
+  std::iota(order.rbegin(), order.rend(), 0);
+  if (kernel.family == Kernel::Family::fused && class_.form == Form::map &&
+      order.size() > 1)
+    choose_tiles(order);
+
   // Each array is bound where its extent begins, so its offset does not count.
-  int64_t largest = count(domain);
+  int64_t largest = std::max(count(domain), tiles_ * msl::kGroupThreads);
   for (const Extent& extent : extents_) {
     largest = std::max(largest, extent.end - extent.begin);
   }
   for (const Access& index : traversal_.indices) {
     largest = std::max(largest, extent_of(index, domain, 1).end);
   }
-  class_.form = form_of(kernel);
   class_.wide = largest >= std::min(tuning.gpu_index_limit, kMostThreads);
   class_.aligned = kernel.aligned;
   traversal_.for_each_access(
       [&](const Access& access) { class_.rolled |= !access.wraps.empty(); });
-  describe_axes();
+  describe_axes(order);
 }
 
-void Geometry::describe_axes() {
+/// Puts first the axis that the outputs run along. If inputs run along another, that
+/// comes second, and they are staged.
+void Geometry::choose_tiles(std::vector<size_t>& order) {
+  const Shape& domain = traversal_.domain;
+  const auto put = [&](size_t axis, int place) {
+    std::erase(order, axis);
+    order.insert(order.begin() + place, axis);
+  };
+  const size_t across = closest_axis(traversal_.outputs[0], domain, order[0]);
+  put(across, 0);
+  // A smaller plane would leave most of a group idle.
+  const int64_t least_plane = 2 * tuning.gpu_thread_elements;
+  int64_t words = 0;
+  for (size_t i = 0; i < traversal_.inputs.size(); ++i) {
+    const size_t down = closest_axis(traversal_.inputs[i], domain, across);
+    if (is_table(i) || down == across || domain[across] * domain[down] < least_plane)
+      continue;
+    if (words == 0) put(down, 1);
+    const int64_t more = divide_up(extents_[i].itemsize, kCellWordBytes);
+    if (down != order[1] || words + more > kMostCellWords) continue;
+    words += more;
+    class_.staged |= uint32_t{1} << i;
+  }
+  if (words == 0) return;
+
+  class_.form = Form::tiles;
+  const int bits = class_.tile_bits = words == 1 ? kLargeTileBits : kSmallTileBits;
+  const int64_t width = domain[across];
+  const int64_t height = domain[order[1]];
+  whole_.width_bits =
+      std::min(bits_to_cover(width), std::max(bits / 2, bits - bits_to_cover(height)));
+  tiles_ = count(domain) / (width * height) *
+           divide_up(width, int64_t{1} << whole_.width_bits) *
+           divide_up(height, int64_t{1} << (bits - whole_.width_bits));
+}
+
+/// `order` has the fastest first.
+void Geometry::describe_axes(const std::vector<size_t>& order) {
   const Shape& domain = traversal_.domain;
   whole_.kept = whole_.length = 1;
   whole_.source = -1;
   for (const bool reducing : {false, true}) {
-    for (size_t axis = domain.size(); axis-- > 0;) {
+    for (const size_t axis : order) {
       if (has_axis(traversal_.reduced, axis) != reducing) continue;
       (reducing ? whole_.reduced_rank : whole_.kept_rank) += 1;
       (reducing ? whole_.length : whole_.kept) *= domain[axis];
@@ -100,6 +171,13 @@ void Geometry::describe_axes() {
 void Geometry::divide(msl::Grid& pass, int64_t group) const {
   pass.first = 0;
   pass.lanes = pass.parts = 1;
+  if (class_.form == Form::tiles) {
+    pass.length = pass.span = int64_t{1} << class_.tile_bits;
+    pass.lanes = group;
+    pass.threads = tiles_ * group;
+    pass.target = -1;
+    return;
+  }
   if (class_.form == Form::ordered) {
     const int64_t steps = batch_work_ / element_work_ / kConcurrentThreads;
     pass.span =
@@ -109,7 +187,9 @@ void Geometry::divide(msl::Grid& pass, int64_t group) const {
     return;
   }
   if (class_.form == Form::rows) {
-    const uint64_t wanted = divide_up(pass.length, kLeastShare);
+    const uint64_t wanted =
+        std::max<int64_t>(divide_up(pass.length, kLeastShare),
+                          std::min<int64_t>(pass.length, kSimdWidth));
     pass.lanes = std::bit_ceil(std::min<uint64_t>(wanted, group));
   }
   const int64_t run = std::bit_floor<uint64_t>(std::clamp<int64_t>(

@@ -3,6 +3,7 @@
 // How a fused kernel is spread over threads, passes and dispatches.
 
 #include <optional>
+#include <type_traits>
 #include <vector>
 
 #include "cxarray/backend/metal/kernels/grid.h"
@@ -12,7 +13,7 @@
 namespace cx::metal {
 
 /// Which template of kernels/ runs it.
-enum class Form : uint8_t { map, rows, columns, ordered };
+enum class Form : uint8_t { map, tiles, rows, columns, ordered };
 
 /// All that its source depends on, beside its program.
 struct LayoutClass {
@@ -20,7 +21,14 @@ struct LayoutClass {
   bool wide;  ///< Indices take 64 bits.
   bool rolled;
   bool aligned;
+  uint32_t tile_bits;  ///< A tile has 2 to this power elements.
+  uint32_t staged;     ///< The inputs that pass through it, a bit for each.
+
+  [[nodiscard]] bool stages(size_t input) const { return staged >> input & 1; }
 };
+
+static_assert(std::has_unique_object_representations_v<LayoutClass>,
+              "its bytes are part of a key");
 
 /// For one element on the GPU, in fused additions.
 int64_t element_work(const Program& program);
@@ -54,7 +62,8 @@ class Geometry {
   [[nodiscard]] int64_t dispatch_threads(const msl::Grid& pass, int64_t group) const;
 
  private:
-  void describe_axes();
+  void choose_tiles(std::vector<size_t>& order);
+  void describe_axes(const std::vector<size_t>& order);
   void divide(msl::Grid& pass, int64_t group) const;
 
   Traversal traversal_;
@@ -63,6 +72,7 @@ class Geometry {
   uint64_t tables_ = 0;
   std::vector<int64_t> axes_;
   msl::Grid whole_{};  ///< What every pass has in common, and the first one's length.
+  int64_t tiles_ = 0;
   int64_t element_work_;
   int64_t batch_work_;
   int64_t least_run_;

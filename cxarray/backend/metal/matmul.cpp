@@ -3,6 +3,7 @@
 //     First, Second, Element   as memory holds the operands and the result
 //     kBlock                   the rows of results that a thread sums
 //     kColumns                 their columns, in the form that has no tiles
+//     kAdjacent                how many of a tile's results a thread stores at once
 //     kDepth, kPitch           how much of k a tile holds, and its stride along k
 //     kRun                     how many products a sum takes before it is settled
 //     kScales                  whether tiles scale their rows
@@ -37,8 +38,11 @@ constexpr int64_t kFewestSideThreads = 4;
 constexpr int64_t kBusyThreads = 1 << 16;
 /// The most products that a thread of a block adds to each sum.
 constexpr int64_t kLongestShare = 1 << 12;
-/// A lane takes at least so many, to pay for its shuffles.
+/// Once lanes span a line of memory, each takes at least so many, to pay for its
+/// shuffles.
 constexpr int64_t kShortestShare = 8;
+/// The bytes that one instruction loads or stores.
+constexpr int64_t kWidestAccess = 16;
 /// How many parts a thread merges.
 constexpr int64_t kMergedParts = 16;
 /// No memory holds the totals of more, and counting their bytes could overflow.
@@ -53,6 +57,7 @@ constexpr std::string_view kDefinitions = R"(struct Product {
   using Total = TermOf<Element>;
   static_assert(sizeof(Total) == {}, "the scratch has another size");
   enum { kBlock = {}, kColumns = {}, kDepth = {}, kRun = {}, kScales = {} };
+  enum { kAdjacent = {} };
   // The padding spreads a row over the banks of threadgroup memory.
   enum { kPitch = (int(kTileSideThreads) + 1) * int(kBlock) };
   enum { kTile = int(kDepth) * int(kPitch), kSurveys = kScales ? int(kGroupThreads) : 1 };
@@ -276,8 +281,10 @@ class Matmul final : public GpuExecutable {
     pass_.blocks[kFirst] = divide_up(pass_.rows[kFirst], rows);
     pass_.blocks[kSecond] = divide_up(pass_.rows[kSecond], columns_);
     if (pass_.runs_along_k[kFirst]) {
+      const int64_t line = msl::kLineBytes / geometry_.extents[kFirst].itemsize;
       const int64_t lanes =
-          std::clamp<int64_t>(pass_.k / kShortestShare, 1, kSimdWidth);
+          std::min(kSimdWidth, std::max<int64_t>(pass_.k / kShortestShare,
+                                                 std::min<int64_t>(pass_.k, line)));
       pass_.lane_shift = std::bit_width<uint64_t>(lanes) - 1;
     }
     pass_.parts = count_parts(block_threads(), block_steps(),
@@ -299,7 +306,8 @@ class Matmul final : public GpuExecutable {
         format(kDefinitions, geometry_.declarations(), element_type(first),
                element_type(second), element_type(result), arithmetic_.total_bytes,
                arithmetic_.block, columns, arithmetic_.depth, arithmetic_.run,
-               int{arithmetic_.is_double});
+               int{arithmetic_.is_double},
+               std::min(arithmetic_.block, kWidestAccess / size_of(result)));
     variants_.push_back(find_variant(entry.name, definitions, kInstructions, [=] {
       return write_matrix_source(kTemplates, definitions, entry.name, entry.body);
     }));

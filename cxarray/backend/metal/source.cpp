@@ -7,6 +7,9 @@
 //     merge(earlier, later)
 //     shuffle(totals, distance)       takes those of a later SIMD lane
 //     deliver(arrays, place, totals)  stores the results
+//
+// A map in tiles has `kTileBits`, and loads some inputs beforehand. `stage(arrays,
+// place)` returns those as `Staged`, which `visit` takes too.
 
 #include "cxarray/backend/metal/source.h"
 
@@ -34,6 +37,7 @@ class Writer : SourceWriter {
                            std::end(kTemplates));
     open_definitions(formula);
     if (reduces()) write_totals();
+    if (layout_.form == Form::tiles) write_staging();
     write_visit();
     close_definitions();
     write_entry();
@@ -81,8 +85,9 @@ class Writer : SourceWriter {
   }
 
   void write_visit() {
-    line("  static {} visit(constant long* words, Arrays arrays, Place place) {",
-         reduces() ? "Totals" : "void");
+    line("  static {} visit(constant long* words, Arrays arrays, Place place{}) {",
+         reduces() ? "Totals" : "void",
+         layout_.form == Form::tiles ? ", Staged staged" : "");
     const std::string digests = write_values();
     if (!stored_.empty())
       line("    const uint zero = after_loads(words, {});", digests);
@@ -104,11 +109,19 @@ class Writer : SourceWriter {
       line("    uint simd_lane [[thread_index_in_simdgroup]]) {");
       line("  threadgroup cx::msl::Fused::Totals shared[{}];",
            msl::kGroupThreads / msl::kSimdLanes);
+    } else if (layout_.form == Form::tiles) {
+      const int elements = 1 << layout_.tile_bits;
+      line("    uint group [[threadgroup_position_in_grid]],");
+      line("    uint local [[thread_position_in_threadgroup]],");
+      line("    uint threads [[threads_per_threadgroup]]) {");
+      line("  threadgroup cx::msl::Fused::Staged tile[{}];",
+           elements + elements / msl::kBanks);
     } else {
       line("    uint position [[thread_position_in_grid]]) {");
     }
     constexpr std::pair<std::string_view, std::string_view> kCalls[] = {
         {"map_elements", "position"},
+        {"map_tiles", "tile, group, local, threads"},
         {"reduce_rows", "scratch, shared, group * group_size, simd_group, simd_lane"},
         {"reduce_columns", "scratch, position"},
         {"reduce_in_order", "scratch, position"}};

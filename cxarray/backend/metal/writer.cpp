@@ -55,6 +55,23 @@ void SourceWriter::close_definitions() {
   line("};\n\n}  // namespace msl\n}  // namespace cx\n");
 }
 
+std::string SourceWriter::load_of(size_t input) const {
+  return format("read_element<{}, {}>(arrays.input{} + place.at[{}])",
+                stored_type(inputs_[input]), spelt(layout_.aligned), input, input);
+}
+
+void SourceWriter::write_staging() {
+  line("  enum { kTileBits = {} };\n  struct Staged {", layout_.tile_bits);
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    if (layout_.stages(i)) line("    {} load{};", stored_type(inputs_[i]), i);
+  }
+  line("  };\n  static Staged stage(Arrays arrays, Place place) {\n    Staged staged;");
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    if (layout_.stages(i)) line("    staged.load{} = {};", i, load_of(i));
+  }
+  line("    return staged;\n  }");
+}
+
 std::string SourceWriter::write_values() {
   std::vector<std::string> arguments;
   std::string digests = "0u";
@@ -67,8 +84,8 @@ std::string SourceWriter::write_values() {
                  scalars_.size() + std::distance(tables_.begin(), table), i, i));
       continue;
     }
-    line("    const {} load{} = read_element<{}, {}>(arrays.input{} + place.at[{}]);",
-         type, i, type, spelt(layout_.aligned), i, i);
+    line("    const {} load{} = {};", type, i,
+         layout_.stages(i) ? format("staged.load{}", i) : load_of(i));
     arguments.push_back(format("load{}", i));
     digests += format(" | digest(load{})", i);
   }

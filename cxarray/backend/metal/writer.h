@@ -41,6 +41,8 @@ class SourceWriter {
   /// All that comes before the kernel's own members of `Fused`.
   void open_definitions(const Formula& formula, size_t own_scalars = 0);
   void close_definitions();
+  /// The members of `Fused` that a map in tiles adds.
+  void write_staging();
   /// The start of `visit`, which defines `values`. Returns an expression that depends
   /// on every load.
   std::string write_values();
@@ -58,6 +60,8 @@ class SourceWriter {
     std::string_view type;
     std::string name;
   };
+
+  [[nodiscard]] std::string load_of(size_t input) const;
 
   std::vector<Type> inputs_;
   std::vector<Type> scalars_;

@@ -52,24 +52,35 @@ T read_scalar(constant long* words, int index) {
   return *reinterpret_cast<constant T*>(words + kGridWords + 2 * index);
 }
 
-/// The first element that reduces to a result, or that element of a map.
 template <typename Fused>
-typename Fused::Place locate_kept(constant long* words, Grid grid,
-                                  typename Fused::Index position) {
+typename Fused::Place locate_first(constant long* words) {
   constant long* offsets = words + kGridWords + 2 * Fused::kScalars;
   typename Fused::Place places;
   for (int i = 0; i < Fused::kPlaces; ++i) {
     places.at[i] = typename Fused::Index(offsets[i]);
   }
-  return move_along(places, offsets + Fused::kPlaces, int(grid.kept_rank), position);
+  return places;
+}
+
+template <typename Fused>
+constant long* kept_axes(constant long* words) {
+  return words + kGridWords + 2 * Fused::kScalars + Fused::kPlaces;
+}
+
+/// The first element that reduces to a result, or that element of a map.
+template <typename Fused>
+typename Fused::Place locate_kept(constant long* words, Grid grid,
+                                  typename Fused::Index position) {
+  return move_along(locate_first<Fused>(words), kept_axes<Fused>(words),
+                    int(grid.kept_rank), position);
 }
 
 template <typename Fused>
 typename Fused::Place locate_reduced(constant long* words, Grid grid,
                                      typename Fused::Place start,
                                      typename Fused::Index position) {
-  constant long* axes = words + kGridWords + 2 * Fused::kScalars + Fused::kPlaces;
-  return move_along(start, axes + int(grid.kept_rank) * axis_words(start),
+  return move_along(start,
+                    kept_axes<Fused>(words) + int(grid.kept_rank) * axis_words(start),
                     int(grid.reduced_rank), position);
 }
 

@@ -10,9 +10,6 @@ namespace cx {
 namespace msl {
 namespace fft {
 
-/// Up to here the square of an index has 32 bits, which spares a slow remainder.
-CX_CONSTANT ulong kNarrowChirpOrder = 1ul << 17;
-
 /// How a thread goes through its share of a tile.
 struct Sweep {
   uint first_lane;
@@ -59,7 +56,8 @@ struct Worker {
   device uchar* target;
   const device Element* filter;
   device metal::atomic_uint* peaks;  ///< Of the tile's lanes. It has no room for them.
-  Roots<Real> twiddles;
+  const device Value* twiddles;
+  const device Value* chirps;
   Roots<Real> half_roots;
   Tile<Real> tile;
   Index first_piece;
@@ -71,22 +69,38 @@ struct Worker {
     return move_along(piece, words + kFftPassWords, pass->rank, first_piece + lane);
   }
 
+  /// Lanes that will cross share one.
+  device metal::atomic_uint* peak_at(uint lane) const {
+    return peaks + (lane >> uint(pass->cross_bits));
+  }
+
   uint peak_of(uint lane) const {
     if (!Precision::kScales) return 0;
-    return metal::atomic_load_explicit(peaks + lane, metal::memory_order_relaxed);
+    return metal::atomic_load_explicit(peak_at(lane), metal::memory_order_relaxed);
   }
 
   /// The position that the stages leave term k at. The table follows their roots.
   uint reversed(uint k) const {
-    return reinterpret_cast<const device ushort*>(tile.roots + tile.length)[k];
+    return reinterpret_cast<const device ushort*>(tile.roots + tile.length +
+                                                  kUnitRoots)[k];
   }
 
   Value chirp(Index index) const {
-    const ulong order = ulong(pass->half_order);
-    if (order <= kNarrowChirpOrder) {
-      return root_at(half_roots, uint(index) * uint(index) % uint(order));
-    }
-    return root_at(half_roots, ulong(index) * ulong(index) % order);
+    if (pass->has_chirps != 0) return chirps[index];
+    return root_at(half_roots, ulong(index) * ulong(index) % ulong(pass->half_order));
+  }
+
+  Value twiddle(Piece piece, uint k) const {
+    const Twiddles table = pass->twiddles;
+    const uint bits = uint(table.bits);
+    const Index turn = piece.at[kTurn];
+    const uint low = bits == 0 ? uint(turn) : uint(turn) & ((1u << bits) - 1);
+    const Value fine =
+        twiddles[low * uint(table.turn_step) + k * uint(table.term_step)];
+    if (bits == 0) return fine;
+    const uint row = (1u << bits) + uint(turn >> bits);
+    const Value coarse = twiddles[row * uint(table.terms) + k];
+    return coarse + coarse * fine;
   }
 
   // Loading
@@ -96,6 +110,9 @@ struct Worker {
     const Index offset = piece.at[kSourceLine] + at * Index(side.step);
     return read_element<T, Aligned>(source + offset);
   }
+
+  /// Whether a pair of real elements is one Element in memory.
+  static bool is_dense(FftSide side) { return side.step == long(sizeof(Part)); }
 
   /// What symmetry makes zero is ignored, even if it is NaN.
   Element read_half(FftSide side, Piece piece, Index at) const {
@@ -117,6 +134,8 @@ struct Worker {
       terms.own = read<Element>(side, piece, index);
     } else if (side.form == kRealLine) {
       terms.own.re = read<Part>(side, piece, index);
+    } else if (side.form == kRealPairs && is_dense(side)) {
+      terms.own = read<Element>(side, piece, 2 * index);
     } else if (side.form == kRealPairs) {
       terms.own.re = read<Part>(side, piece, 2 * index);
       terms.own.im = read<Part>(side, piece, 2 * index + 1);
@@ -153,7 +172,8 @@ struct Worker {
         peak = metal::max(peak, exponent_field(terms.own));
         peak = metal::max(peak, exponent_field(terms.mirror));
       }
-      metal::atomic_fetch_max_explicit(peaks + lane, peak, metal::memory_order_relaxed);
+      metal::atomic_fetch_max_explicit(peak_at(lane), peak,
+                                       metal::memory_order_relaxed);
     }
     metal::threadgroup_barrier(metal::mem_flags::mem_device);
   }
@@ -176,7 +196,7 @@ struct Worker {
     }
     if (side.twist == kNoTwist) return z;
     if (side.twist == kChirpTwist) return z * chirp(index);
-    return z * root_at(twiddles, piece.at[kTurn] * position);
+    return z * twiddle(piece, position);
   }
 
   void load() const {
@@ -222,7 +242,8 @@ struct Worker {
     if (side.twist == kChirpTwist) {
       return conjugate(z) * chirp(target_index(side, piece, k));
     }
-    return z * root_at(twiddles, piece.at[kTurn] * k);
+    const uint cross_mask = (1u << uint(pass->cross_bits)) - 1;
+    return z * twiddle(piece, cross_mask != 0 ? lane & cross_mask : k);
   }
 
   /// A target is folded only if its piece is the whole line.
@@ -244,6 +265,8 @@ struct Worker {
   void put(FftSide side, Piece piece, Index index, Element z) const {
     if (side.form == kRealLine) {
       write(side, piece, index, z.re);
+    } else if (side.form == kRealPairs && is_dense(side)) {
+      write(side, piece, 2 * index, z);
     } else if (side.form == kRealPairs) {
       write(side, piece, 2 * index, z.re);
       write(side, piece, 2 * index + 1, z.im);
@@ -282,6 +305,8 @@ struct Worker {
       if (round != 0) apply_filter();
       run_stages(tile, pass, round != 0);
     }
+    if (pass->cross_bits == 1) cross_lanes<2>(tile);
+    if (pass->cross_bits == 2) cross_lanes<4>(tile);
     store();
   }
 };
@@ -291,7 +316,7 @@ struct Worker {
 template <typename Precision, typename Index, bool Aligned, typename Value>
 void run_pass(constant long* words, const device uchar* source, device uchar* target,
               const device Value* roots, const device Value* twiddles,
-              const device Value* half_roots,
+              const device Value* chirps, const device Value* half_roots,
               const device Complex<typename Precision::Part>* filter,
               device metal::atomic_uint* peaks, threadgroup Value* numbers, uint group,
               uint worker, uint workers) {
@@ -310,7 +335,8 @@ void run_pass(constant long* words, const device uchar* source, device uchar* ta
       target,
       filter,
       Precision::kScales ? peaks + earlier : peaks,
-      {twiddles, uint(pass->twiddle_bits)},
+      twiddles,
+      chirps,
       {half_roots, uint(pass->half_bits)},
       {numbers, roots, uint(pass->length), width_bits, lanes, worker, workers},
       first};

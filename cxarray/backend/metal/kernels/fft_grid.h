@@ -13,6 +13,7 @@ enum {
   kTileBytes = 32768,  ///< All of a threadgroup's memory.
   kLargestRadix = 13,
   kMostStages = 8,
+  kUnitRoots = kMostStages * kLargestRadix,  ///< In a table of stages.
 };
 
 /// How memory holds the complex line that is transformed.
@@ -29,7 +30,7 @@ enum {
 /// What multiplies an element as it is loaded or stored.
 enum {
   kNoTwist,
-  kTwiddleTwist,  ///< The root for its position times its piece's `kTurn`.
+  kTwiddleTwist,  ///< The root for its term times its piece's `kTurn`.
   kChirpTwist,    ///< Bluestein's factor for its index.
 };
 
@@ -50,20 +51,35 @@ struct FftSide {
   int team;
 };
 
+/// A table of the roots for each turn and term. With `bits`, a root is the product of
+/// two entries. The fine ones come first, for the low bits of a turn, and are less one
+/// so that their rounding hardly shows. Then comes a row of terms for each of the high
+/// bits.
+struct Twiddles {
+  int terms;
+  int bits;
+  int turn_step;  ///< Among the fine entries, which lie as threads will read them.
+  int term_step;
+};
+
 struct FftPass {
   FftSide source;
   FftSide target;
+  Twiddles twiddles;
   long first;   ///< Of the pieces in this dispatch, within its pass.
   long pieces;  ///< In the whole pass.
   /// Of the roots that chirps and folds take: twice the length of the complex line.
   long half_order;
   int rank;
-  int length;        ///< Of a piece.
-  int width_bits;    ///< A tile has 2 to this power of pieces.
-  int in_place;      ///< Whether the source is in the target's buffer.
-  int convolves;     ///< Whether it multiplies by the filter and transforms again.
-  int twiddle_bits;  ///< Of each table of `Roots`.
-  int half_bits;
+  int length;      ///< Of a piece.
+  int width_bits;  ///< A tile has 2 to this power of pieces.
+  int in_place;    ///< Whether the source is in the target's buffer.
+  int convolves;   ///< Whether it multiplies by the filter and transforms again.
+  int half_bits;   ///< Of the `Roots` of that order.
+  int has_chirps;  ///< Whether a table holds Bluestein's factors.
+  /// 2 to this power neighbouring pieces go through a stage of the next axis together.
+  /// A piece's place among them is then its term for the twiddle.
+  int cross_bits;
   int stages;
   int radices[kMostStages];
   float factor[2];  ///< These add up to what multiplies the results.

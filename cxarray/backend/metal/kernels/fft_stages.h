@@ -17,7 +17,7 @@ namespace fft {
 template <typename Real>
 struct Tile {
   threadgroup Number<Real>* numbers;
-  const device Number<Real>* roots;  ///< All those of order `length`.
+  const device Number<Real>* roots;  ///< As `stage_table` lays them out.
   uint length;
   uint width_bits;
   uint lanes;  ///< In use.
@@ -37,27 +37,28 @@ uint cell_of(Tile<Real> tile, uint lane, uint position) {
 template <typename Real>
 struct Butterfly {
   threadgroup Number<Real>* numbers;
-  const device Number<Real>* roots;
+  const device Number<Real>* units;  ///< The roots whose order is the radix.
+  /// Term j, from 1 on, has the twiddle at `(j - 1) * twiddle_step`.
+  const device Number<Real>* twiddles;
+  uint twiddle_step;
   uint first;  ///< Cell, before `banked`.
   uint span;   ///< In cells, between its terms.
-  /// Term j takes root `j * turn` on its way in or out. Zero stands for no twiddle.
-  uint turn_in;
-  uint turn_out;
-  uint unit;  ///< The root whose order is the radix.
+  bool twiddles_in;
+  bool twiddles_out;
 };
 
 template <typename Real>
 Number<Real> take(Butterfly<Real> at, uint j) {
   const Number<Real> z = at.numbers[banked(at.first + j * at.span)];
-  if (j == 0 || at.turn_in == 0) return z;
-  const Number<Real> twiddle = at.roots[j * at.turn_in];
+  if (j == 0 || !at.twiddles_in) return z;
+  const Number<Real> twiddle = at.twiddles[(j - 1) * at.twiddle_step];
   return z * twiddle;
 }
 
 template <typename Real>
 void give(Butterfly<Real> at, uint k, Number<Real> z) {
-  if (k != 0 && at.turn_out != 0) {
-    const Number<Real> twiddle = at.roots[k * at.turn_out];
+  if (k != 0 && at.twiddles_out) {
+    const Number<Real> twiddle = at.twiddles[(k - 1) * at.twiddle_step];
     z = z * twiddle;
   }
   at.numbers[banked(at.first + k * at.span)] = z;
@@ -116,7 +117,7 @@ void run_butterfly(Butterfly<Real> at, Radix<8>) {
   give_four(at, 0, 2, a.sum, b.sum, c.sum, d.sum);
 
   // The eighth root is (1 - i) / sqrt(2).
-  const Number<Real> eighth = at.roots[at.unit];
+  const Number<Real> eighth = at.units[1];
   give_four(at, 1, 2, a.difference,
             scaled(times_minus_i(b.difference) + b.difference, eighth.re),
             times_minus_i(c.difference),
@@ -138,12 +139,12 @@ void run_butterfly(Butterfly<Real> at, Radix<Odd>) {
   give(at, 0, total);
 
   for (uint k = 1; k <= Odd / 2; ++k) {
-    Number<Real> root = at.roots[k * at.unit];
+    Number<Real> root = at.units[k];
     Number<Real> cosines = add_scaled(first, pairs[0].sum, root.re);
     Number<Real> sines = scaled(pairs[0].difference, root.im);
 #pragma clang loop unroll(full)
     for (uint j = 2; j <= Odd / 2; ++j) {
-      root = at.roots[j * k % Odd * at.unit];
+      root = at.units[j * k % Odd];
       cosines = add_scaled(cosines, pairs[j - 1].sum, root.re);
       sines = add_scaled(sines, pairs[j - 1].difference, root.im);
     }
@@ -154,19 +155,38 @@ void run_butterfly(Butterfly<Real> at, Radix<Odd>) {
 
 /// Each piece is `blocks` blocks, which the stage cuts into `Size`, or joins from that.
 template <uint Size, typename Real>
-void run_stage(Tile<Real> tile, uint blocks, bool joins) {
-  const uint unit = tile.length / Size;
-  const uint span = (unit / blocks) << tile.width_bits;
+void run_stage(Tile<Real> tile, int stage, uint blocks, bool joins) {
+  const uint butterflies = tile.length / Size;
+  const uint turns = butterflies / blocks;
+  const uint span = turns << tile.width_bits;
   const uint lane_mask = (1u << tile.width_bits) - 1;
-  for (uint i = tile.worker; i < unit << tile.width_bits; i += tile.workers) {
+  const device Number<Real>* units = tile.roots + tile.length + stage * kLargestRadix;
+  const device Number<Real>* twiddles = tile.roots + (tile.length - turns * Size);
+  for (uint i = tile.worker; i < butterflies << tile.width_bits; i += tile.workers) {
     if ((i & lane_mask) >= tile.lanes) continue;
     const uint within = i % span;
-    const uint turn = (within >> tile.width_bits) * blocks;
+    const uint turn = within >> tile.width_bits;
     const uint first = (i - within) * Size + within;
-    const Butterfly<Real> at = {tile.numbers,     tile.roots,       first, span,
-                                joins ? turn : 0, joins ? 0 : turn, unit};
+    const Butterfly<Real> at = {
+        tile.numbers, units, twiddles + turn,    turns,
+        first,        span,  turn != 0 && joins, turn != 0 && !joins};
     run_butterfly(at, Radix<Size>());
   }
+}
+
+/// Transforms across each `Size` neighbouring lanes, at every position.
+template <uint Size, typename Real>
+void cross_lanes(Tile<Real> tile) {
+  const uint lane_mask = (1u << tile.width_bits) - 1;
+  for (uint first = tile.worker * Size; first < tile.length << tile.width_bits;
+       first += tile.workers * Size) {
+    if ((first & lane_mask) >= tile.lanes) continue;
+    // An even radix below 8 reads no root.
+    const Butterfly<Real> at = {tile.numbers, tile.roots, tile.roots, 0,
+                                first,        1,          false,      false};
+    run_butterfly(at, Radix<Size>());
+  }
+  metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup);
 }
 
 /// Takes pieces in order to their transforms in digit-reversed order. If it `joins`, it
@@ -175,17 +195,18 @@ template <typename Real>
 void run_stages(Tile<Real> tile, constant FftPass* pass, bool joins) {
   const int stages = pass->stages;
   uint blocks = joins ? tile.length : 1;
-  for (int stage = 0; stage < stages; ++stage) {
-    const uint radix = uint(pass->radices[joins ? stages - 1 - stage : stage]);
+  for (int done = 0; done < stages; ++done) {
+    const int stage = joins ? stages - 1 - done : done;
+    const uint radix = uint(pass->radices[stage]);
     if (joins) blocks /= radix;
-    if (radix == 8) run_stage<8>(tile, blocks, joins);
-    if (radix == 4) run_stage<4>(tile, blocks, joins);
-    if (radix == 2) run_stage<2>(tile, blocks, joins);
-    if (radix == 3) run_stage<3>(tile, blocks, joins);
-    if (radix == 5) run_stage<5>(tile, blocks, joins);
-    if (radix == 7) run_stage<7>(tile, blocks, joins);
-    if (radix == 11) run_stage<11>(tile, blocks, joins);
-    if (radix == 13) run_stage<13>(tile, blocks, joins);
+    if (radix == 8) run_stage<8>(tile, stage, blocks, joins);
+    if (radix == 4) run_stage<4>(tile, stage, blocks, joins);
+    if (radix == 2) run_stage<2>(tile, stage, blocks, joins);
+    if (radix == 3) run_stage<3>(tile, stage, blocks, joins);
+    if (radix == 5) run_stage<5>(tile, stage, blocks, joins);
+    if (radix == 7) run_stage<7>(tile, stage, blocks, joins);
+    if (radix == 11) run_stage<11>(tile, stage, blocks, joins);
+    if (radix == 13) run_stage<13>(tile, stage, blocks, joins);
     if (!joins) blocks *= radix;
     metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup);
   }

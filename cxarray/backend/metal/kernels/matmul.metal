@@ -35,16 +35,35 @@ Index result_number(ProductPass pass, Index matrix, Index row, Index column) {
          column * Index(pass.result_steps[kSecond]);
 }
 
+/// Neighbours in memory, which one access moves.
+template <typename T, int Count>
+struct Adjacent {
+  T at[Count];
+};
+
+template <typename Product, int Count, typename Index>
+void deliver_adjacent(MatrixThread self, device TotalOf<Product>* scratch, Index part,
+                      Index first, Adjacent<TotalOf<Product>, Count> totals) {
+  using Element = typename Product::Element;
+  const ProductPass pass = matrix_pass_of<ProductPass>(self);
+  if (pass.parts != 1) {
+    *reinterpret_cast<device Adjacent<TotalOf<Product>, Count>*>(
+        scratch + (part * count_results<Index>(self, pass) + first)) = totals;
+    return;
+  }
+  Adjacent<Element, Count> elements;
+  CX_UNROLLED for (int i = 0; i < Count; ++i) {
+    elements.at[i] = Element(to_element(totals.at[i]));
+  }
+  *reinterpret_cast<device Adjacent<Element, Count>*>(results_at<Element>(self, 0) +
+                                                      first) = elements;
+}
+
 template <typename Product, typename Index>
 void deliver(MatrixThread self, device TotalOf<Product>* scratch, Index part,
              Index result, TotalOf<Product> total) {
-  using Element = typename Product::Element;
-  const ProductPass pass = matrix_pass_of<ProductPass>(self);
-  if (pass.parts == 1) {
-    results_at<Element>(self, 0)[result] = Element(to_element(total));
-  } else {
-    scratch[part * count_results<Index>(self, pass) + result] = total;
-  }
+  const Adjacent<TotalOf<Product>, 1> alone = {{total}};
+  deliver_adjacent<Product, 1>(self, scratch, part, result, alone);
 }
 
 /// Which tile or block, of which part of which product.
@@ -70,14 +89,16 @@ Piece<Index> locate_piece(ProductPass pass, Index number) {
 // Tiles. A group brings kDepth columns of both operands at a time into threadgroup
 // memory, and each thread keeps the sums of kBlock by kBlock results in registers.
 
-/// A thread's share in reading one row of a tile.
+/// A thread's share in reading an operand's tile.
 template <typename Index>
 struct Feeder {
   Matrix<Index> matrix;
   Index origin;  ///< The tile's first row.
-  uint row;      ///< Within the tile.
-  bool exists;   ///< Whether the matrix has that row.
-  uint turn;     ///< It reads every `sharers`th column, from this one on.
+  Index end;     ///< The matrix has no row from here on.
+  uint rows;     ///< In the tile.
+  uint first_row;
+  uint row_step;
+  uint turn;  ///< It reads every `sharers`th column of its rows, from this one on.
   uint sharers;
 };
 
@@ -85,51 +106,75 @@ struct Feeder {
 template <typename Product, int Operand, typename Index>
 Feeder<Index> make_feeder(MatrixThread self, ProductPass pass, Piece<Index> piece) {
   const uint rows = uint(Product::kBlock) << uint(pass.side_shift[Operand]);
-  const uint sharers = self.threads / rows;
   const bool along_k = pass.runs_along_k[Operand] != 0;
-  const uint row = along_k ? self.local / sharers : self.local % rows;
-  const Index origin = piece.blocks[Operand] * rows;
+  const uint sharers = along_k ? uint(Product::kDepth) : self.threads / rows;
   return {locate_matrix<Operand>(self, piece.matrix),
-          origin,
-          row,
-          origin + row < Index(pass.rows[Operand]),
+          piece.blocks[Operand] * rows,
+          Index(pass.rows[Operand]),
+          rows,
+          along_k ? self.local / sharers : self.local % rows,
+          self.threads / sharers,
           along_k ? self.local % sharers : self.local / rows,
           sharers};
 }
 
 template <typename Product, typename Element, typename Index>
-void survey_row(Feeder<Index> feeder, Index begin, Index end,
-                threadgroup Exponents* surveys) {
-  Exponents seen = no_exponents();
-  for (Index i = begin + feeder.turn; feeder.exists && i < end; i += feeder.sharers) {
-    seen = unite(seen, exponents_of(read_term<Product, Element>(
-                           feeder.matrix, feeder.origin + feeder.row, i)));
+void survey_rows(Feeder<Index> feeder, Index begin, Index end,
+                 threadgroup Exponents* surveys) {
+  for (uint row = feeder.first_row; row < feeder.rows; row += feeder.row_step) {
+    const bool exists = feeder.origin + row < feeder.end;
+    Exponents seen = no_exponents();
+    for (Index i = begin + feeder.turn; exists && i < end; i += feeder.sharers) {
+      seen = unite(seen, exponents_of(read_term<Product, Element>(
+                             feeder.matrix, feeder.origin + row, i)));
+    }
+    surveys[row * feeder.sharers + feeder.turn] = seen;
   }
-  surveys[feeder.row * feeder.sharers + feeder.turn] = seen;
+}
+
+/// The first sharer of each row takes in what the others have seen.
+template <typename Index>
+void unite_surveys(Feeder<Index> feeder, threadgroup Exponents* surveys) {
+  if (feeder.turn != 0) return;
+  for (uint row = feeder.first_row; row < feeder.rows; row += feeder.row_step) {
+    Exponents seen = no_exponents();
+    for (uint turn = 0; turn < feeder.sharers; ++turn) {
+      seen = unite(seen, surveys[row * feeder.sharers + turn]);
+    }
+    surveys[row * feeder.sharers] = seen;
+  }
 }
 
 template <typename Product>
 Exponents surveyed(threadgroup Exponents* surveys, uint row, uint sharers) {
-  Exponents seen = no_exponents();
-  for (uint turn = 0; Product::kScales && turn < sharers; ++turn) {
-    seen = unite(seen, surveys[row * sharers + turn]);
-  }
-  return seen;
+  if (!Product::kScales) return no_exponents();
+  return surveys[row * sharers];
 }
 
 /// Zeros stand for whatever is past the edge.
 template <typename Product, typename Element, typename Index>
-void feed_tile(Feeder<Index> feeder, Exponents exponents, Index begin, Index end,
-               threadgroup ScaledOf<Element>* tile) {
-  for (uint i = feeder.turn; i < Product::kDepth; i += feeder.sharers) {
-    ScaledOf<Element> term = {};
-    if (feeder.exists && begin + i < end) {
-      term = to_scaled(read_term<Product, Element>(
-                           feeder.matrix, feeder.origin + feeder.row, begin + i),
-                       exponents);
+void feed_tile(Feeder<Index> feeder, threadgroup Exponents* surveys, Index begin,
+               Index end, threadgroup ScaledOf<Element>* tile) {
+  for (uint row = feeder.first_row; row < feeder.rows; row += feeder.row_step) {
+    const Exponents exponents = surveyed<Product>(surveys, row, feeder.sharers);
+    for (uint i = feeder.turn; i < Product::kDepth; i += feeder.sharers) {
+      ScaledOf<Element> term = {};
+      if (feeder.origin + row < feeder.end && begin + i < end) {
+        term = to_scaled(
+            read_term<Product, Element>(feeder.matrix, feeder.origin + row, begin + i),
+            exponents);
+      }
+      tile[i * Product::kPitch + row] = term;
     }
-    tile[i * Product::kPitch + feeder.row] = term;
   }
+}
+
+/// From a thread's first column to its column `c`. Threads take `kAdjacent` columns in
+/// turn, so that they store neighbouring memory. The group is 2^`shift` threads wide.
+template <typename Product>
+uint column_offset(uint c, uint shift) {
+  const uint within = c % uint(Product::kAdjacent);
+  return ((c - within) << shift) + within;
 }
 
 /// One result straight from memory, for when scaling has failed it.
@@ -177,7 +222,7 @@ void multiply_tiles(MatrixThread self, device TotalOf<Product>* scratch,
   using Index = typename Product::Index;
   using First = typename Product::First;
   using Second = typename Product::Second;
-  enum { kBlock = Product::kBlock };
+  enum { kBlock = Product::kBlock, kAdjacent = Product::kAdjacent };
   const ProductPass pass = matrix_pass_of<ProductPass>(self);
   const Piece<Index> piece = locate_piece(pass, group_of<Index>(self));
   const Index begin = piece.part * Index(pass.span);
@@ -186,27 +231,28 @@ void multiply_tiles(MatrixThread self, device TotalOf<Product>* scratch,
   const Feeder<Index> b = make_feeder<Product, kSecond>(self, pass, piece);
 
   if (Product::kScales) {
-    survey_row<Product, First>(a, begin, end, a_surveys);
-    survey_row<Product, Second>(b, begin, end, b_surveys);
+    survey_rows<Product, First>(a, begin, end, a_surveys);
+    survey_rows<Product, Second>(b, begin, end, b_surveys);
+    metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup);
+    unite_surveys(a, a_surveys);
+    unite_surveys(b, b_surveys);
     metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup);
   }
-  const Exponents a_exponents = surveyed<Product>(a_surveys, a.row, a.sharers);
-  const Exponents b_exponents = surveyed<Product>(b_surveys, b.row, b.sharers);
 
   const uint shift = uint(pass.side_shift[kSecond]);
   const uint top = (self.local >> shift) * kBlock;
-  const uint left = (self.local & ((1u << shift) - 1)) * kBlock;
-  const bool has_results = a.origin + top < Index(pass.rows[kFirst]) &&
-                           b.origin + left < Index(pass.rows[kSecond]);
+  const uint left = (self.local & ((1u << shift) - 1)) * kAdjacent;
+  const bool has_results = a.origin + top < a.end && b.origin + left < b.end;
   auto block = empty_block<kBlock, kBlock, ScaledOf<typename Product::Element>>();
   for (Index start = begin; start < end; start += Product::kDepth) {
-    feed_tile<Product, First>(a, a_exponents, start, end, a_tile);
-    feed_tile<Product, Second>(b, b_exponents, start, end, b_tile);
+    feed_tile<Product, First>(a, a_surveys, start, end, a_tile);
+    feed_tile<Product, Second>(b, b_surveys, start, end, b_tile);
     metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup);
     for (uint i = 0; has_results && i < Product::kDepth; ++i) {
       ScaledOf<Second> b_terms[kBlock];
       CX_UNROLLED for (uint c = 0; c < kBlock; ++c) {
-        b_terms[c] = b_tile[i * Product::kPitch + left + c];
+        b_terms[c] =
+            b_tile[i * Product::kPitch + left + column_offset<Product>(c, shift)];
       }
       CX_UNROLLED for (uint r = 0; r < kBlock; ++r) {
         const ScaledOf<First> a_term = a_tile[i * Product::kPitch + top + r];
@@ -219,21 +265,30 @@ void multiply_tiles(MatrixThread self, device TotalOf<Product>* scratch,
     metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup);
   }
 
-  CX_UNROLLED for (uint i = 0; i < kBlock * kBlock; ++i) {
+  CX_UNROLLED for (uint i = 0; i < kBlock * kBlock; i += kAdjacent) {
     const uint r = i / kBlock;
     const uint c = i % kBlock;
+    const uint first = left + column_offset<Product>(c, shift);
     const Index row = a.origin + top + r;
-    const Index column = b.origin + left + c;
-    if (row >= Index(pass.rows[kFirst]) || column >= Index(pass.rows[kSecond]))
-      continue;
+    const Index column = b.origin + first;
+    if (row >= a.end || column >= b.end) continue;
+    const Index result = result_number(pass, piece.matrix, row, column);
+    const bool is_whole = column + kAdjacent <= b.end;
     const Exponents of_row = surveyed<Product>(a_surveys, top + r, a.sharers);
-    const Exponents of_column = surveyed<Product>(b_surveys, left + c, b.sharers);
-    TotalOf<Product> total = unscaled_total(block.sums[r][c], of_row, of_column);
-    if (!is_trusted(block.sums[r][c], of_row, of_column)) {
-      total = unscaled_dot<Product>(a.matrix, b.matrix, row, column, begin, end);
+    Adjacent<TotalOf<Product>, kAdjacent> totals = {};
+    CX_UNROLLED for (uint j = 0; j < kAdjacent; ++j) {
+      if (column + j >= b.end) continue;
+      const Exponents of_column = surveyed<Product>(b_surveys, first + j, b.sharers);
+      totals.at[j] = unscaled_total(block.sums[r][c + j], of_row, of_column);
+      if (!is_trusted(block.sums[r][c + j], of_row, of_column)) {
+        totals.at[j] =
+            unscaled_dot<Product>(a.matrix, b.matrix, row, column + j, begin, end);
+      }
+      if (!is_whole)
+        deliver<Product>(self, scratch, piece.part, result + j, totals.at[j]);
     }
-    deliver<Product>(self, scratch, piece.part,
-                     result_number(pass, piece.matrix, row, column), total);
+    if (is_whole)
+      deliver_adjacent<Product, kAdjacent>(self, scratch, piece.part, result, totals);
   }
 }
 
