@@ -30,6 +30,8 @@ constexpr int64_t kConcurrentThreads = 1 << 14;
 constexpr int64_t kMostThreads = int64_t{1} << 31;
 /// How many times dearer an operation is on float64, which the GPU has to emulate.
 constexpr int64_t kDoubleWork = 32;
+/// Moving them is no dearer, and a fused addition is worth so many bytes.
+constexpr int64_t kBytesPerWork = 2;
 
 Form form_of(const Kernel& kernel) {
   if (kernel.reduced == 0) return Form::map;
@@ -59,11 +61,18 @@ int bits_to_cover(int64_t extent) { return std::bit_width<uint64_t>(extent - 1);
 }  // namespace
 
 int64_t element_work(const Program& program) {
-  const bool emulates = std::ranges::any_of(
-      program.instructions,
-      [](const Instruction& each) { return real_of(each.type) == Type::float64; });
-  return std::max<int64_t>(program.work(), 1) *
-         (emulates && !program.only_copies() ? kDoubleWork : 1);
+  bool emulates = false;
+  int64_t bytes = 0;
+  for (const Instruction& each : program.instructions) {
+    emulates |= real_of(each.type) == Type::float64;
+    if (each.code == Code::load) bytes += size_of(each.type);
+  }
+  for (size_t i = 0; i < program.outputs.size(); ++i) {
+    if (!program.outputs[i].reduces) bytes += size_of(program.output_type(i));
+  }
+  const int64_t work = std::max<int64_t>(program.work(), 1);
+  const int64_t arithmetic = std::max<int64_t>(work - bytes / kBytesPerWork, 0);
+  return work + (emulates ? (kDoubleWork - 1) * arithmetic : 0);
 }
 
 Geometry::Geometry(const Kernel& kernel, int64_t own_work)
