@@ -40,6 +40,7 @@ OWN_DEVICE = {
     "test_docs",
     "test_docstrings",
     "test_double_single",
+    "test_gpu_costs",
     "test_gpu_failures",
     "test_gpu_fft",
     "test_gpu_kernels",
