@@ -38,7 +38,8 @@ Bounds exact_bounds(Node& node, Type type, const Layout& layout) {
       widen<int8_t>,  widen<int16_t>,  widen<int32_t>,  widen<int64_t>,
       widen<uint8_t>, widen<uint16_t>, widen<uint32_t>, widen<int64_t>};
   Bounds bounds{Limits::max(), Limits::min()};
-  kWiden[int(type) - int(Type::int8)](bounds, node.data(), layout);
+  kWiden[int(type) - int(Type::int8)](
+      bounds, node.buffer ? node.buffer->address() : node.immediate, layout);
   return bounds;
 }
 

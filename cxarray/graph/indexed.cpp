@@ -15,6 +15,12 @@
 namespace cx {
 namespace {
 
+/// Whether the host can read it with no wait, as it can while the GPU only reads it
+/// too.
+bool is_readable(const Node& node) {
+  return node.is_ready() && !node.checks && !(node.buffer && node.buffer->last_write());
+}
+
 Value whole_number(int64_t number, Type type = Type::int64) {
   return scalar(type, &number);
 }
@@ -35,14 +41,14 @@ Value times(const Value& position, int64_t stride) {
 /// An int64 from 0 to below the extent, whatever the index holds.
 Value position_of(const Value& index, IndexedAxis where, bool checked) {
   const int64_t extent = where.extent;
-  if (extent == 0 && !index.node->is_on_host()) {
+  if (extent == 0 && !is_readable(*index.node)) {
     fail<IndexError>("{}: every index is out of bounds for axis {} with size 0.",
                      where.caller, where.axis);
   }
   Value position = cast(index, Type::int64);
   const bool raises = checked || extent == 0;
   const bool has_bounds = index.node->details && index.node->details->bounds;
-  if (index.node->is_on_host() && (raises || has_bounds)) {
+  if (is_readable(*index.node) && (raises || has_bounds)) {
     const auto [least, most] = bounds_of(index, extent);
     const bool fits = least >= -extent && most < extent;
     if (!fits && raises)
