@@ -21,7 +21,7 @@ if cx.__file__ is None:
 
 from cxarray import _core
 
-pytest.register_assert_rewrite("oracle")
+pytest.register_assert_rewrite("oracle", "random_cases", "special_cases")
 from oracle import tuned  # noqa: E402
 
 SIMULATED = sys.platform == "linux"
@@ -48,6 +48,7 @@ OWN_DEVICE = {
     "test_gpu_ops",
     "test_gpu_scan_sort",
     "test_gpu_scatter",
+    "test_includes",
     "test_macos_build",
     "test_metal_checker",
     "test_metal_executor",
