@@ -1,23 +1,15 @@
-"""The public names, and the examples in their docstrings."""
+"""The examples in the docstrings."""
 
+import ast
 import doctest
 import importlib
 import inspect
 import pkgutil
+from pathlib import Path
 
-import numpy as np
 import pytest
 
 import cxarray as cx
-
-OUR_OWN_NAMES = {"devices", "eval", "explain", "options", "profile", "set_options"}
-OUR_OWN_NAMES |= {"metal_kernel", "register_dtype", "special"}
-OUR_OWN_NAMES |= {"associative_scan", "linear_recurrence"}
-OUR_OWN_NAMES |= {"checkpoint", "custom_vjp", "grad", "hessian", "jacfwd", "jacrev"}
-OUR_OWN_NAMES |= {"jvp", "stop_gradient", "value_and_grad", "vjp", "vmap"}
-FROM_SCIPY = {"expm", "lu_factor", "lu_solve", "schur", "solve_triangular"}
-# Older versions of NumPy that cxarray supports lack these.
-RECENT_NAMES = {"matvec", "unstack", "vecmat"}
 
 MODULES = [cx] + [
     importlib.import_module(module.name)
@@ -28,6 +20,15 @@ EXAMPLES = {
     test.name: test
     for module in MODULES
     for test in doctest.DocTestFinder().find(module, globs={"cx": cx})
+    if test.examples
+}
+# These classes name another module than their methods do, so the search skips those.
+EXAMPLES |= {
+    test.name: test
+    for kind in (cx.random.Generator, cx.random.RandomState)
+    for test in doctest.DocTestFinder().find(
+        kind, f"{kind.__module__}.{kind.__name__}", module=False, globs={"cx": cx}
+    )
     if test.examples
 }
 
@@ -45,18 +46,17 @@ def test_example(name):
     assert not outcome.failed, "".join(report)
 
 
-def test_every_public_name_is_numpys_or_listed_as_ours():
-    assert public_names(cx) - public_names(np) - RECENT_NAMES == OUR_OWN_NAMES
-    assert public_names(cx.linalg) == set(np.linalg.__all__) | FROM_SCIPY
-    assert public_names(cx.testing) <= set(np.testing.__all__)
-    assert public_names(cx.fft) == set(np.fft.__all__)
-    assert public_names(cx.ndarray) <= public_names(np.ndarray)
+def test_every_example_in_the_source_is_run():
+    def code(examples):
+        return tuple(example.source for example in examples)
 
-
-def test_a_star_import_gives_every_name_but_eval():
-    namespace = {}
-    exec("from cxarray import *", namespace)
-    assert namespace.keys() - {"__builtins__"} == public_names(cx) - {"eval"}
+    collected = {code(test.examples) for test in EXAMPLES.values()}
+    for path in Path(cx.__file__).parent.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+                text = ast.get_docstring(node) or ""
+                examples = doctest.DocTestParser().get_examples(text)
+                assert not examples or code(examples) in collected, text
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The package's `__getattr__` and `__dir__`, which load the rest of it at first use."""
+"""The public namespaces. The package's own loads the rest of it at first use."""
 
 import importlib
 import sys
@@ -11,6 +11,13 @@ SUBMODULES = ("emath", "fft", "lib", "linalg", "random", "special", "testing")
 
 def _namespace() -> dict[str, Any]:
     return vars(sys.modules["cxarray"])
+
+
+def publish(module: str) -> None:
+    """Make a module the home of its functions, for pickles and for help."""
+    namespace = vars(sys.modules[module])
+    for name in namespace["__all__"]:
+        namespace[name].__module__ = module
 
 
 def _load_chapters() -> None:

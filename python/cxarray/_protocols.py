@@ -174,6 +174,6 @@ def run_special(ufunc: Any, /, *inputs: Any) -> Any:
 
 def dask_token(x: ndarray, /) -> object:
     """Give what Dask names an array's tasks by. It evaluates."""
-    from cxarray.lib.dask import _token
+    from cxarray.lib._dask import token
 
-    return _token(x)
+    return token(x)

@@ -9,13 +9,13 @@ Examples:
     3.1
 """
 
-from typing import TYPE_CHECKING
+import typing as _typing
 
-import numpy as np
+import numpy as _np
 
-from cxarray.random._generator import Generator, default_rng, missing
+from cxarray.random import _generator, _stream
+from cxarray.random._generator import Generator, default_rng
 from cxarray.random._legacy import RandomState
-from cxarray.random._stream import Stream
 
 __all__ = [
     "Generator",
@@ -66,7 +66,7 @@ __all__ = [
 
 # Its first use seeds it, as the first use of `numpy.random` seeds NumPy's. A child that
 # is forked after that repeats its parent's values.
-_shared = RandomState(Stream())
+_shared = RandomState(_stream.Stream())
 
 beta = _shared.beta
 binomial = _shared.binomial
@@ -114,9 +114,9 @@ def __dir__() -> list[str]:
     return __all__
 
 
-if not TYPE_CHECKING:
+if not _typing.TYPE_CHECKING:
 
     def __getattr__(name):
         # Tools probe for private names, which must not import `numpy.random`.
-        in_numpy = None if name.startswith("_") else np.random
-        raise missing("module 'cxarray.random'", name, in_numpy)
+        in_numpy = None if name.startswith("_") else _np.random
+        raise _generator.missing("module 'cxarray.random'", name, in_numpy)

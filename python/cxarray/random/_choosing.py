@@ -57,7 +57,7 @@ def shuffle(stream: Stream, x: Any, axis: int) -> None:
         axis = normalize_axis(axis, x.ndim, "shuffle")
         if not x.flags.writeable:
             raise ValueError("shuffle: x is read-only. Use permutation, which copies.")
-        x[...] = taken(x, random_order(stream.reserve((x.shape[axis],))), axis)
+        x[...] = taken(x, random_order(stream._reserve((x.shape[axis],))), axis)
         return
     if not isinstance(x, MutableSequence):
         raise TypeError(
@@ -66,7 +66,7 @@ def shuffle(stream: Stream, x: Any, axis: int) -> None:
     if axis != 0:
         raise NotImplementedError("shuffle: only an array has an axis other than 0.")
     items = list(x)
-    for i, source in enumerate(random_order(stream.reserve((len(items),))).tolist()):
+    for i, source in enumerate(random_order(stream._reserve((len(items),))).tolist()):
         x[i] = items[source]
 
 
@@ -128,20 +128,20 @@ def _indices(
     if size == 0:
         return _core.empty(shape, np.int64)
     if replace and p is None:
-        return up_to(stream.reserve(shape), count - 1).astype(np.int64)
+        return up_to(stream._reserve(shape), count - 1).astype(np.int64)
     if replace:
         totals = cumsum(ldexp(p, _WEIGHT_BITS).astype(np.uint64))
-        points = up_to(stream.reserve(shape), totals[-1] - 1)
+        points = up_to(stream._reserve(shape), totals[-1] - 1)
         return request.checked(searchsorted(totals[:-1], points, "right"))
     if p is not None:
         # The order of exponential arrivals at these rates is that of successive draws.
         with errstate(all="ignore"):
-            times = log(stream.reserve((count,)).next(EXPONENTIAL)) - log(p)
+            times = log(stream._reserve((count,)).next(EXPONENTIAL)) - log(p)
         order = _core.argsort(times, 0)
     elif count > max(_SPARSE * size, SMALL_DRAW):
-        order = _distinct(stream.reserve((size,)), count)
+        order = _distinct(stream._reserve((size,)), count)
     else:
-        order = random_order(stream.reserve((count,)))
+        order = random_order(stream._reserve((count,)))
     return request.checked(order[:size].reshape(shape).copy())
 
 

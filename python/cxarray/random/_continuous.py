@@ -44,10 +44,10 @@ class Continuous:
     _allows_reversed_bounds = False
 
     def _draw(self, request: Request) -> Draw:
-        return self._stream.reserve(request.shape)
+        return self._stream._reserve(request.shape)
 
     def _next(self, request: Request, variate: Variate) -> ndarray:
-        return self._stream.reserve(request.shape).next(variate)
+        return self._stream._reserve(request.shape).next(variate)
 
     def _standard(
         self,
@@ -403,7 +403,7 @@ class Continuous:
         alpha = Request("dirichlet", None).real(alpha, "alpha", NON_NEGATIVE)
         if alpha.ndim != 1:
             raise ValueError(f"dirichlet: alpha must be a vector, not {alpha.shape}.")
-        draw = self._stream.reserve(Request("dirichlet", size).shape + alpha.shape)
+        draw = self._stream._reserve(Request("dirichlet", size).shape + alpha.shape)
         factors, exponents = gamma_factors(draw, alpha)
         exponents = where(alpha == 0, _LOWEST, exponents)
         weights = factors * exp(exponents - exponents.max(-1, None, True, _LOWEST))
@@ -445,5 +445,5 @@ class Continuous:
                 f"length, but their shapes are {mean.shape} and {cov.shape}."
             )
         root = covariance_root(cov, check_valid, tol, method)
-        draw = self._stream.reserve(Request(caller, size).shape + mean.shape)
+        draw = self._stream._reserve(Request(caller, size).shape + mean.shape)
         return mean + draw.next(NORMAL) @ root

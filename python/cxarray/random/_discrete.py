@@ -130,7 +130,7 @@ class Distributions(Continuous):
             5
         """
         length = as_extent(length, "bytes")
-        return self._stream.reserve(((length + 7) // 8,)).next(WORD).tobytes()[:length]
+        return self._stream._reserve(((length + 7) // 8,)).next(WORD).tobytes()[:length]
 
     @on_common_device
     def choice(
@@ -169,10 +169,10 @@ class Distributions(Continuous):
         """
         if isinstance(x, int | np.integer | integer_scalar):
             count = max(operator.index(x), 0)
-            return _choosing.random_order(self._stream.reserve((count,)))
+            return _choosing.random_order(self._stream._reserve((count,)))
         items = _choosing.as_population(x)
         axis = normalize_axis(axis, items.ndim, "permutation")
-        order = _choosing.random_order(self._stream.reserve((items.shape[axis],)))
+        order = _choosing.random_order(self._stream._reserve((items.shape[axis],)))
         return _choosing.taken(items, order, axis)
 
     @on_common_device

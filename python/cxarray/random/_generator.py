@@ -107,11 +107,11 @@ class Generator(Distributions):
         """
         items = as_population(x)
         if axis is None:
-            order = random_order(self._stream.reserve((items.size,)))
+            order = random_order(self._stream._reserve((items.size,)))
             result = taken(items.reshape(-1), order, 0).reshape(items.shape)
         else:
             axis = normalize_axis(axis, items.ndim, "permuted")
-            order = random_order(self._stream.reserve(items.shape), axis)
+            order = random_order(self._stream._reserve(items.shape), axis)
             if isinstance(items, np.ndarray):
                 result = np.take_along_axis(items, np.array(order), axis)
             else:
@@ -129,7 +129,7 @@ def stream_of(seed: Any) -> Stream:
     """Give the stream that `seed` is or has, or else a new one."""
     if isinstance(seed, Distributions):
         return seed._stream
-    return seed if isinstance(seed, Stream) else Stream().seed(seed)
+    return seed if isinstance(seed, Stream) else Stream()._seed(seed)
 
 
 def default_rng(seed: Any = None) -> Generator:

@@ -43,7 +43,7 @@ class RandomState(Distributions):
             >>> cx.random.rand() == cx.random.default_rng(3).random()
             True
         """
-        self._stream.seed(seed)
+        self._stream._seed(seed)
 
     def get_state(self, legacy: bool = True) -> dict[str, Any]:
         """Give the state for `set_state`. It is a dict, whatever `legacy` is.

@@ -42,7 +42,11 @@ def _seed_sequence(seed: Any) -> "np.random.SeedSequence":
 
 
 class Stream:
-    """What NumPy calls a bit generator. Unless `seed` is called, its first use does."""
+    """What NumPy calls a bit generator. Its first use seeds it, if nothing has.
+
+    Users reach it as `bit_generator`, so the methods that are only for this package
+    have underscores.
+    """
 
     def __init__(self) -> None:
         self._sequence: np.random.SeedSequence | None = None
@@ -53,7 +57,7 @@ class Stream:
         self._position = position
         self._blocks: Blocks = {}  # A new one, as earlier draws may still fill theirs.
 
-    def seed(self, seed: Any) -> "Stream":
+    def _seed(self, seed: Any) -> "Stream":
         """Start afresh, from the 128 bits that a seed hashes to."""
         sequence = _seed_sequence(seed)
         key, position = sequence.generate_state(2, np.uint64).tolist()
@@ -69,11 +73,11 @@ class Stream:
             fresh = _seed_sequence(None)  # It may import, which must not hold the lock.
             with _lock:
                 if self._sequence is None:
-                    self.seed(fresh)
+                    self._seed(fresh)
         assert self._sequence is not None
         return self._sequence
 
-    def reserve(self, shape: tuple[int, ...]) -> Draw:
+    def _reserve(self, shape: tuple[int, ...]) -> Draw:
         """Take the next positions, one for each element."""
         if mapping.is_on:
             raise RuntimeError(
@@ -93,7 +97,7 @@ class Stream:
         sequence = self.seed_seq
         with _lock:
             children = sequence.spawn(n_children)
-        return [Stream().seed(child) for child in children]
+        return [Stream()._seed(child) for child in children]
 
     @property
     def state(self) -> dict[str, Any]:
