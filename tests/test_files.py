@@ -301,6 +301,7 @@ def test_a_damaged_archive_never_gives_other_numbers(writer):
                     assert_same(got, host)
             except ValueError as error:
                 assert str(error).startswith("load: ")
+                assert ": ." not in str(error), "it gives no reason"
                 refusals += 1
     assert refusals > len(ends)
 

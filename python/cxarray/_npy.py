@@ -211,7 +211,7 @@ def read(
     try:
         return read_elements(stream, *header)
     except EOFError as error:
-        raise _damaged(source, error) from None
+        raise _damaged(source, str(error) or "it ends early") from None
 
 
 def mapped(stream: IO[bytes], header: Header, source: str, mode: Any) -> Any:

@@ -32,9 +32,9 @@ def _reporting_damage(source: str) -> Iterator[None]:
         # A bad offset makes a seek fail. Any other errno is the system's own trouble.
         if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
             raise
+        reason = str(error) or "it ends early"
         raise DamagedArchive(
-            f"load: {source} is truncated or corrupt: {error or 'it ends early'}. Copy "
-            "or save it again."
+            f"load: {source} is truncated or corrupt: {reason}. Copy or save it again."
         ) from error
 
 
