@@ -110,6 +110,12 @@ def test_reduceat_arguments(source):
     assert_expression_matches(source, f=reduce_segments)
 
 
+@pytest.mark.parametrize("out", [(), (None, None)])
+def test_reduceat_takes_one_destination(out):
+    with pytest.raises(ValueError, match=r"add\.reduceat: .* exactly one entry"):
+        cx.add.reduceat([1, 2, 3], [0], out=out)
+
+
 def test_a_long_segment_keeps_its_digits():
     x = np.full(100_000, 0.1, np.float32)
     total = cx.add.reduceat(x, [0, 10]).tolist()[1]

@@ -19,7 +19,12 @@ from cxarray._conventions import (
 )
 from cxarray._core import asarray, ndarray
 from cxarray._dtypes import result_type
-from cxarray._manipulation import atleast_1d, atleast_2d, atleast_3d
+from cxarray._manipulation import (
+    atleast_1d,
+    atleast_2d,
+    atleast_3d,
+    part_along,
+)
 
 __all__ = [
     "block",
@@ -198,6 +203,18 @@ def column_stack(tup: Sequence[ArrayLike] | ndarray) -> ndarray:
     arrays = map(asarray, _parts(tup, "column_stack"))
     parts = [x.reshape(x.size, 1) if x.ndim < 2 else x for x in arrays]
     return _join(parts, 1, None, None, "same_kind", "column_stack")
+
+
+def with_extent(x: ndarray, axis: int, extent: int, caller: str) -> ndarray:
+    """Crop the end of an axis, or pad it with zeros."""
+    shape = list(x.shape)
+    if extent == shape[axis]:
+        return x
+    if extent < shape[axis]:
+        return part_along(x, axis % x.ndim, None, extent)
+    shape[axis] = extent - shape[axis]
+    zeros = _core.full(shape, 0, x.dtype, "C", device=x.device, caller=caller)
+    return _core.concatenate((x, zeros), axis)
 
 
 def _blocks(nest: Any, path: str = "arrays") -> Iterator[tuple[str, ndarray]]:

@@ -6,10 +6,10 @@ from typing import SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cxarray import _core
+from cxarray._assembly import with_extent
 from cxarray._conventions import on_common_device
 from cxarray._core import asarray, ndarray
-from cxarray._manipulation import moveaxis
+from cxarray._manipulation import moveaxis, order_of
 from cxarray._selection import truth, with_axis
 
 __all__ = ["packbits", "unpackbits"]
@@ -28,17 +28,8 @@ def _check_bitorder(bitorder: str, caller: str) -> None:
         )
 
 
-def _with_length(lines: ndarray, length: int) -> ndarray:
-    """Cut the last axis short, or add zeros to it."""
-    missing = length - lines.shape[-1]
-    if missing <= 0:
-        return lines[..., :length]
-    zeros = _core.full((*lines.shape[:-1], missing), 0, lines.dtype)
-    return _core.concatenate([lines, zeros], -1)
-
-
 def _restored(lines: ndarray, axis: int, model: ndarray) -> ndarray:
-    return moveaxis(lines, -1, axis).copy("F" if model.flags.fnc else "C")
+    return moveaxis(lines, -1, axis).copy(order_of(model))
 
 
 @on_common_device
@@ -64,7 +55,7 @@ def packbits(
             f"packbits: expected booleans or integers, not {x.dtype}. Pass x != 0."
         )
     bits = moveaxis(truth(x), axis, -1).astype(np.uint8, "C")
-    bits = _with_length(bits, -(-bits.shape[-1] // 8) * 8)
+    bits = with_extent(bits, -1, -(-bits.shape[-1] // 8) * 8, "packbits")
     words = asarray(bits, order="C").view(np.uint64)
     return _restored((words * _GATHERERS[bitorder] >> 56).astype(np.uint8), axis, x)
 
@@ -104,4 +95,5 @@ def unpackbits(
     # Adding 127 carries any set bit of a byte up to its top one.
     words = (words + 127 * _EACH_BYTE) >> 7 & _EACH_BYTE
     bits = asarray(words, order="C").view(np.uint8)
-    return _restored(_with_length(bits, length + held * (length < 0)), axis, x)
+    bits = with_extent(bits, -1, length + held * (length < 0), "unpackbits")
+    return _restored(bits, axis, x)

@@ -19,6 +19,7 @@ from cxarray._conventions import (
 from cxarray._core import asarray, ndarray, where
 from cxarray._dtypes import can_cast, kind_of, result_type
 from cxarray._errstate import errstate
+from cxarray._manipulation import part_along
 from cxarray._scans import cumsum
 from cxarray._statistics import widen_half
 
@@ -28,12 +29,8 @@ __all__ = ["diff", "ediff1d", "gradient", "trapezoid", "unwrap"]
 _DOUBLE_SINGLE_SLACK = 2.0**-43
 
 
-def _part(x: ndarray, axis: int, start: int | None, stop: int | None) -> ndarray:
-    return x[(slice(None),) * axis + (slice(start, stop),)] if axis else x[start:stop]
-
-
 def _steps(x: ndarray, axis: int) -> ndarray:
-    later, earlier = _part(x, axis, 1, None), _part(x, axis, None, -1)
+    later, earlier = part_along(x, axis, 1, None), part_along(x, axis, None, -1)
     return later != earlier if x.dtype.kind == "b" else later - earlier
 
 
@@ -117,7 +114,7 @@ def _even_slopes(f: ndarray, axis: int, h: Any, edge_order: int) -> list[ndarray
     """Give the derivative at the first point, the inner ones and the last."""
 
     def at(start: int, stop: int | None) -> ndarray:
-        return _part(f, axis, start, stop)
+        return part_along(f, axis, start, stop)
 
     inner = (at(2, None) - at(0, -2)) / (2.0 * h)
     if edge_order == 1:
@@ -129,7 +126,7 @@ def _even_slopes(f: ndarray, axis: int, h: Any, edge_order: int) -> list[ndarray
 
 def _end_slope(f: ndarray, axis: int, gaps: ndarray, edge_order: int) -> ndarray:
     """Differentiate, at the first point, the line or parabola through the first few."""
-    f0, f1, f2 = (_part(f, axis, i, i + 1) for i in range(3))
+    f0, f1, f2 = (part_along(f, axis, i, i + 1) for i in range(3))
     if edge_order == 1:
         return (f1 - f0) / gaps[0]
     near, far = gaps[0], gaps[1]
@@ -148,9 +145,9 @@ def _uneven_slopes(
     left, right = (along(part, axis, f.ndim) for part in (gaps[:-1], gaps[1:]))
     both = left + right
     inner = (
-        -right / both / left * _part(f, axis, 0, -2)
-        + (right - left) / left / right * _part(f, axis, 1, -1)
-        + left / both / right * _part(f, axis, 2, None)
+        -right / both / left * part_along(f, axis, 0, -2)
+        + (right - left) / left / right * part_along(f, axis, 1, -1)
+        + left / both / right * part_along(f, axis, 2, None)
     )
     backwards = f[(*[slice(None)] * axis, slice(None, None, -1))]
     last = _end_slope(backwards, axis, -gaps[::-1], edge_order)
@@ -259,7 +256,9 @@ def trapezoid(
             spacing = diff(widen_half(spacing), axis=axis)
         if spacing.dtype.kind == "i":
             spacing = spacing.astype(heights.real.dtype)
-    pairs = _part(heights, own_axis, 1, None) + _part(heights, own_axis, None, -1)
+    pairs = part_along(heights, own_axis, 1, None) + part_along(
+        heights, own_axis, None, -1
+    )
     area: ndarray = (spacing * pairs / 2.0).sum(axis)
     return _core.to_scalar(area.astype(dtype, copy=False))
 
@@ -303,5 +302,5 @@ def unwrap(
     if x.dtype == np.float64 and _core.effective_device(x) == "gpu":
         is_smooth = is_smooth | (abs(steps) <= half * (1 + _DOUBLE_SINGLE_SLACK))
     shifts = cumsum(where(is_smooth, 0, shortest - steps), axis)
-    parts = [_part(x, axis, 0, 1), _part(x, axis, 1, None) + shifts]
+    parts = [part_along(x, axis, 0, 1), part_along(x, axis, 1, None) + shifts]
     return _core.concatenate(parts, axis, dtype=dtype, casting="unsafe")

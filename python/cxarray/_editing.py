@@ -17,7 +17,7 @@ from cxarray._conventions import (
     on_common_device,
 )
 from cxarray._core import asarray, iota, ndarray, where
-from cxarray._manipulation import moveaxis
+from cxarray._manipulation import moveaxis, order_of, part_along
 from cxarray._positions import spread, true_positions
 from cxarray._selection import (
     find_outside,
@@ -42,14 +42,6 @@ def append(
         array([1, 2, 3])
     """
     return concatenate([asarray(arr), asarray(values)], axis)
-
-
-def _part(x: ndarray, axis: int, start: int | None, stop: int | None) -> ndarray:
-    return x[(*[slice(None)] * axis, slice(start, stop))]
-
-
-def _order_of(x: ndarray) -> str:
-    return "F" if x.flags.fnc else "C"
 
 
 def _positions(obj: Any, extent: int, caller: str) -> ndarray:
@@ -103,8 +95,11 @@ def delete(
         gone = gone[::-1] if gone.step < 0 else gone
         if len(gone) <= 1 or gone.step == 1:
             start = gone[0] if gone else 0
-            parts = _part(x, axis, 0, start), _part(x, axis, start + len(gone), None)
-            return asarray(_core.concatenate(parts, axis), order=_order_of(x))
+            parts = (
+                part_along(x, axis, 0, start),
+                part_along(x, axis, start + len(gone), None),
+            )
+            return asarray(_core.concatenate(parts, axis), order=order_of(x))
         kept = iota(extent - len(gone))
         kept += _core.clip((kept - gone.start) // (gone.step - 1) + 1, 0, len(gone))
     else:
@@ -119,14 +114,14 @@ def delete(
             )
         kept = true_positions(~mask)
     result = places_along(x, kept, axis, trusted=True).gather("delete")
-    return asarray(result, order=_order_of(x))
+    return asarray(result, order=order_of(x))
 
 
 def _insert_at(x: ndarray, axis: int, place: int, values: ndarray) -> ndarray:
     shape = (*x.shape[:axis], values.shape[axis], *x.shape[axis + 1 :])
     middle = _core.full(shape, values, caller="insert")
-    parts = _part(x, axis, 0, place), middle, _part(x, axis, place, None)
-    return asarray(_core.concatenate(parts, axis), order=_order_of(x))
+    parts = part_along(x, axis, 0, place), middle, part_along(x, axis, place, None)
+    return asarray(_core.concatenate(parts, axis), order=order_of(x))
 
 
 @on_common_device
@@ -175,7 +170,7 @@ def insert(
     places[order] = ordered + iota(index.size)
     moved = iota(extent) + spread(iota(index.size) + 1, ordered, extent, "insert")
     shape = (*x.shape[:axis], extent + index.size, *x.shape[axis + 1 :])
-    result = _core.empty(shape, x.dtype, _order_of(x))
+    result = _core.empty(shape, x.dtype, order_of(x))
     places_along(result, moved, axis, trusted=True).scatter(x, "insert")
     places_along(result, places, axis, trusted=True).scatter(new, "insert")
     return result

@@ -323,6 +323,16 @@ def flip(m: ArrayLike, axis: Integers | None = None) -> ndarray:
     return x[tuple(key)]
 
 
+def part_along(x: ndarray, axis: int, start: int | None, stop: int | None) -> ndarray:
+    """View a range of one axis, which must be counted from the front."""
+    return x[(slice(None),) * axis + (slice(start, stop),)] if axis else x[start:stop]
+
+
+def order_of(x: ndarray) -> str:
+    """Give the memory order that NumPy's edited copies of an array have."""
+    return "F" if x.flags.fnc else "C"
+
+
 def require_axes(a: ArrayLike, count: int, caller: str) -> ndarray:
     """Convert to an array, which must have at least `count` axes."""
     x = asarray(a)

@@ -21,7 +21,7 @@ from cxarray._conventions import (
     on_common_device,
 )
 from cxarray._core import asarray, iota, ndarray
-from cxarray._manipulation import moveaxis
+from cxarray._manipulation import moveaxis, order_of
 from cxarray._quantiles import median
 from cxarray._ranges import linspace
 from cxarray._statistics import mean
@@ -197,7 +197,7 @@ def _framed(x: ndarray, widths: list[_Pair], zeroed: bool) -> tuple[ndarray, Any
     axes = list(zip(x.shape, widths, strict=True))
     shape = [before + extent + after for extent, (before, after) in axes]
     middle = tuple(slice(before, before + extent) for extent, (before, _) in axes)
-    order = "F" if x.flags.fnc else "C"
+    order = order_of(x)
     if zeroed:
         result = _core.full(shape, 0, x.dtype, order, device=x.device)
     else:

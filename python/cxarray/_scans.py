@@ -53,13 +53,22 @@ def _resolve(
     return given if keeps_dtype else np.dtype(total)
 
 
-def _loop_dtype(
+def loop_dtype(
     ufunc: _core.ufunc, x: ndarray, dtype: DTypeLike | None, out: Out, caller: str
 ) -> np.dtype[Any]:
     """Give the dtype of the totals, by NumPy's rules for the machine dtypes."""
     asked = None if dtype is None else _core.supported_dtype(dtype, caller)
     stored = None if out is None else out_dtype(out, caller)
     return _resolve(ufunc, x.dtype, asked, stored, caller)
+
+
+def single_out(out: Out | tuple[Out] | EllipsisType, caller: str) -> Out:
+    """Read the `out` of a ufunc's method, which has one result."""
+    if not isinstance(out, tuple):
+        return None if isinstance(out, EllipsisType) else out
+    if len(out) != 1:
+        raise ValueError(f"{caller}: the 'out' tuple must have exactly one entry.")
+    return out[0]
 
 
 def _stepwise(ufunc: _core.ufunc, x: ndarray, axis: int) -> ndarray:
@@ -79,7 +88,7 @@ def _scan(
     caller: str,
 ) -> ndarray:
     """Give the totals, which the caller has yet to store in `out`."""
-    loop = _loop_dtype(ufunc, x, dtype, out, caller)
+    loop = loop_dtype(ufunc, x, dtype, out, caller)
     name, compute = ufunc.__name__, compute_dtype(loop)
     x = x.astype(loop, copy=False)
     # The compute dtype cannot stand in for these. Its `nextafter` would round away.
@@ -120,12 +129,7 @@ def accumulate(
         raise ValueError(
             f"{caller}: only binary functions with one result can accumulate."
         )
-    if isinstance(out, tuple):
-        if len(out) != 1:
-            raise ValueError(f"{caller}: the 'out' tuple must have exactly one entry.")
-        out = out[0]
-    elif isinstance(out, EllipsisType):
-        out = None
+    out = single_out(out, caller)
     x = asarray(array)
     if x.ndim == 0:
         raise TypeError(f"{caller}: cannot accumulate on a scalar. Give it an axis.")

@@ -12,7 +12,7 @@ from cxarray._core import asarray, iota, ndarray, where
 from cxarray._dtypes import compute_dtype
 from cxarray._positions import spread
 from cxarray._promotion import rules_of
-from cxarray._scans import _loop_dtype
+from cxarray._scans import loop_dtype, single_out
 from cxarray._selection import find_outside, integer_array
 from cxarray._sorting import pick
 
@@ -94,8 +94,7 @@ def reduceat(
         raise RuntimeError(f"{caller}: a ufunc with a signature cannot reduce.")
     if (ufunc.nin, ufunc.nout) != (2, 1):
         raise ValueError(f"{caller}: only binary functions with one result can reduce.")
-    if isinstance(out, tuple | EllipsisType):
-        (out,) = out if isinstance(out, tuple) else (None,)
+    out = single_out(out, caller)
     x, starts = asarray(array), integer_array(indices, "indices", caller)
     if x.ndim == 0:
         raise TypeError(f"{caller}: cannot reduce a scalar. Give it an axis.")
@@ -108,9 +107,8 @@ def reduceat(
             f"{caller}: index {stray} is out of bounds. It must be at least 0 and less "
             f"than {x.shape[axis]}."
         )
-    x = x.astype(_loop_dtype(ufunc, x, dtype, out, caller), copy=False).swapaxes(
-        0, axis
-    )
+    loop = loop_dtype(ufunc, x, dtype, out, caller)
+    x = x.astype(loop, copy=False).swapaxes(0, axis)
     if starts.size and x.size:
         result = _reduce_segments(ufunc, x, starts.astype(np.intp))
     else:

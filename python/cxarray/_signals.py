@@ -15,7 +15,7 @@ from cxarray._convolution import convolution
 from cxarray._core import asarray, ndarray, where
 from cxarray._dtypes import compute_dtype, kind_of, result_type
 from cxarray._errstate import errstate
-from cxarray._sorting import argsort, searchsorted
+from cxarray._sorting import argsort, pick, searchsorted
 from cxarray._statistics import widen_half
 from cxarray._transforms.primitive import Elementwise
 from cxarray._type_checks import as_inexact
@@ -35,10 +35,6 @@ _I0_LIMIT = 1000
 _SINC_TERMS = range(1, 11)
 
 
-def _pick(table: ndarray, index: ndarray) -> ndarray:
-    return _core.gather(table, [index], [0], "interp", checked=False)
-
-
 def _real_doubles(values: ArrayLike, name: str) -> ndarray:
     x = asarray(values)
     if x.dtype == _DOUBLE:
@@ -52,8 +48,8 @@ def _real_doubles(values: ArrayLike, name: str) -> ndarray:
 def _on_segments(x: ndarray, knots: ndarray, y: ndarray, index: ndarray) -> ndarray:
     """Follow real values from the knots `index` towards the next ones."""
     gaps = knots[1:] - knots[:-1]
-    slope = _pick((y[1:] - y[:-1]) / where(gaps == 0, math.inf, gaps), index)
-    x0, y0, x1, y1 = (_pick(t, index) for t in (knots, y, knots[1:], y[1:]))
+    slope = pick((y[1:] - y[:-1]) / where(gaps == 0, math.inf, gaps), index)
+    x0, y0, x1, y1 = (pick(t, index) for t in (knots, y, knots[1:], y[1:]))
     # An infinite end gives NaN when approached from one side, but not from the other.
     forwards, backwards = slope * (x - x0) + y0, slope * (x - x1) + y1
     backwards = where(ufuncs.isnan(backwards) & (y0 == y1) & (x == x), y0, backwards)
@@ -101,7 +97,7 @@ def interp(
             raise ValueError("interp: period must be a non-zero value.")
         points, knots, left, right = points % turn, knots % turn, None, None
         order = argsort(knots)
-        knots, y = _pick(knots, order), _pick(y, order)
+        knots, y = pick(knots, order), pick(y, order)
         knots = _core.concatenate([knots[-1:] - turn, knots, knots[:1] + turn])
         y = _core.concatenate([y[-1:], y, y[:1]])
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cxarray import _core
+from cxarray._assembly import with_extent
 from cxarray._conventions import (
     Out,
     as_integers,
@@ -96,18 +97,6 @@ def _steps(
     return steps
 
 
-def _resized(x: ndarray, axis: int, extent: int) -> ndarray:
-    """Crop the end of an axis, or pad it with zeros."""
-    shape = list(x.shape)
-    if extent == shape[axis]:
-        return x
-    if extent < shape[axis]:
-        return x[(slice(None),) * axis + (slice(extent),)]
-    shape[axis] = extent - shape[axis]
-    zeros = _core.full(shape, 0, x.dtype, "C", device=x.device, caller="fft")
-    return _core.concatenate((x, zeros), axis)
-
-
 def _complex(
     x: ndarray, steps: Iterable[_Step], inverse: bool, divisor: _Divisor
 ) -> ndarray:
@@ -120,7 +109,7 @@ def _complex(
             x = _core.fft(x, axes, "complex", inverse, divisor) if x.size else x
             axes = []
         if n != extent:
-            x = _resized(x, axis, n)
+            x = with_extent(x, axis, n, "fft")
         if n > 1:
             axes.append(axis)
     return _core.fft(x, axes, "complex", inverse, divisor) if axes and x.size else x
@@ -128,18 +117,18 @@ def _complex(
 
 def _from_real(x: ndarray, step: _Step, inverse: bool, divisor: _Divisor) -> ndarray:
     axis, n = step
-    x = _resized(x, axis, n)
+    x = with_extent(x, axis, n, "fft")
     if n > 1 and x.size:
         return _core.fft(x, (axis,), "from_real", inverse, divisor)
-    return _operand(_resized(x, axis, n // 2 + 1), "complex", "rfft")
+    return _operand(with_extent(x, axis, n // 2 + 1, "fft"), "complex", "rfft")
 
 
 def _to_real(x: ndarray, step: _Step, inverse: bool, divisor: _Divisor) -> ndarray:
     axis, n = step
-    x = _resized(x, axis, n // 2 + 1)
+    x = with_extent(x, axis, n // 2 + 1, "fft")
     if n > 1 and x.size:
         return _core.fft(x, (axis,), "to_real", inverse, divisor, n % 2 == 1)
-    return _resized(x.real, axis, n).copy()
+    return with_extent(x.real, axis, n, "fft").copy()
 
 
 def _transform(

@@ -13,9 +13,10 @@ from cxarray import _ufuncs as ufuncs
 from cxarray._conventions import on_common_device
 from cxarray._core import asarray, ndarray, where, whole_batch
 from cxarray._matrices import eye
+from cxarray._type_checks import as_inexact
 from cxarray.linalg import _routines
 from cxarray.linalg._norms import matrix_norm
-from cxarray.linalg._operands import doubled, inexact, least_promoted, squares
+from cxarray.linalg._operands import doubled, least_promoted, squares
 
 _DEGREE = 9
 _COEFFICIENTS = [
@@ -71,7 +72,7 @@ def expm(A: ArrayLike) -> ndarray:
     x = asarray(A)
     if x.size == 1 and x.ndim < 2:
         x = x.reshape(1, 1)
-    (x,) = least_promoted("expm", inexact(squares(x, "expm")))
+    (x,) = least_promoted("expm", as_inexact(squares(x, "expm")))
     result = doubled(x)
     if x.size == 0 or x.shape[-1] == 1:
         result = ufuncs.exp(result)

@@ -14,8 +14,9 @@ from cxarray._dtypes import INEXACT_MACHINE_DTYPES, part_dtype
 from cxarray._manipulation import expand_dims, moveaxis
 from cxarray._matrices import eye
 from cxarray._statistics import power_of_size, squared_magnitude, widen_half
+from cxarray._type_checks import as_inexact
 from cxarray.linalg import _routines
-from cxarray.linalg._operands import doubled, inexact, matrices, promoted, squares
+from cxarray.linalg._operands import doubled, matrices, promoted, squares
 
 _MATRIX_AXES = (-2, -1)
 
@@ -62,7 +63,7 @@ def _matrix_norm(x: ndarray, order: Any, axes: tuple[int, ...], caller: str) -> 
 
 def _as_inexact(x: ArrayLike) -> tuple[ndarray, np.dtype[Any]]:
     """Give the values to compute with, and the real dtype of their norm."""
-    x = inexact(asarray(x))
+    x = as_inexact(x)
     return widen_half(x), part_dtype(x.dtype)
 
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from cxarray import _ufuncs as ufuncs
 from cxarray._core import asarray, ndarray, whole_batch
-from cxarray._dtypes import compute_dtype, kind_of
+from cxarray._dtypes import compute_dtype
 
 
 def matrices(
@@ -72,11 +72,6 @@ def least_promoted(caller: str, *arrays: ndarray) -> list[ndarray]:
     """Convert to the dtype of SciPy's results: the least that LAPACK has for all."""
     dtypes = [compute_dtype(x.dtype, caller) for x in arrays]
     return _converted(arrays, [*dtypes, np.float32])
-
-
-def inexact(x: ndarray) -> ndarray:
-    """Convert booleans and integers to float64."""
-    return x if kind_of(x.dtype) in "fc" else x.astype(np.float64)
 
 
 def doubled(x: ndarray) -> ndarray:

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 
 from cxarray._conventions import on_common_device
 from cxarray._core import asarray, ndarray
+from cxarray._type_checks import as_inexact
 from cxarray.linalg import _routines
 from cxarray.linalg._operands import (
     conjugated,
     doubled,
-    inexact,
     least_promoted,
     promoted,
     require_finite,
@@ -164,7 +164,7 @@ def schur(
             f"{sort!r}."
         )
     x = squares(a, "schur", ValueError)
-    (x,) = least_promoted("schur", x if x.dtype == np.bool_ else inexact(x))
+    (x,) = least_promoted("schur", x if x.dtype == np.bool_ else as_inexact(x))
     if output in ("complex", "c"):
         x = x.astype(np.promote_types(x.dtype, np.complex64), copy=False)
     if check_finite:

@@ -8,18 +8,17 @@ from numpy.typing import ArrayLike
 
 from cxarray import _core
 from cxarray import _ufuncs as ufuncs
-from cxarray._conventions import Axes, is_weak, normalize_axes, on_common_device
+from cxarray._conventions import (
+    Axes,
+    as_constant,
+    is_weak,
+    normalize_axes,
+    on_common_device,
+)
 from cxarray._core import asarray, ndarray, where
 from cxarray._dtypes import compute_dtype, kind_of, part_dtype, result_type
-from cxarray._transforms.custom import stop_gradient
 from cxarray.special._formulas import is_complex, largest, quietly
 from cxarray.special._orders import common_shape
-
-
-def _constant(x: ndarray) -> ndarray:
-    """Hide an array from the derivatives."""
-    constant: ndarray = stop_gradient(x) if _core.is_traced(x) else x
-    return constant
 
 
 def _split_sum(
@@ -29,7 +28,7 @@ def _split_sum(
 
     The rest would lose its digits if it were added to the largest.
     """
-    sizes = _constant(a).real
+    sizes = as_constant(a).real
     if b is not None:
         sizes = where(b == 0, -math.inf, sizes)
     peak = sizes.max(axes, keepdims=True, initial=-math.inf)
