@@ -11,6 +11,8 @@ import functools
 import subprocess
 from collections.abc import Callable, Iterator
 
+from mpmath import mp, mpf
+
 from generate_coefficients import (
     PRECISIONS,
     ROOT,
@@ -19,7 +21,6 @@ from generate_coefficients import (
     correct_bits,
     fit,
 )
-from mpmath import mp, mpf
 
 TARGET = ROOT / "python/cxarray/special/_coefficients.py"
 WORKING_BITS = 256

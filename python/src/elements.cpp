@@ -195,7 +195,9 @@ void add_element_access(ArrayType& type) {
   type.method<item>("item",
                     "item($self, /, *index)\n--\n\n"
                     "Give one element as a Python number.");
-  type.method<tolist>("tolist", "Give the elements as nested lists of Python numbers.");
+  type.method<tolist>("tolist",
+                      "tolist($self, /)\n--\n\n"
+                      "Give the elements as nested lists of Python numbers.");
   type.method<fill>("fill",
                     "fill($self, value, /)\n--\n\nSet every element to `value`.");
 }

@@ -268,8 +268,9 @@ void add_operators(ArrayType& type) {
   type.slot(Py_tp_richcompare, compare_arrays);
   type.slot(Py_sq_contains, contains);
   type.method<conjugate>("conj",
+                         "conj($self, /)\n--\n\n"
                          "Negate the imaginary part. A real array gives itself.");
-  type.method<conjugate>("conjugate", "The same as `conj`.");
+  type.method<conjugate>("conjugate", "conjugate($self, /)\n--\n\nThe same as `conj`.");
 }
 
 }  // namespace cx::python

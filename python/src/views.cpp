@@ -349,6 +349,7 @@ void add_views(ArrayType& type) {
                         "diagonal($self, offset=0, axis1=0, axis2=1)\n--\n\n"
                         "Give a read-only view of a diagonal. See `cx.diagonal`.");
   type.method<view>("view",
+                    "view($self, /, dtype=...)\n--\n\n"
                     "Give a view, with the bytes read as `dtype` if it is given.");
   type.method<copy>(
       "copy",
