@@ -9,7 +9,7 @@ watch: [README.md]
 theme:
   name: material
   font: false
-  features: [content.code.copy, navigation.footer, navigation.sections, toc.follow]
+  features: [navigation.footer, navigation.sections, toc.follow]
   palette:
     - media: "(prefers-color-scheme: light)"
       scheme: default

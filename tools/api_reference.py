@@ -58,7 +58,7 @@ class Default(NamedTuple):
 def signature(value: Any, *, is_method: bool) -> str:
     """Give the parameters without their types, which expand to several lines each."""
     if isinstance(value, cx.ufunc):
-        return value.__doc__.partition("\n")[0].removeprefix(value.__name__)
+        return str(value.__doc__).partition("\n")[0].removeprefix(value.__name__)
     if value in (cx.ndarray, cx.ufunc):  # They cannot be called.
         return ""
     parameters = list(inspect.signature(value).parameters.values())
@@ -96,7 +96,8 @@ def entry(
     name: str, prefix: str, value: Any, *, in_class: bool = False
 ) -> Iterator[str]:
     """Give the paragraphs for one name, and for its members if it is a class."""
-    yield f"{'###' if in_class else '##'} `{name.split('.')[-1]}` {{#{name}}}"
+    short = name.split(".")[-1]
+    yield f"{'###' if in_class else '##'} `{short}` {{#{name}}}"
     if isinstance(value, cx.ufunc) and value.__name__ != name:
         yield f"The same as [`{value.__name__}`](#{value.__name__})."
         return
@@ -105,9 +106,9 @@ def entry(
         is_method = in_class and not inspect.ismethod(value)
         call += signature(value, is_method=is_method)
     yield f"```python\n{textwrap.fill(call, WIDTH, subsequent_indent='    ')}\n```"
-    if in_class and callable(value) and getattr(cx, value.__name__, None) is value:
+    if in_class and getattr(cx, short, None) is value:
         summary = description(value).partition("\n")[0]
-        yield f"{summary} See [`cx.{value.__name__}`](functions.md#{value.__name__})."
+        yield f"{summary} [`cx.{short}`](functions.md#{short}) has the details."
     else:
         yield description(value)
     if inspect.isclass(value):
@@ -163,8 +164,8 @@ def pages() -> list[Page]:
     """Put each public name on one page."""
     rest = public(cx)
     array = {"ndarray": rest.pop("ndarray")}
-    ufuncs = {name: each for name, each in rest.items() if isinstance(each, cx.ufunc)}
-    ufuncs["ufunc"] = cx.ufunc
+    ufuncs = {name: rest[name] for name in rest if isinstance(rest[name], cx.ufunc)}
+    ufuncs["ufunc"] = rest["ufunc"]
     ours = {name: each for name, each in rest.items() if not hasattr(np, name)}
     functions = {name: rest[name] for name in rest if name not in ufuncs | ours}
     narrow = ", ".join(f"`{name}`" for name in sorted(_narrow.NAMES))

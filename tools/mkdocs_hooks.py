@@ -37,4 +37,6 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
 def on_page_markdown(markdown: str, page: Page, **_: object) -> str:
     if page.file.src_uri == "reference.md":
         return f"{markdown}\n{api_reference.index()}"
+    if page.file.src_uri.startswith("reference/"):  # There, ../ is still the site.
+        return markdown
     return SOURCE_LINK.sub(as_plain_path, markdown)
