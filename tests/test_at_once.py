@@ -133,3 +133,58 @@ def test_diagonals():
 
     assert_matches_numpy(program, sample((3, 5, 4)))
     assert not cx.ones((2, 2)).diagonal().flags.writeable
+
+
+def arrangements(size):
+    """Give values in order, reversed, at random, all alike, and with special ones."""
+    rising = np.linspace(-4, 4, size)
+    spoilt = rising.copy()
+    spoilt[::50] = np.resize(SPECIAL, len(spoilt[::50]))
+    return rising, rising[::-1], 3 * sample(size), np.zeros(size), spoilt
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize("dtype", ["i2", "f4", "f8", "c16"])
+@pytest.mark.parametrize("size", [9, 64, 75, 20_003])
+def test_a_search_of_ready_values_in_any_order(size, dtype, side):
+    table = np.sort(np.round(sample(200) * 20) / 10).astype(dtype)
+    for values in arrangements(size):
+        with np.errstate(all="ignore"):
+            values = values.astype(dtype)
+        arguments = cx.asarray(table), cx.asarray(values)[::-1]
+        with cx.profile() as cost:
+            places = cx.searchsorted(*arguments, side)
+        assert cost.kernels == 1
+        assert bits(places) == bits(table.searchsorted(values[::-1], side))
+
+
+@pytest.mark.parametrize("ends", [{}, {"left": 7}, {"right": -7}], ids=str)
+@pytest.mark.parametrize("dtype", ["f8", "c16"])
+def test_interp_of_many_ready_points(dtype, ends):
+    knots, heights = np.sort(np.round(sample(300), 2)), sample(300, dtype)
+    for points in arrangements(20_002):
+        points = cx.asarray(points.reshape(2, -1)).T
+        with cx.profile() as cost:
+            at_once = cx.interp(points, knots, heights, **ends)
+        assert cost.kernels > 0
+        with tuned(tiny_elements=0):
+            composed = cx.interp(points, knots, heights, **ends)
+        np.testing.assert_array_equal(
+            np.array(at_once), np.array(composed), strict=True
+        )
+
+
+def test_a_large_broadcast_is_searched_lazily():
+    table = cx.asarray([1.0, 2.0, 3.0])
+    values = cx.broadcast_to(cx.asarray(2.5), 10**6)
+    with cx.profile() as cost:
+        assert cx.searchsorted(table, values)[5] == 2
+        assert cx.interp(values, table, table)[5] == 2.5
+    assert cost.bytes_allocated < values.size
+
+
+@pytest.mark.parametrize("dtype", ["i4", "f2", "f4", "f8"])
+@pytest.mark.parametrize("size", [500, 20_000])
+def test_a_histogram_counts_alike_by_sorting_and_by_dividing(size, dtype):
+    x = (np.round(sample(size) * 20) / 2).astype(dtype)
+    assert_matches_numpy(lambda xp, x: xp.histogram(x, 16, (-8, 8))[0], x)

@@ -1,14 +1,11 @@
 #include "cxarray/runtime/masking.h"
 
 #include <atomic>
-#include <chrono>
 
-#include "cxarray/backend/cpu/chunked_task.h"
 #include "cxarray/backend/cpu/masked.h"
-#include "cxarray/core/counters.h"
-#include "cxarray/core/host.h"
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/runtime/evaluate.h"
+#include "cxarray/runtime/pass.h"
 #include "cxarray/runtime/picking.h"
 
 namespace cx {
@@ -22,51 +19,6 @@ constexpr int64_t kItemBytesPerWork = 2;
 constexpr int64_t kCacheLine = 64;
 /// Nothing interrupts a chunk, nor a write in place. This is some tens of milliseconds.
 constexpr int64_t kMostBytesAtOnce = 256 << 20;
-
-template <typename Body>
-class Chunks final : public cpu::ChunkedTask {
- public:
-  Chunks(int64_t count, const Body& body) : ChunkedTask(count), body_(body) {}
-
- private:
-  void run_chunk(int64_t chunk, int /*worker*/) noexcept override { body_(chunk); }
-
-  const Body& body_;
-};
-
-struct Pass {
-  const char* label;
-  int64_t elements;
-  int64_t chunks;
-  int64_t work;
-  bool keeps_lock = false;  ///< So that nothing sees it half done.
-};
-
-void run_pass(const Pass& pass, const auto& body) {
-  using Clock = std::chrono::steady_clock;
-  const bool timed = kernel_log.profiles > 0;
-  const Clock::time_point began = timed ? Clock::now() : Clock::time_point();
-  if (pass.work <= tuning.chunk_work) {
-    for (int64_t chunk = 0; chunk < pass.chunks; ++chunk) body(chunk);
-  } else {
-    Chunks task(pass.chunks, body);
-    for (bool done = false; !done;) {
-      if (pass.keeps_lock) {
-        done = task.advance();
-        continue;
-      }
-      host.check_interrupt();
-      const Unlocked unlocked;
-      done = task.advance();
-    }
-  }
-  ++counters.cpu_kernels;
-  if (!timed) return;
-  KernelTotals& totals = kernel_log.totals[{Device::cpu, pass.label}];
-  totals.calls += 1;
-  totals.elements += pass.elements;
-  totals.seconds += std::chrono::duration<double>(Clock::now() - began).count();
-}
 
 /// A whole number of words, and fewer if each element may stand for a row of a table.
 int64_t chunk_size_for(int64_t size, std::initializer_list<const Value*> tables) {

@@ -13,8 +13,10 @@
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/opaque.h"
 #include "cxarray/graph/recorder.h"
+#include "cxarray/graph/sources.h"
 #include "cxarray/ops/op.h"
 #include "cxarray/plan/estimate.h"
+#include "cxarray/runtime/pass.h"
 
 namespace cx {
 namespace {
@@ -22,8 +24,9 @@ namespace {
 // What runs at once, as multiples of the size of a tiny array.
 constexpr int64_t kSortedAtOnce = 16;
 constexpr int64_t kScannedAtOnce = 256;
-/// In steps. The alternative records a dozen operations for each level of the search.
-constexpr int64_t kBisectedAtOnce = 1024;
+
+/// The work of one step of a bisection.
+constexpr int64_t kStepWork = 4;
 
 /// The work for an element of a pending value and its two reductions, at a guess.
 constexpr int64_t kComposedWork = 8;
@@ -141,22 +144,34 @@ std::optional<Value> locate_extremes(Op op, const Value& value,
                  c_order(value.ndim() - 1));
 }
 
+bool is_worth_storing(const Value& values) {
+  return tuning.tiny_elements > 0 &&
+         values.size() <= std::max(values.node->size, kAlwaysStored);
+}
+
 std::optional<Value> search_at_once(const Value& table, const Value& values,
                                     bool right) {
   const int64_t levels = std::bit_width<uint64_t>(table.size());
   if (table.ndim() != 1 || levels == 0 || table.dtype != values.dtype ||
       table.dtype.codec() || !is_at_hand(table) || !is_at_hand(values) ||
-      values.size() > kBisectedAtOnce * tuning.tiny_elements / levels) {
+      !is_worth_storing(values)) {
     return std::nullopt;
   }
   const auto flat = values.layout.reshaped({values.size()}, values.dtype.itemsize());
   if (!flat) return std::nullopt;
-  Value result = result_at_once(Type::int64, values.shape(), c_order(values.ndim()),
-                                common_device(table.device, values.device, "search"));
-  cpu::search_sorted({table.dtype.storage(), right, first_byte(table), table.size(),
-                      table.layout.strides[0], first_byte(values), values.size(),
-                      flat->strides[0],
-                      reinterpret_cast<int64_t*>(result.node->data())});
+  Value result = uninitialized(Type::int64, values.shape(), c_order(values.ndim()));
+  result.device = common_device(table.device, values.device, "search");
+  const std::byte* sorted = first_byte(table);
+  const std::byte* sought = first_byte(values);
+  const int64_t stride = flat->strides[0];
+  auto* places = reinterpret_cast<int64_t*>(result.node->data());
+  const Type type = table.dtype.storage();
+  run_in_ranges(
+      "searchsorted", values.size(), kStepWork * levels,
+      [&](int64_t first, int64_t count) {
+        cpu::search_sorted({type, right, sorted, table.size(), table.layout.strides[0],
+                            sought + first * stride, count, stride, places + first});
+      });
   return result;
 }
 

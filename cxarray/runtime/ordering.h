@@ -21,6 +21,10 @@ Value put_in_order(const Value& value, size_t axis, bool gives_positions,
 std::optional<Value> locate_extremes(Op op, const Value& value,
                                      std::optional<size_t> axis);
 
+/// Whether to search for ready values at the call. A large broadcast stays lazy, as
+/// does everything while the tuning has nothing run at once.
+bool is_worth_storing(const Value& values);
+
 /// NumPy's `searchsorted` in a vector, or nothing unless it can run at once.
 std::optional<Value> search_at_once(const Value& table, const Value& values,
                                     bool right);

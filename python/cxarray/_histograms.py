@@ -35,6 +35,8 @@ __all__ = ["digitize", "histogram", "histogram2d", "histogram_bin_edges", "histo
 # By the size of a float: a bin this narrow, against its edges' magnitude, is still many
 # times wider than the rounding errors of any device.
 _NARROWEST = {4: 2.0**-18, 8: 2.0**-40}
+# Sorting so many values takes less time than recording the steps that find their bins.
+_FEW_VALUES = 2**14
 _ACCUMULATORS = {"b": "i8", "i": "i8", "u": "u8", "f": "f8", "c": "c16"}
 
 
@@ -116,10 +118,13 @@ def _add_up(
 def _tally(x: ndarray, edges: Edges) -> ndarray:
     """Count the values in each bin."""
     count = len(edges) - 1
-    if count < 1 or _even_width(edges, _floating(x, edges)) is not None:
+    is_few = x.size <= _FEW_VALUES and _core.is_at_hand(x)
+    if count < 1 or not (is_few or _even_width(edges, _floating(x, edges)) is None):
         return _add_up(*_find_bins(x, edges), max(count, 0), None)
     # One sort costs less than a search for each value.
     ordered = sort(x)
+    if is_few:
+        _core.eval(ordered)  # Only then are the searches done with no plan.
     starts = searchsorted(ordered, edges[:-1])
     ends = [starts[1:], searchsorted(ordered, edges[-1:], "right")]
     return _core.concatenate(ends) - starts
@@ -205,7 +210,7 @@ def histogram(
     """Count the values in each bin, from its lower edge up to its upper one.
 
     Only the last bin includes its upper edge. The edges are evaluated at the call, and
-    so is `a` if they depend on it.
+    so is `a` if they depend on it. A few computed values are counted at the call too.
 
     Args:
         a: The real values, which are flattened.

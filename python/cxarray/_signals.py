@@ -15,7 +15,7 @@ from cxarray._convolution import convolution
 from cxarray._core import asarray, ndarray, where
 from cxarray._dtypes import compute_dtype, kind_of, result_type
 from cxarray._errstate import errstate
-from cxarray._sorting import argsort, searchsorted
+from cxarray._sorting import argsort, bisect
 from cxarray._statistics import widen_half
 from cxarray._transforms.primitive import Elementwise
 from cxarray._type_checks import as_inexact
@@ -62,6 +62,36 @@ def _on_segments(x: ndarray, knots: ndarray, y: ndarray, index: ndarray) -> ndar
     return where(x == x1, y1, where((x == x0) & (line != y0), y0, line))
 
 
+def _from_parts(points: ndarray, real: ndarray, imag: ndarray) -> ndarray:
+    """Join interpolated parts. At a NaN, only the real one is NaN."""
+    return _core.apply_row("make_complex", real, where(points == points, imag, 0))
+
+
+def _interpolate_at_once(points: ndarray, knots: ndarray, y: ndarray) -> ndarray | None:
+    """Run the CPU's own loop, if the operands suit it."""
+    if y.dtype == _DOUBLE:
+        return _core.interpolate(points, knots, y)
+    real, imag = (_core.interpolate(points, knots, part) for part in (y.real, y.imag))
+    if real is None or imag is None:
+        return None
+    return _core.to_scalar(_from_parts(points, real, imag))
+
+
+def _interpolate_lazily(points: ndarray, knots: ndarray, y: ndarray) -> ndarray:
+    """Record steps that fuse. They are right only from the first knot to the last."""
+    if knots.size == 1:
+        return y[0]
+    index = bisect(knots[1:-1], points, "right")
+    inside = points
+    if _core.is_traced(points, knots, y):
+        # The line to an infinite point is unused, but would make derivatives NaN.
+        inside = where((points < knots[0]) | (points > knots[-1]), knots[0], points)
+    real = _on_segments(inside, knots, y.real, index)
+    if y.dtype == _DOUBLE:
+        return real
+    return _from_parts(points, real, _on_segments(inside, knots, y.imag, index))
+
+
 @on_common_device
 def interp(
     x: ArrayLike,
@@ -105,23 +135,11 @@ def interp(
         knots = _core.concatenate([knots[-1:] - turn, knots, knots[:1] + turn])
         y = _core.concatenate([y[-1:], y, y[:1]])
 
-    keeps_ends = left is None and right is None
-    if keeps_ends and (found := _core.interpolate(points, knots, y)) is not None:
-        return found
-    if knots.size == 1:
-        result = y[0]
-    else:
-        index = searchsorted(knots[1:-1], points, "right")
-        inside = points
-        if _core.is_traced(points, knots, y):
-            # The line to an infinite point is unused, but would make derivatives NaN.
-            inside = where((points < knots[0]) | (points > knots[-1]), knots[0], points)
-        result = _on_segments(inside, knots, y.real, index)
-        if is_complex:
-            imag = where(
-                points == points, _on_segments(inside, knots, y.imag, index), 0
-            )
-            result = _core.apply_row("make_complex", result, imag)
+    result = _interpolate_at_once(points, knots, y)
+    if result is None:
+        result = _interpolate_lazily(points, knots, y)
+    elif left is None and right is None:
+        return result
 
     def beyond(value: ArrayLike | None, end: int) -> ndarray:
         if value is None:

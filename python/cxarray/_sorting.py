@@ -280,7 +280,8 @@ def searchsorted(
 ) -> ndarray:
     """Find where values would go in a sorted vector.
 
-    The search fuses with whatever computes `v` and whatever reads the result.
+    On the CPU, computed operands are searched at the call. Otherwise the search fuses
+    with whatever computes `v` and whatever reads the result.
 
     Args:
         a: A vector in the order of `sort`, unless there is a `sorter`.
@@ -316,11 +317,18 @@ def searchsorted(
         places = _core.search_at_once(table, values, side == "right")
         if places is not None:
             return places
+    return bisect(table, values, side, order)
+
+
+def bisect(
+    table: ndarray, values: ndarray, side: str, order: ndarray | None = None
+) -> ndarray:
+    """Record a search as steps that fuse. It compares in the dtype of `values`."""
     sought = sort_keys(values)
 
     def goes_after(position: ndarray) -> ndarray:
         element = pick(table, position if order is None else pick(order, position))
-        found = sort_keys(element.astype(dtype, copy=False))
+        found = sort_keys(element.astype(values.dtype, copy=False))
         return precedes(found, sought) if side == "left" else ~precedes(sought, found)
 
     # Each answer is between `first` and `first + length`, both included.

@@ -1,11 +1,13 @@
-// Linear interpolation at a few points. _signals.py composes it for all other cases.
+// Linear interpolation of ready arrays. _signals.py composes it for all other cases.
 
 #include <cmath>
 
-#include "cxarray/core/counters.h"
 #include "cxarray/core/element.h"
+#include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/sources.h"
 #include "cxarray/runtime/evaluate.h"
+#include "cxarray/runtime/ordering.h"
+#include "cxarray/runtime/pass.h"
 #include "python/src/common_device.h"
 #include "python/src/numbers.h"
 #include "python/src/parts.h"
@@ -14,8 +16,10 @@ namespace cx::python {
 namespace {
 
 /// Up to so many times the size of a tiny array, recording the steps of the search
-/// takes longer than searching.
+/// takes longer than computing the operands and searching.
 constexpr int64_t kPointsAtOnce = 64;
+/// The work for a point, in fused additions.
+constexpr int64_t kPointWork = 32;
 
 /// A vector of doubles that is on the host.
 class Table {
@@ -29,13 +33,17 @@ class Table {
     return read_element<double>(first_ + i * stride_);
   }
 
+  [[nodiscard]] int64_t size() const { return size_; }
+
   /// The last segment that starts at or before `x`, or else the first.
   [[nodiscard]] int64_t segment_of(double x, int64_t guess) const {
     const Table& knots = *this;
-    if (knots[guess] <= x && x < knots[guess + 1]) return guess;
+    const auto holds = [&](int64_t i) { return (knots[i] <= x) & (x < knots[i + 1]); };
+    if (holds(guess)) return guess;
+    if (guess + 2 < size_ && holds(guess + 1)) return guess + 1;
     int64_t first = 0;
     for (int64_t length = size_ - 1; length > 1; length -= length / 2) {
-      first += knots[first + length / 2] <= x ? length / 2 : 0;
+      first += -int64_t{knots[first + length / 2] <= x} & (length / 2);
     }
     return first;
   }
@@ -58,6 +66,31 @@ double on_segment(double x, double x0, double y0, double x1, double y1) {
   return x == x0 && line != y0 ? y0 : line;
 }
 
+void interpolate_range(const Table points, const Table knots, const Table heights,
+                       int64_t first, int64_t count, double* results) {
+  const int64_t last = knots.size() - 1;
+  int64_t segment = 0;
+  for (int64_t i = first; i < first + count; ++i) {
+    const double point = points[i];
+    if (point > knots[last]) {
+      results[i] = heights[last];
+    } else if (point < knots[0]) {
+      results[i] = heights[0];
+    } else {
+      segment = knots.segment_of(point, segment);
+      results[i] = on_segment(point, knots[segment], heights[segment],
+                              knots[segment + 1], heights[segment + 1]);
+    }
+  }
+}
+
+/// The elements of a ready value in C order, as a ready vector.
+Value flattened(const Value& value) {
+  if (auto flat = value.layout.reshaped({value.size()}, sizeof(double)))
+    return value.view(*std::move(flat));
+  return flattened(computed(arrange(value, c_order(value.ndim()))));
+}
+
 nb::object interpolate(Arguments arguments) {
   constexpr std::string_view caller = "interp";
   const auto [points, abscissae, ordinates] =
@@ -73,12 +106,12 @@ nb::object interpolate(Arguments arguments) {
     return value.dtype == Type::float64;
   };
   if (!std::ranges::all_of(values, is_double) || xp.ndim() != 1 ||
-      xp.shape() != fp.shape() || xp.size() < 2 ||
-      x.size() > kPointsAtOnce * tuning.tiny_elements || Recorder::listening() ||
-      effective(device.device()) == Device::gpu) {
+      xp.shape() != fp.shape() || xp.size() < 2 || !is_worth_storing(x) ||
+      Recorder::listening() || effective(device.device()) == Device::gpu) {
     return nb::none();
   }
-  if (backlog.work <= tuning.chunk_work) {
+  if (x.size() <= kPointsAtOnce * tuning.tiny_elements &&
+      backlog.work <= tuning.chunk_work) {
     const Ref<Node> nodes[] = {x.node, xp.node, fp.node};
     settle(nodes);
   }
@@ -86,24 +119,14 @@ nb::object interpolate(Arguments arguments) {
 
   Value result = uninitialized(Type::float64, x.shape(), c_order(x.ndim()));
   result.device = device.device();
+  const Value flat = flattened(x);
+  const Table sought(flat);
   const Table knots(xp);
   const Table heights(fp);
-  const std::byte* source = x.node->data();
-  std::byte* next = result.node->data();
-  const int64_t last = xp.size() - 1;
-  int64_t segment = 0;
-  const auto height_at = [&](double point) {
-    if (point > knots[last]) return heights[last];
-    if (point < knots[0]) return heights[0];
-    segment = knots.segment_of(point, segment);
-    return on_segment(point, knots[segment], heights[segment], knots[segment + 1],
-                      heights[segment + 1]);
-  };
-  x.layout.for_each_offset([&](int64_t offset) {
-    const auto point = read_element<double>(source + offset);
-    write_element(std::exchange(next, next + sizeof point), height_at(point));
+  auto* results = reinterpret_cast<double*>(result.node->data());
+  run_in_ranges("interp", x.size(), kPointWork, [&](int64_t first, int64_t count) {
+    interpolate_range(sought, knots, heights, first, count, results);
   });
-  ++counters.cpu_kernels;
   return new_result(std::move(result));
 }
 
