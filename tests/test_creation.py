@@ -316,3 +316,13 @@ def test_the_device_argument_is_kept(make, device):
     assert make(device=device).device == device
     with pytest.raises(ValueError, match="tpu"):
         make(device="tpu")
+
+
+@pytest.mark.parametrize("k", [0, 3, -40, 41, 10**6, -(10**6)])
+@pytest.mark.parametrize(
+    "shape", [(0, 0), (0, 3), (3, 0), (1, 1), (41, 300), (300, 41)]
+)
+@pytest.mark.devices("cpu")
+def test_eye_has_any_diagonal(shape, k):
+    for order in "CF":
+        assert_matches_numpy(lambda xp, o=order: xp.eye(*shape, k, "i2", o), order=True)

@@ -29,6 +29,8 @@ __all__ = [
     "vander",
 ]
 
+_SMALL_MATRIX = 2**11
+
 
 def _columns(
     rows: SupportsIndex,
@@ -43,6 +45,22 @@ def _columns(
     if offset := operator.index(k):
         row = row + max(-row.size, min(offset, column.size))
     return column, row[:, None]
+
+
+def _one_diagonal(
+    rows: int, columns: int, k: int, dtype: DTypeLike | None, device: str | None
+) -> ndarray:
+    """Mark diagonal `k`, in bool or else in `dtype`. The elements may share memory.
+
+    A large matrix views one line, shifted in each row, so that it compares and converts
+    once for each diagonal instead of once for each element.
+    """
+    if rows * columns <= _SMALL_MATRIX:
+        column, on_diagonal = _columns(rows, columns, k, device, "eye")
+        return column == on_diagonal
+    line = iota(rows + columns, device) == rows - 1 + max(-rows, min(k, columns))
+    line = line.astype(dtype)
+    return _core.strided_view(line, [rows, columns], line.strides * 2)[::-1]
 
 
 @on_common_device
@@ -65,8 +83,10 @@ def eye(
     device = device_like(like, "eye", device)
     if order not in ("C", "F", "c", "f", None):
         raise ValueError(f"eye: order must be 'C' or 'F', not {order!r}.")
-    column, on_diagonal = _columns(N, M, k, device, "eye")
-    return (column == on_diagonal).astype(dtype, order)
+    rows = as_extent(N, "eye")
+    columns = rows if M is None else as_extent(M, "eye")
+    mask = _one_diagonal(rows, columns, operator.index(k), dtype, device)
+    return mask.astype(dtype, order or "C")
 
 
 def identity(
@@ -103,9 +123,9 @@ def diag(v: ArrayLike, k: SupportsIndex = 0) -> ndarray:
         raise ValueError(f"diag: the input must be 1-d or 2-d, not of shape {x.shape}.")
     if offset:
         x = _core.concatenate([x, zeros(abs(offset), x.dtype)])
-    column, on_diagonal = _columns(x.size, None, offset, None, "diag")
+    on_diagonal = _one_diagonal(x.size, x.size, offset, bool, None)
     values = x[:, None] if offset > 0 else x
-    return where(column == on_diagonal, values, zeros((), x.dtype))
+    return where(on_diagonal, values, zeros((), x.dtype))
 
 
 def diagflat(v: ArrayLike, k: SupportsIndex = 0) -> ndarray:
