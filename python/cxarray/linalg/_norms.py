@@ -18,6 +18,8 @@ from cxarray.linalg import _routines
 from cxarray.linalg._operands import doubled, inexact, matrices, promoted, squares
 
 _MATRIX_AXES = (-2, -1)
+# A dot product beats a fused sum while its operand, which it stores, stays in cache.
+_SHORT_VECTOR = 2**17
 
 
 def _vector_norm(x: ndarray, order: Any, axes: tuple[int, ...], caller: str) -> ndarray:
@@ -100,7 +102,11 @@ def norm(
     if is_plain and x.dtype in INEXACT_MACHINE_DTYPES:
         if isinstance(axis, int):
             axis = normalize_axis(axis, x.ndim, "norm")
-        total = squared_magnitude(x).sum(axis, None, None, bool(keepdims))
+        is_short = x.ndim == 1 and x.size <= _SHORT_VECTOR
+        if is_short and x.dtype.kind == "f" and not keepdims:
+            total = x @ x
+        else:
+            total = squared_magnitude(x).sum(axis, None, None, bool(keepdims))
         return to_scalar(power_of_size(total, ufuncs.sqrt))
     values, dtype = _as_inexact(x)
     if isinstance(axis, list):
