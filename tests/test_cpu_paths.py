@@ -87,6 +87,19 @@ def test_a_sum_has_the_same_bits_however_it_is_fused(dtype, shape):
             assert_same_bits(x.sum(axis), want)
 
 
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+@pytest.mark.parametrize("shape", [(9, 3), (9, 130), (9, 260), (9, 4100), (9, 65, 4)])
+def test_a_product_has_the_same_bits_whatever_its_tiles(dtype, shape):
+    x = cx.asarray(np.exp(1j * sample(shape, "float64")).astype(dtype))
+    for axis in range(len(shape)):
+        want = np.array(x.prod(axis))
+        for elements in (64, 128, 256):
+            with tuned(tile_elements=elements):
+                _core.clear_caches()
+                assert_same_bits(x.prod(axis), want)
+        _core.clear_caches()
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("size", [5, 64, 203, 700])
 def test_extremes_see_every_element(instruction_set, dtype, size):

@@ -5,6 +5,7 @@
 
 #include "cxarray/backend/cpu/chunked_task.h"
 #include "cxarray/backend/cpu/masked.h"
+#include "cxarray/core/cache_line.h"
 #include "cxarray/core/counters.h"
 #include "cxarray/core/host.h"
 #include "cxarray/graph/elementwise.h"
@@ -19,7 +20,6 @@ using cpu::kWordBits;
 /// So many bytes of a mask are read, or of items moved, for one unit of work.
 constexpr int64_t kMaskBytesPerWork = 4;
 constexpr int64_t kItemBytesPerWork = 2;
-constexpr int64_t kCacheLine = 64;
 /// Nothing interrupts a chunk, nor a write in place. This is some tens of milliseconds.
 constexpr int64_t kMostBytesAtOnce = 256 << 20;
 

@@ -20,6 +20,16 @@ const uint16_t* slots_for(const Bytecode::Result& result) {
 /// do.
 constexpr int64_t kNarrowRow = 12;
 
+/// Scalars round a complex product otherwise than loops do. So this looks at the shape,
+/// and not at a tile, whose size depends on what is fused.
+bool has_narrow_rows(const Tiling& tiling) {
+  int64_t kept = 1;
+  for (size_t axis = 0; axis < tiling.domain.size(); ++axis) {
+    if (!has_axis(tiling.reduced, axis)) kept *= tiling.domain[axis];
+  }
+  return kept < kNarrowRow;
+}
+
 /// Multiplies each total by the elements of its column, in order.
 template <typename R>
 void multiply_rows(Parts totals, Parts values, int64_t rows, int64_t columns,
@@ -52,6 +62,7 @@ Accumulator::Accumulator(const Bytecode::Result& result, const Tiling& tiling,
       element_bytes_(result.width()),
       block_(tiling.block),
       lists_blocks_(result.fold && !tiling.reduces_rows && tiling.kept_elements == 1),
+      multiplies_singly_(result.is_product && has_narrow_rows(tiling)),
       levels_(std::bit_width(static_cast<uint64_t>(tiling.reduced_tiles + 1))) {
   const int64_t planes = result.planes();
   const int64_t tile_bytes =
@@ -73,7 +84,7 @@ Accumulator::Accumulator(const Bytecode::Result& result, const Tiling& tiling,
 void Accumulator::add_tile(Parts values, const Tile& tile) {
   const int64_t kept = tile.kept_elements;
   const int64_t reduced = tile.elements / kept;
-  if (result_.is_product && kept < kNarrowRow) {
+  if (multiplies_singly_) {
     const int64_t first = rows_ == 0;
     if (first) add_row(values, kept);
     const auto multiply =

@@ -43,6 +43,7 @@ class Accumulator {
   int64_t block_;
   /// There is one total, so `run_` lists a run's blocks, to fold them together.
   bool lists_blocks_;
+  bool multiplies_singly_;
   Scratch scratch_;
   Parts spare_[2];
   Parts run_;

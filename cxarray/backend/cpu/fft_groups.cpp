@@ -6,6 +6,7 @@
 
 #include "cxarray/backend/cpu/fft_line.h"
 #include "cxarray/backend/fourier.h"
+#include "cxarray/core/cache_line.h"
 
 namespace cx::cpu::fft {
 namespace {
@@ -75,7 +76,7 @@ GroupTransform::GroupTransform(const FftPrecision& loops, const Transform& trans
   if (interleaved) {
     const int64_t wide =
         std::min(kWideRowBytes / loops.term_bytes(), kWideBlockBytes / pitch_);
-    groups_ = std::max({groups_, wide, kFftCacheLine / loops.term_bytes()});
+    groups_ = std::max({groups_, wide, kCacheLine / loops.term_bytes()});
   }
   // The width decides which passes fuse, and so the bits of a NaN. Threads have no say.
   const int64_t share = divide_up(lines, loops.lanes * kSeveralBlocks);

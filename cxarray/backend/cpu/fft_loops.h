@@ -14,8 +14,6 @@ namespace cx::cpu {
 /// The largest prime that has a butterfly. Beyond it, a convolution is quicker.
 inline constexpr int64_t kLargestRadix = 97;
 
-inline constexpr int64_t kFftCacheLine = 64;
-
 /// Which of a group's lines, or of a line's neighbouring elements, a lane holds. In
 /// this order no word crosses 16 bytes as pairs are split, which x86 would be slow to
 /// do.

@@ -1,5 +1,7 @@
 #include "cxarray/backend/cpu/interpreter.h"
 
+#include "cxarray/core/cache_line.h"
+
 #include <cstring>
 
 namespace cx::cpu {
@@ -12,7 +14,6 @@ constexpr int64_t kStreamingBytes = 16 << 20;
 constexpr int64_t kFetchedBytes = 4 << 20;
 /// A shorter program leaves no gaps in which to fetch.
 constexpr size_t kLongProgram = 5;
-constexpr int64_t kCacheLine = 64;
 
 /// What can be read past a buffer of the pool. A sanitizer would object to that.
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)

@@ -2,7 +2,6 @@
 
 #include <cstdlib>
 #include <cstring>
-#include <optional>
 
 #include "cxarray/backend/cpu/loops.h"
 #include "cxarray/backend/cpu/tiling.h"
@@ -67,11 +66,6 @@ class Patch {
   [[nodiscard]] bool steps_by(int64_t stride) const {
     return spans_.empty() ||
            (spans_.size() == 1 && spans_[0].stride == stride && spans_[0].split == 0);
-  }
-
-  [[nodiscard]] std::optional<Line> as_line() const {
-    if (spans_.size() != 1 || spans_[0].split != 0) return std::nullopt;
-    return Line{offset_, spans_[0].stride, spans_[0].extent};
   }
 
   template <typename Visit>

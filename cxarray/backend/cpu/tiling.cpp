@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "cxarray/core/cache_line.h"
 #include "cxarray/core/options.h"
 #include "cxarray/ops/op.h"
 
@@ -16,7 +17,6 @@ constexpr int64_t kBlock = 512;
 constexpr int64_t kLongRow = 64;
 /// Folding a run of fewer elements costs more than transposing it.
 constexpr int64_t kShortRun = 12;
-constexpr int64_t kCacheLine = 64;
 /// The bytes that a tile takes from each place in a transposed operand.
 constexpr int64_t kLongestRun = 128;
 constexpr int64_t kShortestRun = 32;

@@ -3,6 +3,7 @@
 // The transform of a group, in place, by decimation in frequency.
 
 #include "cxarray/backend/cpu/simd/fft_terms.h"
+#include "cxarray/core/cache_line.h"
 
 namespace cx::cpu::CX_ISA::fft {
 
@@ -24,7 +25,7 @@ CX_INLINE void fetch_some(FftLookahead& ahead) {
   constexpr int64_t kBytes =
       (Radix > 2 ? Radix : 2) * sizeof(Term<T>) / kBytesPerFetchedByte;
   if (ahead.next >= ahead.end) return;
-  CX_UNROLL for (int64_t i = 0; i < kBytes; i += kFftCacheLine) {
+  CX_UNROLL for (int64_t i = 0; i < kBytes; i += kCacheLine) {
     const uintptr_t input = ahead.next + i;
     __builtin_prefetch(reinterpret_cast<const void*>(input), 0, 2);
     __builtin_prefetch(reinterpret_cast<const void*>(input + ahead.to_output), 0, 2);

@@ -58,7 +58,7 @@ struct Columns {
   CX_INLINE static void fetch(const std::byte* row, int64_t lead, int64_t leg_step) {
     uintptr_t address = reinterpret_cast<uintptr_t>(row) + lead;
     CX_UNROLL for (int leg = 0; leg < Radix; ++leg, address += leg_step) {
-      CX_UNROLL for (size_t i = 0; i < sizeof(Term<T>); i += kFftCacheLine) {
+      CX_UNROLL for (size_t i = 0; i < sizeof(Term<T>); i += kCacheLine) {
         __builtin_prefetch(reinterpret_cast<const void*>(address + i), Write);
       }
     }

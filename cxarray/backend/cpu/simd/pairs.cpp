@@ -1,16 +1,9 @@
 #include "cxarray/backend/cpu/pair_loops.h"
+#include "cxarray/backend/cpu/simd/lane_orders.h"
 #include "cxarray/backend/cpu/simd/map.h"
-#include "cxarray/backend/cpu/simd/shuffles.h"
 
 namespace cx::cpu::CX_ISA {
 namespace {
-
-/// Undoes `every_other<Within, ...>`.
-template <int Within, int Half>
-constexpr int by_turns_within(int lane, int lanes) {
-  const int place = lane % Within;
-  return lane - place + Half * Within / 2 + place / 2 + place % 2 * lanes;
-}
 
 /// One plane of pairs, accessed two vectors at a time. The second is `gap` bytes after
 /// the first, so a gap of zero touches just one.
@@ -37,8 +30,8 @@ class PairPort {
 
   CX_INLINE void store(size_t index, size_t gap, scalar::Complex<Part> z) const {
     std::byte* to = plane_.data + index * kItem;
-    shuffle<by_turns_within<kWithin, 1>>(z.re, z.im).store(to + gap);
-    shuffle<by_turns_within<kWithin, 0>>(z.re, z.im).store(to);
+    shuffle<zipped<kWithin, 1>>(z.re, z.im).store(to + gap);
+    shuffle<zipped<kWithin, 0>>(z.re, z.im).store(to);
   }
 
  private:

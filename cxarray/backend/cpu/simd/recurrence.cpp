@@ -6,6 +6,7 @@
 #include "cxarray/backend/cpu/recurrence_loops.h"
 #include "cxarray/backend/cpu/simd/port.h"
 #include "cxarray/backend/cpu/simd/tables.h"
+#include "cxarray/core/cache_line.h"
 #include "cxarray/scalar/bodies.h"
 
 namespace cx::cpu::CX_ISA {
@@ -68,7 +69,6 @@ class Sweeper {
   }
 
   CX_INLINE static void prefetch(Operand x, int64_t row, int64_t line) {
-    constexpr int kCacheLine = 64;
     constexpr int kOuterCache = 2;
     for (int i = 0; i < N * kItem; i += kCacheLine)
       __builtin_prefetch(address(x, row, line) + i, 0, kOuterCache);

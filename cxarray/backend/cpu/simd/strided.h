@@ -4,10 +4,9 @@
 
 #include "cxarray/backend/cpu/simd/lane_orders.h"
 #include "cxarray/backend/cpu/transfers.h"
+#include "cxarray/core/cache_line.h"
 
 namespace cx::cpu::CX_ISA {
-
-inline constexpr int64_t kCacheLine = 64;
 
 /// A complex128 that moves as one word.
 using WidePair = native::Vector<double, 2>;
