@@ -217,3 +217,15 @@ def test_a_function_may_set_the_shape_of_its_result():
     weights = cx.arange(6.0).reshape(2, 3)
     gradient = cx.grad(lambda x: (cx.checkpoint(double)(x) * weights).sum())(cx.ones(6))
     assert gradient.tolist() == [0, 2, 4, 6, 8, 10]
+
+
+def test_a_transform_in_a_callback_sees_a_new_shape():
+    x, shapes = cx.arange(6.0), []
+
+    def reshape(piece):
+        x.shape = (2, 3)
+        shapes.append(cx.grad(lambda y: (y * y).sum())(x).shape)
+        return piece
+
+    cx.piecewise(cx.ones(2), [cx.ones(2) > 0], [reshape])
+    assert shapes == [(2, 3)]

@@ -15,6 +15,8 @@ namespace {
 constexpr std::string_view kCaller = "trace";
 
 Value value_of(nb::handle array) {
+  // nanobind's functions are not `guarded`, and would see the shapes of an outer call.
+  const OpenCall open;
   return array_argument(array, kCaller).array().read();
 }
 
