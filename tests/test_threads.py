@@ -219,11 +219,12 @@ def test_a_function_may_set_the_shape_of_its_result():
     assert gradient.tolist() == [0, 2, 4, 6, 8, 10]
 
 
-def test_a_transform_in_a_callback_sees_a_new_shape():
+def test_a_callback_sees_the_shape_that_it_sets():
     x, shapes = cx.arange(6.0), []
 
     def reshape(piece):
         x.shape = (2, 3)
+        assert not x.flags.f_contiguous
         shapes.append(cx.grad(lambda y: (y * y).sum())(x).shape)
         return piece
 

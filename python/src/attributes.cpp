@@ -114,23 +114,28 @@ struct Flags {
   nb::object owner;
 
   [[nodiscard]] ArrayObject& self() const { return array_object(owner); }
+  /// As it is now, even inside a call that began before it was reshaped.
+  [[nodiscard]] const Array& array() const {
+    const OpenCall open;
+    return self().array();
+  }
   [[nodiscard]] bool c_contiguous() const {
-    return self().array().layout().is_c_contiguous(self().array().dtype().itemsize());
+    return array().layout().is_c_contiguous(array().dtype().itemsize());
   }
   [[nodiscard]] bool f_contiguous() const {
-    return self().array().layout().is_f_contiguous(self().array().dtype().itemsize());
+    return array().layout().is_f_contiguous(array().dtype().itemsize());
   }
   [[nodiscard]] bool forc() const { return f_contiguous() || c_contiguous(); }
   [[nodiscard]] bool fnc() const { return f_contiguous() && !c_contiguous(); }
   [[nodiscard]] bool owndata() const { return !self().base; }
   [[nodiscard]] bool writeable() const { return self().access == Access::writeable; }
   [[nodiscard]] bool aligned() const {
-    const Layout& layout = self().array().layout();
+    const Layout& layout = array().layout();
     int64_t bits = layout.offset;
     for (size_t axis = 0; axis < layout.ndim(); ++axis) {
       if (layout.shape[axis] > 1) bits |= layout.strides[axis];
     }
-    return bits % size_of(real_of(self().array().dtype().storage())) == 0;
+    return bits % size_of(real_of(array().dtype().storage())) == 0;
   }
 };
 
