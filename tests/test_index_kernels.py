@@ -195,3 +195,31 @@ def test_an_interrupted_selection_leaves_its_operands_valid():
             persist(lambda: results.append(x[x > 0]))
     for result in results:
         np.testing.assert_array_equal(result, host[host > 0])
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "row[mask]",
+        "x[below]",
+        "x[below, None]",
+        "xp.flatnonzero(below)",
+        "xp.compress(below, x)",
+        "x.__setitem__(mask, row[:3]) or x",
+        "x.__setitem__(below, x[-2:]) or x",
+        "row[::-1][[1, -2]]",
+        "xp.sort(row[::-1])",
+        "xp.argsort(row[::-1])",
+        "xp.cumsum(row)",
+        "xp.fft.fft(row[:2])",
+        "xp.linalg.solve(table[1:2, 2:3], row[:1] + 4)",
+    ],
+)
+def test_a_slice_of_an_array_too_large_to_store_is_stored_alone(use):
+    def program(xp, rows):
+        x = xp.asarray(np.arange(1e6))
+        table = x[:rows, None] * x
+        names = {"row": table[5], "below": (table < 9)[5], "mask": x < 3}
+        return np.array(eval(use, {"xp": xp, "x": x, "table": table, **names}))
+
+    np.testing.assert_array_equal(program(cx, None), program(np, 6), strict=True)

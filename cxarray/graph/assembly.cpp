@@ -9,6 +9,7 @@
 
 #include "cxarray/core/counters.h"
 #include "cxarray/core/error.h"
+#include "cxarray/graph/at_hand.h"
 #include "cxarray/graph/builder.h"
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/recorder.h"
@@ -139,9 +140,11 @@ Value join(std::span<const Value> parts, size_t axis) {
 
   Layout layout = Layout::dense(shape, dtype.itemsize(), order);
   const int64_t nbytes = count(shape) * dtype.itemsize();
-  const auto is_ready = [](const Value& part) { return part.node->is_on_host(); };
+  const auto is_ready = [&](const Value& part) {
+    return is_ready_for_cpu(part, device);
+  };
   if (nbytes <= kBytesJoinedAtOnce * tuning.tiny_elements &&
-      effective(device) != Device::gpu && std::ranges::all_of(parts, is_ready)) {
+      std::ranges::all_of(parts, is_ready)) {
     Ref<Node> node = Node::allocate(dtype.storage(), count(shape));
     for_each_region(parts, axis, layout, [&](const Value& part, const Layout& region) {
       copy_part(part, region, order, node->data());

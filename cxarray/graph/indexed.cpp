@@ -11,6 +11,7 @@
 #include "cxarray/graph/recorder.h"
 #include "cxarray/graph/reduction.h"
 #include "cxarray/graph/sources.h"
+#include "cxarray/graph/trimmed.h"
 
 namespace cx {
 namespace {
@@ -119,7 +120,8 @@ Value gather(const Value& table, const Indices& indices) {
   Device device = table.device;
   for (const Value& index : indices.arrays)
     device = common_device(device, index.device, indices.caller);
-  const auto [rest, offsets, aligned] = locate(table.layout, table.dtype, indices);
+  const Value stored = trimmed(table);
+  const auto [rest, offsets, aligned] = locate(stored.layout, table.dtype, indices);
   const Type type = table.dtype.storage();
   const Shape& shape = rest.shape;
   const Order order = c_order(shape.size());
@@ -135,7 +137,7 @@ Value gather(const Value& table, const Indices& indices) {
   draft->work = total_work(draft->size, kGatherWork);
   connect(draft->edges[0], offsets);
   draft->edges[0].strides = compact(offsets.layout.strides, shape, order);
-  connect(draft->edges[1], table);
+  connect(draft->edges[1], stored);
   draft->edges[1].strides = compact(rest.strides, shape, order);
   Value result =
       whole(Node::attach(std::move(draft)), table.dtype, shape, order, device);

@@ -7,6 +7,7 @@
 #include "cxarray/graph/builder.h"
 #include "cxarray/graph/recorder.h"
 #include "cxarray/graph/sources.h"
+#include "cxarray/graph/trimmed.h"
 
 namespace cx {
 namespace {
@@ -126,9 +127,10 @@ std::vector<Value> linalg(LinalgSettings settings, std::span<const Value> operan
   draft->size = packed.nbytes;
   draft->work = total_work(count(batch), routine_work(settings.routine, sizes));
   draft->ensure_details().origin = host.current_line();
+  std::vector<Value> stored;  // A draft does not keep its inputs alive.
   for (size_t i = 0; i < operands.size(); ++i) {
-    connect(draft->edges[i], operands[i]);
-    draft->edges[i].strides = strides_over(operands[i], batch, i == 0);
+    connect(draft->edges[i], stored.emplace_back(trimmed(operands[i])));
+    draft->edges[i].strides = strides_over(stored[i], batch, i == 0);
   }
   Value bytes = whole(Node::attach(std::move(draft)), Type::uint8, {packed.nbytes},
                       c_order(1), device);

@@ -3,6 +3,7 @@
 #include "cxarray/core/counters.h"
 #include "cxarray/core/error.h"
 #include "cxarray/core/host.h"
+#include "cxarray/graph/at_hand.h"
 #include "cxarray/graph/builder.h"
 #include "cxarray/graph/codec.h"
 #include "cxarray/graph/elementwise.h"
@@ -10,6 +11,7 @@
 #include "cxarray/graph/recorder.h"
 #include "cxarray/graph/reduction.h"
 #include "cxarray/graph/sources.h"
+#include "cxarray/graph/trimmed.h"
 #include "cxarray/ops/product.h"
 
 namespace cx {
@@ -33,16 +35,6 @@ constexpr int64_t kMemoryShare = 8;
 Value at_index(Value value, size_t axis, int64_t index) {
   value.layout.offset += index * value.layout.strides[axis];
   return without_axis(std::move(value), axis);
-}
-
-/// The kernel needs its operands stored, and a slice of a pending array is less to
-/// store.
-Value trimmed(Value value) {
-  const Node& node = *value.node;
-  if (!node.is_pending() || !node.is_elementwise() || 2 * value.size() > node.size) {
-    return value;
-  }
-  return arrange(value, copy_order(value.layout, value.dtype.itemsize()));
 }
 
 void check_operands(const Value& a, const Value& b) {
@@ -188,8 +180,8 @@ Value product_node(const Product& product, Factor left, Factor right) {
   const int64_t parts = (1 + is_complex(left.type())) * (1 + is_complex(right.type()));
   draft->work = total_work(product.terms(), parts) / kKernelSpeedup;
   draft->ensure_details().origin = host.current_line();
-  const Value operands[] = {trimmed(std::move(left.value)),
-                            trimmed(std::move(right.value))};
+  const Value operands[] = {trimmed(std::move(left.value), 2),
+                            trimmed(std::move(right.value), 2)};
   for (const Side side : {kLeft, kRight}) {
     connect(draft->edges[side], operands[side]);
     draft->edges[side].strides = product.strides(operands[side], side);
@@ -232,8 +224,8 @@ Method method_for(const Product& product, const Value& a, const Value& b) {
 bool should_multiply_now(const Product& product, const Value& a, const Value& b) {
   const int64_t terms = product.terms();
   if (terms == 0 || terms > kTermsPerTinyElement * tuning.tiny_elements ||
-      a.dtype.codec() || !a.node->is_on_host() || !b.node->is_on_host() ||
-      effective(product.device) == Device::gpu) {
+      a.dtype.codec() || !is_ready_for_cpu(a, product.device) ||
+      !is_ready_for_cpu(b, product.device)) {
     return false;
   }
   const Method method = method_for(product, a, b);

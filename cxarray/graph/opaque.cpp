@@ -5,10 +5,12 @@
 #include "cxarray/core/counters.h"
 #include "cxarray/core/error.h"
 #include "cxarray/core/host.h"
+#include "cxarray/graph/at_hand.h"
 #include "cxarray/graph/builder.h"
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/recorder.h"
 #include "cxarray/graph/sources.h"
+#include "cxarray/graph/trimmed.h"
 
 namespace cx {
 namespace {
@@ -46,10 +48,11 @@ struct AlongAxes {
       draft->shape.push_back(shape[each]);
     }
     Device device = Device::automatic;
+    std::vector<Value> stored;  // A draft does not keep its inputs alive.
     for (size_t i = 0; i < operands.size(); ++i) {
       device = common_device(device, operands[i].device, caller);
-      connect(draft->edges[i], operands[i]);
-      draft->edges[i].strides = compact(operands[i].layout.strides, shape, order);
+      connect(draft->edges[i], stored.emplace_back(trimmed(operands[i])));
+      draft->edges[i].strides = compact(stored[i].layout.strides, shape, order);
     }
     draft->device = device;
     return whole(Node::attach(std::move(draft)), type, result_shape, order, device);
@@ -68,7 +71,7 @@ bool is_trivial(const Value& value, size_t axis) {
 
 std::optional<Value> scanned_at_once(Op op, const Value& value, size_t axis) {
   if (value.size() > kScannedAtOnce * tuning.tiny_elements ||
-      !value.node->is_on_host() || effective(value.device) == Device::gpu) {
+      !is_ready_for_cpu(value, value.device)) {
     return std::nullopt;
   }
   const Type type = value.dtype.storage();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cxarray/graph/builder.h"
+#include "cxarray/graph/trimmed.h"
 #include "cxarray/ops/op.h"
 
 namespace cx {

@@ -26,9 +26,6 @@ inline constexpr int64_t kStoreWork = 6;
 /// Whether it is so large a share of the memory that only a read makes us store it.
 bool is_huge(const Node& node);
 
-/// A node is glimpsed if at most one in so many of its elements is read.
-inline constexpr int64_t kFewOf = 16;
-
 /// Whether a node only copies out a few elements of a pending one, as printing does.
 bool is_glimpse(const Node& node);
 

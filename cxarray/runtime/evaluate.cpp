@@ -5,11 +5,10 @@
 #include "cxarray/backend/cpu/tiny.h"
 #include "cxarray/core/error.h"
 #include "cxarray/graph/builder.h"
-#include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/matmul.h"
 #include "cxarray/graph/opaque.h"
 #include "cxarray/graph/recorder.h"
-#include "cxarray/plan/estimate.h"
+#include "cxarray/graph/trimmed.h"
 #include "cxarray/runtime/alone.h"
 #include "cxarray/runtime/flush.h"
 #include "cxarray/runtime/run.h"
@@ -117,13 +116,8 @@ void evaluate(std::span<const Value> values) {
 
 Value computed(Value value) {
   Recorder::announce_read(value);
-  const Node& node = *value.node;
-  if (node.is_on_host()) return value;
-  if (node.is_pending() && node.is_elementwise() &&
-      value.size() <= node.size / kFewOf) {
-    const Recording unheard;
-    value = arrange(value, copy_order(value.layout, value.dtype.itemsize()));
-  }
+  if (value.node->is_on_host()) return value;
+  value = trimmed(std::move(value));
   evaluate({&value, 1});
   return value;
 }

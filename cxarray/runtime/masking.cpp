@@ -8,6 +8,7 @@
 #include "cxarray/core/counters.h"
 #include "cxarray/core/host.h"
 #include "cxarray/graph/elementwise.h"
+#include "cxarray/graph/trimmed.h"
 #include "cxarray/runtime/evaluate.h"
 #include "cxarray/runtime/picking.h"
 
@@ -112,7 +113,8 @@ TrueElements::TrueElements(Value mask, std::initializer_list<const Value*> other
       size_(mask.size()),
       chunk_size_(chunk_size_for(size_, others)),
       chunks_(divide_up(size_, chunk_size_)) {
-  if (!mask.layout.is_c_contiguous(1)) mask = arrange(mask, c_order(mask.ndim()));
+  mask = mask.layout.is_c_contiguous(1) ? trimmed(mask)
+                                        : arrange(mask, c_order(mask.ndim()));
   const auto is_on_host = [](const Value* value) { return value->node->is_on_host(); };
   if (!is_on_host(&mask) || !std::ranges::all_of(others, is_on_host)) {
     std::vector<Value> values{mask};

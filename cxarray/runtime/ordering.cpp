@@ -9,10 +9,10 @@
 #include "cxarray/backend/metal/gpu.h"
 #include "cxarray/core/counters.h"
 #include "cxarray/core/element.h"
+#include "cxarray/graph/at_hand.h"
 #include "cxarray/graph/builder.h"
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/opaque.h"
-#include "cxarray/graph/recorder.h"
 #include "cxarray/ops/op.h"
 #include "cxarray/plan/estimate.h"
 
@@ -30,11 +30,6 @@ constexpr int64_t kComposedWork = 8;
 /// A pending node of so many elements costs less to store than to think about.
 constexpr int64_t kAlwaysStored = 1 << 16;
 constexpr int64_t kSmallShare = 4;
-
-bool is_at_hand(const Value& value) {
-  return value.node->is_on_host() && effective(value.device) != Device::gpu &&
-         !Recorder::listening();
-}
 
 const std::byte* first_byte(const Value& value) {
   return value.node->data() + value.layout.offset;

@@ -3,7 +3,7 @@
 #include "cxarray/backend/cpu/indexed.h"
 #include "cxarray/core/counters.h"
 #include "cxarray/core/element.h"
-#include "cxarray/graph/recorder.h"
+#include "cxarray/graph/at_hand.h"
 
 namespace cx {
 namespace {
@@ -80,11 +80,6 @@ bool are_positions(const std::byte* data, int64_t count, int64_t extent) {
   return int64_t(signs[0] | signs[1]) >= 0;
 }
 
-bool is_at_hand(const Value& table, Device device) {
-  return table.node->is_on_host() && !Recorder::listening() &&
-         effective(device) != Device::gpu;
-}
-
 cpu::Run run_in(const Value& table) {
   cpu::Run run{};
   run.table = table.node->data() + table.layout.offset;
@@ -112,7 +107,7 @@ bool aim(cpu::Run& run, const Value& table, const Value& index) {
 /// The shape of the picked elements, if they are few and everything is at hand.
 std::optional<Shape> small_shape(const Value& table, std::span<const Value> indices,
                                  Device device) {
-  if (!is_at_hand(table, device)) return std::nullopt;
+  if (!is_at_hand_on(table, device)) return std::nullopt;
   std::optional<Shape> shape(std::in_place, table.shape().begin() + indices.size(),
                              table.shape().end());
   for (const Value& index : indices) {
@@ -242,7 +237,7 @@ std::optional<Value> take_at_once(const Array& array, const Array& indices) {
   const Value index = indices.read();
   const Value table = array.read();
   const Device device = common_device(table.device, index.device, "indexing");
-  if (!is_at_hand(table, device) || table.ndim() == 0) return result;
+  if (!is_at_hand_on(table, device) || table.ndim() == 0) return result;
   const Type type = table.dtype.storage();
   cpu::Run run = run_in(table);
   for (size_t axis = table.ndim() - 1; axis > 0; run.row *= table.shape()[axis--]) {
@@ -270,7 +265,7 @@ bool put_at_once(const Array& target, const Array& indices, const Value& updates
   const Device device =
       common_device(common_device(table.device, index.device, "assignment"),
                     updates.device, "assignment");
-  if (!loop || !is_at_hand(updates, device) || !may_overwrite(table) ||
+  if (!loop || !is_at_hand_on(updates, device) || !may_overwrite(table) ||
       table.ndim() != 1 || (updates.ndim() != 0 && updates.shape() != index.shape())) {
     return false;
   }

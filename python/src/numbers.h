@@ -2,7 +2,7 @@
 
 // Single elements, to and from Python's bool, int, float and complex.
 
-#include "cxarray/graph/recorder.h"
+#include "cxarray/graph/at_hand.h"
 #include "cxarray/graph/value.h"
 #include "python/src/interpreter.h"
 
@@ -25,13 +25,6 @@ DType natural_dtype(nb::handle number, std::string_view caller);
 /// A number as a 0-d value. As in an assignment to a NumPy array, an integer out of
 /// range raises OverflowError, and a complex number for a real dtype raises TypeError.
 Value number_value(nb::handle number, DType dtype, std::string_view caller);
-
-/// Whether elements can be copied straight from its bytes: they are there, and neither
-/// a GPU nor a recorder has to see the copy.
-inline bool is_at_hand(const Value& value) {
-  return value.node->is_on_host() && effective(value.device) != Device::gpu &&
-         !Recorder::listening();
-}
 
 /// Evaluates, and gives a number for a 0-d value and nested lists for any other.
 nb::object to_python(const Value& value);

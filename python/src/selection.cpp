@@ -6,6 +6,7 @@
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/reduction.h"
 #include "cxarray/graph/sources.h"
+#include "cxarray/graph/trimmed.h"
 #include "cxarray/runtime/masking.h"
 #include "cxarray/runtime/picking.h"
 #include "cxarray/runtime/trace/trace.h"
@@ -202,7 +203,7 @@ nb::object read_masked(const Array& array, Value mask, const CommonDevice& devic
                                         : merged(array, mask.ndim());
   if (!rows) return {};
   mask.device = device.device();
-  const Value table = rows->read();
+  const Value table = trimmed(rows->read());
   const TrueElements chosen(std::move(mask), {&table});
   if (std::optional<Value> result = chosen.compress(table))
     return new_array(*std::move(result));
@@ -228,6 +229,7 @@ bool write_masked(const Array& array, Value mask, const Array& values,
   }
   if (!rows) return false;
 
+  source = trimmed(std::move(source));
   const TrueElements chosen = [&] {
     const Value target = array.read();
     return TrueElements(std::move(mask), {&target, &source});
