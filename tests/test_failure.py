@@ -105,6 +105,26 @@ def test_an_interrupted_kernel_resumes_and_applies_nothing_twice(statement, devi
     assert_rounded_alike(got["x"], want["x"])
 
 
+@pytest.mark.devices("cpu")
+@pytest.mark.parametrize(
+    "expression",
+    [
+        *("cx.cumsum(x)", "cx.linear_recurrence(x / 9, x)", "cx.sort(x)", "x[index]"),
+        *("cx.argsort(x)", "cx.fft.fft(x)", "m @ m", "cx.bincount(index, x, x.size)"),
+        "cx.linalg.det(x.reshape(-1, 20, 20))",
+    ],
+)
+def test_each_family_of_kernel_can_be_interrupted_and_resumed(expression):
+    _core.set_tuning(slice_microseconds=200)
+    host = sample(1_000_000)
+    x, index = cx.asarray(host), cx.asarray(np.arange(host.size) * 7919 % host.size)
+    names = {"cx": cx, "x": x, "index": index, "m": x.reshape(1000, 1000)}
+    want, got = np.array(eval(expression, names)), eval(expression, names)
+    with interrupts() as persist:
+        assert persist(lambda: cx.eval(got)) > 0
+    assert (np.array(got) == want).all() and (np.array(x) == host).all()
+
+
 def test_an_interrupted_result_can_be_read_through_another_or_dropped(device):
     host = abs(sample(rows_for(device) * 1000))
     x = cx.asarray(host)
@@ -151,3 +171,40 @@ def test_ctrl_c_stops_a_kernel_that_would_take_hours():
         "else:",
         "    raise AssertionError",
     )
+
+
+@pytest.mark.parametrize(
+    ("statement", "error"),
+    [
+        ("x[index]", IndexError),
+        ("x[index] = 0", IndexError),
+        ("cx.add.at(x, index, 1)", IndexError),
+        ("cx.take_along_axis(x, index, 0)", IndexError),
+        ("cx.broadcast_to(x, (2**40, x.size)) + 1", MemoryError),
+        *(
+            (f"fail_next_kernel(); {each}", RuntimeError)
+            for each in (
+                *("x + 1", "x[::2] = x[1::2]", "x.sum()", "x.cumsum()", "cx.sort(x)"),
+                *("cx.fft.fft(x)", "m @ m", "cx.linalg.det(m)", "cx.tile(x, 2)"),
+            )
+        ),
+    ],
+)
+def test_eager_mode_stops_on_the_line_at_fault(statement, error, device):
+    x, m = cx.asarray(sample(40_000)), cx.asarray(sample((99, 99)))
+    names = {**globals(), "x": x, "m": m, "index": cx.arange(40_000) * 2}
+    with cx.options(eager=True, fallback="allow"), pytest.raises(error):
+        exec(statement, names)
+
+
+@pytest.mark.devices("cpu")
+def test_a_write_that_cannot_be_stored_stops_no_other_array(machinery):
+    side = cx.asarray(np.ones(1 << 22))
+    huge, other = side[:, None] * side, cx.zeros(5000)
+    huge[0, 0] = 2
+    for step in range(3):
+        other[step:] += 1
+        side[step] = 7
+    assert (other.sum(), side[:4].tolist()) == (14_997, [7, 7, 7, 1])
+    with pytest.raises(MemoryError):
+        huge[0, 0].item()

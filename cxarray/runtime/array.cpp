@@ -225,8 +225,12 @@ void Array::make_way_for_update(std::initializer_list<Node*> inputs) const {
   const Ref<Node>& node = storage_->node;
   // Each of these may let another thread record an update, so check them all again.
   while (true) {
-    if (backlog.update || (node->kind == Kind::update && node->launch)) {
-      settle(backlog.update ? Ref<Node>(backlog.update) : Ref<Node>(node));
+    if (node->kind == Kind::update && (node->is_pending() || node->launch)) {
+      settle(Ref<Node>(node));
+      continue;
+    }
+    if (backlog.update) {
+      retire_update();
       continue;
     }
     // Another library would see what a bad index wrote.

@@ -5,6 +5,7 @@
 #include "cxarray/core/error.h"
 #include "cxarray/plan/estimate.h"
 #include "cxarray/runtime/evaluate.h"
+#include "cxarray/runtime/update.h"
 
 namespace cx {
 namespace {
@@ -81,7 +82,7 @@ std::vector<Ref<Node>> worth_storing() {
 }
 
 void flush() {
-  if (backlog.update) settle(Ref<Node>(backlog.update));
+  if (backlog.update) retire_update();
   settle(worth_storing());
   const auto barriers =
       new_nodes([](const Node& node) { return !node.is_elementwise(); });

@@ -21,6 +21,8 @@ std::shared_mutex& fork_gate() {
   return gate;
 }
 
+bool is_stopped = false;  ///< The gate guards it.
+
 [[maybe_unused]] const int fork_handlers =
     pthread_atfork([] { fork_gate().lock(); }, [] { fork_gate().unlock(); },
                    [] { new (&fork_gate()) std::shared_mutex; });
@@ -43,6 +45,22 @@ Arguments bind_inputs(const Subgraph& graph, const Call& call) {
   return arguments;
 }
 
+/// A task takes its scratch from the heap, which cannot ask the pool for room.
+std::unique_ptr<Task> start_task(const Executable& executable,
+                                 const Arguments& arguments) {
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    try {
+      return executable.start(arguments);
+    } catch (const std::bad_alloc&) {
+      release_pool();
+    }
+  }
+  fail<MemoryError>(
+      "Unable to allocate working memory for an operation. Free some arrays, or work "
+      "on "
+      "a part at a time.");
+}
+
 /// The same error, with the line that recorded the node if it knows one.
 std::exception_ptr with_origin(const std::exception_ptr& error, const Node& node) {
   if (!node.details || node.details->origin.empty()) return error;
@@ -57,6 +75,11 @@ std::exception_ptr with_origin(const std::exception_ptr& error, const Node& node
 }
 
 }  // namespace
+
+void stop_launches() {
+  const std::lock_guard no_slices(fork_gate());
+  is_stopped = true;
+}
 
 Launch::Launch(const Subgraph& graph, std::shared_ptr<const CompiledPlan> plan,
                size_t step_index)
@@ -143,7 +166,7 @@ void Launch::start() {
     for (const uint32_t result : step().calls[i].results) {
       arguments.outputs.push_back({results_[result].buffer, results_[result].offset});
     }
-    task = compiled().calls[i].executable->start(arguments);
+    task = start_task(*compiled().calls[i].executable, arguments);
   }
 }
 
@@ -169,7 +192,7 @@ void Launch::finish() {
     const Unlocked unlocked;
     const std::shared_lock no_fork(fork_gate());
     const std::lock_guard alone(running_);
-    if (!done_) advance();
+    if (!done_ && !is_stopped) advance();
   }
   if (!error_) account();
   end_jobs();

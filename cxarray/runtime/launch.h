@@ -69,4 +69,8 @@ class Launch {
   std::atomic<bool> done_ = false;
 };
 
+/// Waits for the slices that are running, and lets no other start. Call it before the
+/// process exits: OpenBLAS then ends its threads and frees its buffers, in use or not.
+void stop_launches();
+
 }  // namespace cx

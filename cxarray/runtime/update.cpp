@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "cxarray/core/counters.h"
+#include "cxarray/core/error.h"
 #include "cxarray/graph/assembly.h"
 #include "cxarray/graph/builder.h"
 #include "cxarray/graph/elementwise.h"
@@ -86,6 +87,9 @@ Readers clear_readers(Node& node, const Node* except) {
   if (named.empty()) return Readers::none;
   int64_t room = node.nbytes();
   for (const Ref<Node>& each : named) {
+    // An update that was set aside may in turn wait for `except`.
+    if (except && each->kind == Kind::update && !node.is_shared())
+      return Readers::too_large;
     if (each->kind != Kind::update) room -= each->nbytes();
     if (room < 0 && !node.is_shared()) return Readers::too_large;
     room = std::max<int64_t>(room, 0);
@@ -133,6 +137,15 @@ void work_on_update(Node& update) {
   const auto plan = plan_for(graph);
   if (!has_hazard(update, graph, plan->plan)) return run(graph, plan);
   if (!become_join(update)) settle(detach_sources(update));
+}
+
+void retire_update() {
+  const Ref<Node> update(backlog.update);
+  try {
+    settle(update);
+  } catch (const MemoryError&) {
+    if (backlog.update == update.get()) backlog.update = nullptr;
+  }
 }
 
 }  // namespace cx

@@ -17,4 +17,8 @@ Readers clear_readers(Node& node, const Node* except = nullptr);
 /// A new node, perhaps pending, with the bytes of a ready one. It will have a buffer.
 Ref<Node> private_copy(Node& node, Device device);
 
+/// Runs `backlog.update`. If memory is short, it stays pending but leaves that place,
+/// so that the error goes only to those who use its array.
+void retire_update();
+
 }  // namespace cx

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "cxarray/core/buffer.h"
 #include "cxarray/core/host.h"
 
 namespace cx::python {
@@ -20,10 +21,12 @@ void translate(const std::exception_ptr& exception, void* /*payload*/) {
   } catch (const OverflowError& error) {
     PyErr_SetString(PyExc_OverflowError, error.what());
   } catch (const MemoryError& error) {
+    release_pool();  // What the failed operation held has returned to it by now.
     PyErr_SetString(PyExc_MemoryError, error.what());
   } catch (const Error& error) {
     PyErr_SetString(PyExc_RuntimeError, error.what());
   } catch (const std::bad_alloc&) {
+    release_pool();
     PyErr_NoMemory();
   } catch (const std::length_error&) {
     PyErr_NoMemory();

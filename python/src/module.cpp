@@ -1,6 +1,7 @@
 // The extension cxarray._core. python/cxarray/_core.pyi lists what it holds.
 
 #include "cxarray/runtime/evaluate.h"
+#include "cxarray/runtime/launch.h"
 #include "python/src/dtypes.h"
 #include "python/src/parts.h"
 
@@ -56,6 +57,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   connect_interpreter();
   cx::start_runtime();
+  Py_AtExit(cx::stop_launches);  // By then no daemon thread can take the GIL.
   register_builtin_dtypes();
   define_ufuncs(module);
   define_array_types(module);

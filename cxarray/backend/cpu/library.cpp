@@ -5,9 +5,12 @@
 
 #ifdef __linux__
 #include <sched.h>
+#include <sys/resource.h>
 #endif
 
+#include "cxarray/core/buffer.h"
 #include "cxarray/core/error.h"
+#include "cxarray/core/pages.h"
 
 namespace cx::cpu {
 namespace {
@@ -17,6 +20,44 @@ constexpr const char* kSymbolPrefix = "";
 #else
 constexpr const char* kSymbolPrefix = "scipy_";
 #endif
+
+/// OpenBLAS maps a buffer of 32 MiB for each call in progress.
+constexpr int64_t kCallBytes = 40 << 20;
+/// Its code, and a buffer that it maps as it loads.
+[[maybe_unused]] constexpr int64_t kLoadBytes = 2 * kCallBytes;
+/// A further thread also takes a stack and, in glibc, a heap of 64 MiB.
+constexpr int64_t kThreadBytes = kCallBytes + (88 << 20);
+
+constexpr int64_t bytes_for(int workers) {
+  return kCallBytes + (workers - 1) * kThreadBytes;
+}
+
+bool is_capped() {
+#ifdef __linux__
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+      return true;
+  }
+#endif
+  return false;
+}
+
+bool can_map(int64_t bytes) {
+  std::byte* pages = map_pages(bytes);
+  if (pages) unmap_pages(pages, bytes);
+  return pages != nullptr;
+}
+
+void require_room(int64_t bytes) {
+  if (!is_capped() || can_map(bytes)) return;
+  release_pool();
+  if (can_map(bytes)) return;
+  fail<MemoryError>(
+      "Unable to allocate {} MiB of working memory for BLAS. Free some arrays, or "
+      "raise the process's limit (ulimit -v).",
+      bytes >> 20);
+}
 
 struct Locks {
   std::mutex threads;       ///< Held while OpenBLAS may use its threads.
@@ -88,6 +129,7 @@ void before_fork() {
 }
 
 void* load_blas() {
+  require_room(kLoadBytes);
   Dl_info extension{};
   dladdr(reinterpret_cast<void*>(&load_blas), &extension);
   std::string path = extension.dli_fname ? extension.dli_fname : "";
@@ -110,6 +152,15 @@ void* load_blas() {
 #endif
 
 }  // namespace
+
+int library_workers(int wanted) {
+  if (wanted <= 1 || !is_capped()) return wanted;
+  // One thread's share is left for the task's own scratch.
+  while (wanted > 1 && !can_map(bytes_for(wanted + 1))) wanted /= 2;
+  return wanted;
+}
+
+void require_library_room(int workers) { require_room(bytes_for(workers)); }
 
 void* library_routine(const std::string& name) {
   static void* const library = load_blas();

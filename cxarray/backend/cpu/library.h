@@ -12,6 +12,14 @@ namespace cx::cpu {
 /// Loads the library on first use, under the graph lock. Raises RuntimeError.
 void* library_routine(const std::string& name);
 
+/// OpenBLAS ends the process if it cannot map its buffers. So under a cap on memory,
+/// this gives how many of `wanted` threads have room to call it, and at least one.
+[[nodiscard]] int library_workers(int wanted);
+
+/// Raises MemoryError unless so many threads have room to call the library. Call it
+/// under the graph lock, after a task's other allocations.
+void require_library_room(int workers);
+
 /// Lets OpenBLAS use threads of its own for a scope, unless another such scope is open.
 /// The library must be loaded. Accelerate always decides for itself.
 ///

@@ -61,9 +61,12 @@ Batch::Batch(const Kernel& kernel) : axes{{1, {}}} {
     result_bytes[i] = count(packed.results[i].core) * size_of(packed.results[i].type);
 }
 
-std::unique_ptr<Solver> solver_for(const Problem& problem) {
+std::unique_ptr<Solver> small_solver(const Problem& problem) {
   if (auto solver = small_eliminating_solver(problem)) return solver;
-  if (auto solver = small_reflecting_solver(problem)) return solver;
+  return small_reflecting_solver(problem);
+}
+
+std::unique_ptr<Solver> library_solver(const Problem& problem) {
   return problem.settings.routine <= Routine::householder ? direct_solver(problem)
                                                           : iterative_solver(problem);
 }
@@ -71,15 +74,21 @@ std::unique_ptr<Solver> solver_for(const Problem& problem) {
 class LinalgTask final : public ChunkedTask {
  public:
   /// Threads go either to the matrices, or to the library for one matrix at a time.
-  LinalgTask(const Batch& batch, const Item& first, int64_t chunk_size,
+  LinalgTask(const Batch& batch, const Item& first, int64_t chunk_size, int threads,
              int library_threads)
       : ChunkedTask(divide_up(batch.matrices, chunk_size),
-                    library_threads > 1 ? 1 : Blas::kMaxThreads),
+                    library_threads > 1 ? 1 : threads),
         batch_(batch),
         first_(first),
         chunk_size_(chunk_size),
         library_threads_(library_threads) {
-    for (int i = 0; i < workers(); ++i) solvers_.push_back(solver_for(batch.problem));
+    bool uses_library = false;
+    for (int i = 0; i < workers(); ++i) {
+      std::unique_ptr<Solver> small = small_solver(batch.problem);
+      uses_library = !small;
+      solvers_.push_back(small ? std::move(small) : library_solver(batch.problem));
+    }
+    if (uses_library) require_library_room(std::max(workers(), library_threads));
   }
 
  private:
@@ -142,10 +151,12 @@ class Linalg final : public Executable {
       const PackedResult& result = batch_.packed.results[i];
       first.results[i] = {pack + result.offset, is_single(result.type)};
     }
-    const int threads = std::min(thread_count(), Blas::kMaxThreads);
+    const int64_t chunk_size = divide_up(tuning.chunk_work, batch_.work);
+    const bool is_lone = batch_.work < kThreadedWork && batch_.matrices <= chunk_size;
+    const int threads =
+        is_lone ? 1 : library_workers(std::min(thread_count(), Blas::kMaxThreads));
     const bool too_few = batch_.work >= kThreadedWork && 2 * batch_.matrices <= threads;
-    return std::make_unique<LinalgTask>(batch_, first,
-                                        divide_up(tuning.chunk_work, batch_.work),
+    return std::make_unique<LinalgTask>(batch_, first, chunk_size, threads,
                                         too_few ? threads : 1);
   }
 

@@ -10,8 +10,10 @@
 #include "cxarray/backend/cpu/blas.h"
 #include "cxarray/backend/cpu/chunked_task.h"
 #include "cxarray/backend/cpu/instruction_set.h"
+#include "cxarray/backend/cpu/library.h"
 #include "cxarray/backend/cpu/matmul_blocks.h"
 #include "cxarray/backend/cpu/product_loops.h"
+#include "cxarray/backend/cpu/thread_pool.h"
 #include "cxarray/ops/product.h"
 
 namespace cx::cpu {
@@ -219,7 +221,8 @@ class MatmulTask final : public ChunkedTask {
  public:
   MatmulTask(const Products& products, Strategy& strategy, const MatmulSplit& split,
              std::byte* out, int max_workers)
-      : ChunkedTask(split.chunks(), max_workers),
+      : ChunkedTask(split.chunks(),
+                    split.chunks() > 1 ? library_workers(max_workers) : 1),
         multiplier_(std::move(strategy.multiplier)),
         batch_(products.batch),
         run_axis_(products.run_axis),
@@ -231,11 +234,11 @@ class MatmulTask final : public ChunkedTask {
         right_(strategy.right),
         out_(out),
         results_(out) {
-    multiplier_->reserve(split, workers());
     if (split.spans > 1) {
       partials_ = Buffer::allocate(split.spans * shape_.batch * product_bytes());
       results_ = partials_->host();
     }
+    multiplier_->reserve(split, workers());
   }
 
  private:
@@ -330,9 +333,10 @@ class Matmul final : public Executable {
     };
     Strategy strategy(products_, {address(arguments.inputs[0], input_offsets_[0]),
                                   address(arguments.inputs[1], input_offsets_[1])});
-    return std::make_unique<MatmulTask>(
-        products_, strategy, MatmulSplit(strategy.shape),
-        address(arguments.outputs[0], out_offset_), Blas::kMaxThreads);
+    return std::make_unique<MatmulTask>(products_, strategy,
+                                        MatmulSplit(strategy.shape),
+                                        address(arguments.outputs[0], out_offset_),
+                                        std::min(thread_count(), Blas::kMaxThreads));
   }
 
  private:

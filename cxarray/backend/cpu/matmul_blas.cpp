@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "cxarray/backend/cpu/blas.h"
+#include "cxarray/backend/cpu/library.h"
 #include "cxarray/backend/cpu/matmul_blocks.h"
 #include "cxarray/core/buffer.h"
 #include "cxarray/core/layout.h"
@@ -97,6 +98,7 @@ class BlasMultiplier final : public Multiplier {
     if (copies_right_) right_.allocate(split.depth * columns * itemsize, workers);
     if (form_ == Form::by_parts)
       sums_.allocate(split.rows * columns * itemsize, workers);
+    require_library_room(workers);
   }
 
   void multiply(const BlockRun& run, int worker) const override {
