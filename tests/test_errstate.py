@@ -337,3 +337,49 @@ def test_seterr_refuses_bad_arguments_and_changes_nothing():
     with pytest.raises(TypeError, match="callable"):
         cx.seterrcall(3)
     assert cx.geterr()["divide"] == "ignore"
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "complex128"])
+@pytest.mark.parametrize("name", ["add", "subtract", "multiply", "divide", "maximum"])
+def test_ufunc_at_meets_what_its_steps_do(name, dtype):
+    def at_once(xp, x, updates):
+        getattr(xp, name).at(x, [1, 0, 1], updates)
+
+    def in_steps(xp, x, updates):
+        for place, update in zip([1, 0, 1], updates, strict=True):
+            x[place] = getattr(xp, name)(x[place], update)
+
+    largest = np.finfo(dtype).max
+    for first, *pair in itertools.product(
+        [0, largest, INF], [0, largest, -INF], [2, INF]
+    ):
+        inputs = np.array([1, first], dtype), np.array([pair[0], 1, pair[1]], dtype)
+        got, want = (exceptions(cx, each, *inputs) for each in (at_once, in_steps))
+        # A run of sums is judged as a whole, so an infinity in it excuses an overflow.
+        assert got <= want and bool(got) == bool(want), inputs
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ("cx.add.at(x, [0, 0], [INF, -INF])", "invalid value encountered in add.at"),
+        ("cx.log.at(x, [1, 1, 1])", "invalid value encountered in log.at"),
+        ("cx.subtract.at(x.reshape(1, 3), [0, 0], 1e308)", "overflow .* subtract.at"),
+        ("cx.floor_divide.at(x.view(int), [2, 2], [1, 0])", "divide by zero"),
+        ("cx.add.at(x.view('f4'), [0, 1], 1e300)", "overflow encountered in add.at"),
+        ("cx.fft.fft(cx.full(64, INF))", "invalid value encountered in fft"),
+        ("cx.linear_recurrence(x - x, x * INF)", "invalid value .* recurrence"),
+    ],
+)
+def test_the_first_nan_is_named_and_nothing_is_written(statement, message, machinery):
+    x = cx.asarray([1.0, 2.0, 3.0])
+    with cx.errstate(all="raise"), pytest.raises(FloatingPointError, match=message):
+        exec(statement)
+    assert x.tolist() == [1, 2, 3]
+
+
+def test_a_watched_ufunc_at_writes_once_and_costs_no_kernel_for_each_repeat():
+    x = cx.asarray([NAN, 0.0])
+    with cx.errstate(all="raise"), cx.profile() as cost:
+        cx.add.at(x, cx.arange(5000) % 2, 1.0)
+    assert x[1] == 2500 and cost.kernels < 100

@@ -15,6 +15,7 @@ from cxarray import _core
 from cxarray._conventions import MISSING, is_weak
 from cxarray._core import asarray, ndarray, ufunc
 from cxarray._dtypes import kind_of, machine_dtype, result_type
+from cxarray._errstate import as_one_operation, is_checking
 from cxarray._indexing import Key, Places, items_of, writing_to
 from cxarray._positions import in_range, narrowest_index, true_positions
 from cxarray._promotion import rules_of
@@ -111,14 +112,14 @@ class _Queue(NamedTuple):
     keys: ndarray
     updates: ndarray
 
-    def _per_row(self, vector: ndarray) -> ndarray:
+    def per_row(self, vector: ndarray) -> ndarray:
         return vector[(..., *[None] * (self.updates.ndim - 1))]
 
     def sorted_by(self, labels: ndarray) -> "_Queue":
         order = _core.argsort(labels, 0)
 
         def pick(array: ndarray) -> ndarray:
-            rows = order if array.ndim == 1 else self._per_row(order)
+            rows = order if array.ndim == 1 else self.per_row(order)
             return _core.gather(array, [rows], [0], "at", False)
 
         indices = list(map(pick, self.indices))
@@ -131,7 +132,7 @@ class _Queue(NamedTuple):
 
     def accumulated(self, function: ufunc) -> "_Queue":
         """Combine each update with those before it in its run of equal keys."""
-        totals, keys = self.updates, self._per_row(self.keys)
+        totals, keys = self.updates, self.per_row(self.keys)
         if rules_of(totals.dtype) is None:
             totals = totals.astype(machine_dtype(totals.dtype), copy=False)
             keys = _core.broadcast_to(keys, totals.shape)
@@ -145,12 +146,15 @@ class _Queue(NamedTuple):
             totals = _core.concatenate([totals[:reach], tail])
         return self._replace(updates=totals)
 
+    def elements(self, caller: str) -> ndarray:
+        """Read the destination of each update."""
+        indices, axes = list(map(self.per_row, self.indices)), range(len(self.indices))
+        return _core.gather(self.table, indices, axes, caller, False)
+
     def apply_last(self, rule: Rule, caller: str) -> None:
         """Apply to each destination the last of its updates."""
-        indices, axes = list(map(self._per_row, self.indices)), range(len(self.indices))
-        elements = _core.gather(self.table, indices, axes, caller, False)
-        results = rule.apply(elements, self.updates)
-        del elements  # It would keep the table's old bytes alive.
+        indices, axes = list(map(self.per_row, self.indices)), range(len(self.indices))
+        results = rule.apply(self.elements(caller), self.updates)
         _core.scatter(self.table, indices, axes, results, caller, None, False)
 
 
@@ -189,6 +193,25 @@ def scatter_in_rounds(
         queue.part(start, stop).apply_last(rule, caller)
 
 
+def _rehearse(rule: Rule, places: Places, updates: ndarray, caller: str) -> None:
+    """Do a combiner's arithmetic in operations that `errstate` hears. Write nothing."""
+    if rule.associative and kind_of(rule.result) in "biu":
+        return
+    if not rule.associative or machine_dtype(rule.element) != rule.element:
+        copy = places._replace(table=places.table.copy())
+        return scatter_in_rounds(rule, copy, updates, caller)
+    queue = _sorted_queue(places, updates, caller)
+    function, terms = rule.function, queue.updates
+    if function.__name__ == "subtract":
+        function, terms = _core.ufuncs["add"], -terms
+    # Only the first of each run meets the element. A NaN in its place raises nothing.
+    changes = queue.keys[1:] != queue.keys[:-1]
+    is_first = queue.per_row(_core.concatenate([_core.full(1, True), changes]))
+    joined = function(_core.where(is_first, queue.elements(caller), np.nan), terms)
+    queue = queue._replace(updates=_core.where(is_first, joined, terms))
+    queue.accumulated(function).updates.astype(rule.element)
+
+
 def _check_fit(updates: ndarray, shape: tuple[int, ...], caller: str) -> None:
     pairs = zip(reversed(updates.shape), reversed(shape), strict=False)
     if updates.ndim > len(shape) or any(have not in (1, want) for have, want in pairs):
@@ -223,6 +246,9 @@ def scatter(rule: Rule, places: Places, updates: ndarray, caller: str) -> None:
     elif combiner is None:
         scatter_in_rounds(rule, places, updates, caller)
     else:
+        if is_checking():
+            with as_one_operation(caller):
+                _rehearse(rule, places, updates, caller)
         places.scatter(updates, caller, combiner)
 
 

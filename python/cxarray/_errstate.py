@@ -2,7 +2,8 @@
 
 import sys
 import threading
-from contextlib import ContextDecorator
+from collections.abc import Iterator
+from contextlib import ContextDecorator, contextmanager
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from cxarray import _core
@@ -62,6 +63,12 @@ class _Watch(threading.local):
         self._recorder: _core.Recorder | None = None
         # A handler may open blocks of its own, but a recorder cannot stop mid-call.
         self._hearing = False
+        # What the steps of one operation have met so far.
+        self._gathered: set[str] | None = None
+
+    @property
+    def is_listening(self) -> bool:
+        return bool(self._modes) and not self._hearing
 
     def settings(self) -> dict[str, Any]:
         """Give the mode of each exception, and under "call" the handler."""
@@ -96,18 +103,35 @@ class _Watch(threading.local):
             self._recorder = None
             _AT_ONCE.__exit__()
 
+    @contextmanager
+    def as_one(self, operation: str) -> Iterator[None]:
+        """Report at the end of a block, and under one name, what its steps meet."""
+        met: set[str] = set()
+        self._gathered = met
+        try:
+            yield
+        finally:
+            self._gathered = None
+        self._report_all(met, operation)
+
     def _hear(
         self, kind: str, op: str | None, operands: tuple[ndarray, ...], result: ndarray
     ) -> None:
         with _FUSED:
             operands, result = tuple(map(_as_numbers, operands)), _as_numbers(result)
             met = exceptions_of(kind, op or "", operands, result, self._modes)
+        if self._gathered is None:
+            self._report_all(set(met), _operation_name(kind, op))
+        else:
+            self._gathered.update(met)
+
+    def _report_all(self, met: set[str], operation: str) -> None:
         flags = sum(_EXCEPTIONS[name].flag for name in met)
         self._hearing = True
         try:
             for name in _EXCEPTIONS:
                 if name in met:
-                    self._report(name, _operation_name(kind, op), flags)
+                    self._report(name, operation, flags)
         finally:
             self._hearing = False
 
@@ -131,6 +155,12 @@ class _Watch(threading.local):
 
 
 _watch = _Watch()
+as_one_operation = _watch.as_one
+
+
+def is_checking() -> bool:
+    """Tell whether any exception matters to this thread."""
+    return _watch.is_listening
 
 
 def _modes(caller: str, all: Mode | None, *each: Mode | None) -> dict[str, Any]:

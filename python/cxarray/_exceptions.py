@@ -233,6 +233,10 @@ def exceptions_of(
         masks = _cast(operands[0], result, underflow)
     elif kind == "matmul":
         masks = _matmul(operands[0], operands[1], result, underflow)
+    elif kind in ("fft", "recurrence") and result.dtype.kind in "fc":
+        masks = _non_finite(
+            result, lambda test: _every(test(x).all() for x in operands)
+        )
     return [
         name for name, mask in masks.items() if name in wanted and any_in_batch(mask)
     ]
