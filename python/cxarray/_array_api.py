@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from cxarray import _core, _options
+from cxarray._conventions import MOST_AXES
 from cxarray._dtypes import isdtype
 
 __all__ = ["__array_api_version__", "__array_namespace_info__"]
 
 __array_api_version__ = "2025.12"
 
-_MOST_AXES = 64
 # The standard forbids listing any other, such as float16.
 _STANDARD_DTYPES = (
     "bool",
@@ -45,7 +45,7 @@ class __array_namespace_info__:
         return {
             "boolean indexing": True,
             "data-dependent shapes": True,
-            "max dimensions": _MOST_AXES,
+            "max dimensions": MOST_AXES,
         }
 
     def default_device(self) -> str:

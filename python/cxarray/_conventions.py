@@ -1,6 +1,7 @@
 """NumPy's conventions for axes, shapes, `out` and warnings, shared by the chapters."""
 
 import functools
+import itertools
 import operator
 import sys
 import threading
@@ -19,6 +20,10 @@ from cxarray._core import normalize_axis as normalize_axis
 Integers: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 Axes: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | None
 Out: TypeAlias = ndarray | np.ndarray[Any, Any] | None
+
+MOST_AXES = 64
+_MANY = 2**16
+_OBJECT_BYTES = 256  # About what a view or a small Python object takes.
 
 
 class _Missing:
@@ -76,10 +81,28 @@ def any_in_batch(mask: ndarray) -> bool:
     return bool(_core.whole_batch(mask).any())
 
 
-def holds_arrays(value: object) -> bool:
+def _too_deep() -> ValueError:
+    return ValueError(
+        f"A list is nested more than {MOST_AXES} deep, or contains itself."
+    )
+
+
+def acyclic(value: Any) -> Any:
+    """Pass a value on to NumPy, unless it is a list that NumPy would never leave."""
+    first = value
+    for _ in range(MOST_AXES + 1):  # The first leaf bounds NumPy's depth.
+        if not (isinstance(first, (list, tuple)) and first):
+            return value
+        first = first[0]
+    raise _too_deep()
+
+
+def holds_arrays(value: object, depth: int = 0) -> bool:
     """Tell whether a value is a cxarray array, or a list or tuple with one inside."""
     if isinstance(value, (list, tuple)):
-        return any(map(holds_arrays, value))
+        if depth > MOST_AXES:
+            raise _too_deep()
+        return any(map(holds_arrays, value, itertools.repeat(depth + 1)))
     return isinstance(value, ndarray)
 
 
@@ -88,7 +111,13 @@ def as_integers(value: Any) -> tuple[int, ...]:
     if type(value) is int:
         return (value,)
     if isinstance(value, (tuple, list, Iterable)) and getattr(value, "ndim", 1) != 0:
-        return tuple(map(operator.index, value))
+        integers = tuple(map(operator.index, itertools.islice(value, MOST_AXES + 1)))
+        if len(integers) > MOST_AXES:
+            raise ValueError(
+                f"An array has at most {MOST_AXES} dimensions, but more than that many "
+                "lengths or axes were given."
+            )
+        return integers
     return (operator.index(value),)
 
 
@@ -100,6 +129,25 @@ def as_extent(value: SupportsIndex, caller: str) -> int:
             f"{caller}: negative dimensions are not allowed, got {extent}."
         )
     return extent
+
+
+def as_text(value: object, caller: str, name: str) -> str:
+    """Read a parameter that must be a string."""
+    if not isinstance(value, str):
+        raise TypeError(f"{caller}: {name} must be a str, not {type(value).__name__}.")
+    return value
+
+
+def require_room(count: int, caller: str, itemsize: int = _OBJECT_BYTES) -> None:
+    """Refuse a loop whose results could never fit, before it fills the memory."""
+    if count < _MANY:
+        return
+    try:
+        _core.empty((count, itemsize), np.uint8)  # Its pages are never touched.
+    except (MemoryError, ValueError):
+        raise MemoryError(
+            f"{caller}: unable to allocate {count} items. Ask for fewer."
+        ) from None
 
 
 def along(vector: ndarray, axis: int, ndim: int) -> ndarray:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cxarray import _core
-from cxarray._conventions import MISSING
+from cxarray._conventions import MISSING, as_integers
 from cxarray._core import ndarray
 
 # Memory is unified, so the arrays of every device are where the CPU can reach them.
@@ -134,7 +134,9 @@ def export(
         )
 
     host = np.asarray(x)
-    versioned = max_version is not None and max_version[0] >= _MAJOR_VERSION
+    versioned = max_version is not None and as_integers(max_version) >= (
+        _MAJOR_VERSION,
+    )
     may_copy = copy in (MISSING, None) or bool(copy)
     obstacle = _obstacle(host, to_numpy)
     # A legacy capsule has no read-only flag, and PyTorch ignores the new one.

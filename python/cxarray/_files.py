@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from cxarray import _core, _npy
+from cxarray._conventions import as_text
 from cxarray._core import ndarray
 from cxarray._creation import device_like
 from cxarray._dtypes import as_dtype
@@ -287,6 +288,7 @@ def _joined(x: ndarray, sep: str, format: str) -> Iterator[str]:
 
 def write_raw(x: ndarray, file: File, sep: str, format: str) -> None:
     """Do the work of `ndarray.tofile`."""
+    as_text(sep or "", "tofile", "sep")
     host = host_view(x)
     with writing(file) as stream:
         if isinstance(stream, io.TextIOWrapper):

@@ -107,6 +107,8 @@ class flatiter:
     __slots__ = ("_array", "_position")
 
     def __init__(self, array: ndarray, /) -> None:
+        if not isinstance(array, ndarray):
+            raise TypeError("flatiter cannot be called. Use the attribute x.flat.")
         self._array = array
         self._position = 0
 

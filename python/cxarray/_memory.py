@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from cxarray import _core
+from cxarray._conventions import acyclic
 from cxarray._core import asarray, ndarray
 from cxarray._creation import device_like
 
@@ -37,7 +38,7 @@ def _overlap(test: Callable[..., bool], a: object, b: object, max_work: Any) -> 
         are_ours = all(isinstance(owner_of(x), ndarray) for x in (a, b))
         if are_ours and not _core.shares_storage(a, b):
             a, b = 0, 0  # NumPy still checks `max_work`.
-    return test(np.asarray(a), np.asarray(b), max_work)
+    return test(np.asarray(acyclic(a)), np.asarray(acyclic(b)), max_work)
 
 
 def shares_memory(a: object, b: object, /, max_work: int | None = -1) -> bool:

@@ -14,6 +14,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from numpy.lib import format as npy
 
+from cxarray._conventions import acyclic
 from cxarray._core import asarray, ndarray
 from cxarray._dtypes import as_dtype
 from cxarray._streams import (
@@ -84,7 +85,11 @@ def _named(name: str) -> np.dtype[Any] | None:
 
 def storable(value: Any, allow_pickle: bool, caller: str) -> Host:
     """Evaluate, and give a NumPy array from whose file `read` recovers the dtype."""
-    host = host_view(value) if isinstance(value, ndarray) else np.asanyarray(value)
+    host = (
+        host_view(value)
+        if isinstance(value, ndarray)
+        else np.asanyarray(acyclic(value))
+    )
     dtype = host.dtype
     if type(host) is not np.ndarray and hasattr(host, "mask"):
         raise TypeError(

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from cxarray import _core
 from cxarray import _ufuncs as ufuncs
 from cxarray._conventions import (
+    acyclic,
     along,
     as_extent,
     holds_arrays,
@@ -154,7 +155,7 @@ def _widths(pad_width: Any, ndim: int) -> list[_Pair]:
         for axis, width in pad_width.items():
             by_axis[normalize_axis(axis, ndim, "pad")] = _widths(width, 1)[0]
         return by_axis
-    table = np.array(pad_width)
+    table = np.array(acyclic(pad_width))
     if table.dtype.kind not in "iu":
         raise TypeError(f"pad: pad_width must be of integral type, not {table.dtype}.")
     return _lengths(table, ndim, "pad_width")

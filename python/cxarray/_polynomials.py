@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from cxarray import _core, _matrices, linalg
-from cxarray._conventions import any_in_batch, on_common_device
+from cxarray._conventions import any_in_batch, on_common_device, require_room
 from cxarray._core import asarray, iota, ndarray, where
 from cxarray._dtypes import kind_of, result_type
 from cxarray._signals import convolve
@@ -185,6 +185,7 @@ def polyint(p: Any, m: SupportsInt = 1, k: ArrayLike | None = None) -> Any:
         raise ValueError(
             f"polyint: k has {len(constants)} constants. Give one, or {times}."
         )
+    require_room(times, "polyint", c.itemsize)
     for i in range(times):
         constant = constants[i % len(constants)]
         c = _core.concatenate([c / (len(c) - iota(len(c))), constant[None]])
@@ -214,6 +215,7 @@ def poly(seq_of_zeros: ArrayLike) -> Any:
     is_complex = kind_of(zeros.dtype) == "c"
     if zeros.dtype not in (np.float32, np.complex64):
         zeros = zeros.astype(np.complex128 if is_complex else np.float64, copy=False)
+    require_room(len(zeros), "poly", zeros.itemsize)
     c = _core.full(1, 1, zeros.dtype)
     for zero in zeros:
         shifted = -zero * c
@@ -481,6 +483,7 @@ class poly1d:
             raise ValueError(
                 f"poly1d: the power must be a non-negative integer, not {val!r}."
             )
+        require_room(int(val), "poly1d", self.coeffs.itemsize)
         power = poly1d([1])
         for _ in range(int(val)):
             power = self * power

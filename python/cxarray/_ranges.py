@@ -15,6 +15,7 @@ from cxarray._conventions import (
     along,
     any_in_batch,
     as_extent,
+    as_integers,
     is_weak,
     on_common_device,
 )
@@ -47,6 +48,8 @@ def _host_number(x: Any) -> Any:
                 f"arange: expected a scalar, not an array of shape {x.shape}."
             )
         return np.array(x)[()]
+    if isinstance(x, list | tuple):
+        raise TypeError(f"arange: expected a scalar, not a {type(x).__name__}.")
     return x
 
 
@@ -386,7 +389,9 @@ def indices(
         >>> cx.indices((2, 2)).tolist()
         [[[0, 0], [1, 1]], [[0, 1], [0, 1]]]
     """
-    shape = tuple(as_extent(extent, "indices") for extent in dimensions)
+    shape = tuple(
+        as_extent(extent, "indices") for extent in as_integers(iter(dimensions))
+    )
     dtype = _core.supported_dtype(as_dtype(dtype), "indices")
     lines = tuple(
         along(arange(extent, dtype=dtype, device=device), axis, len(shape))

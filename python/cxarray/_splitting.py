@@ -5,7 +5,7 @@ from typing import Any, SupportsIndex
 
 from numpy.typing import ArrayLike
 
-from cxarray._conventions import normalize_axis
+from cxarray._conventions import normalize_axis, require_room
 from cxarray._core import asarray, ndarray
 from cxarray._manipulation import require_axes
 
@@ -18,6 +18,7 @@ def _split(
     axis = normalize_axis(axis, x.ndim, caller)
     extent = x.shape[axis]
     if isinstance(cuts, ndarray):
+        require_room(cuts.size, caller)
         cuts = cuts.tolist()
     if hasattr(cuts, "__len__") and getattr(cuts, "ndim", 1) != 0:
         bounds = [0, *cuts, extent]
@@ -33,6 +34,7 @@ def _split(
                 f"{caller}: array split does not result in an equal division of "
                 f"{extent} elements into {cuts} sections. Use array_split."
             )
+        require_room(count, caller)
         bounds = [i * length + min(i, longer) for i in range(count + 1)]
     leading = [slice(None)] * axis
     return [x[(*leading, slice(*ends))] for ends in itertools.pairwise(bounds)]

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from cxarray._conventions import MISSING
+from cxarray._conventions import MISSING, acyclic
 from cxarray._core import asarray, ndarray
 from cxarray._creation import device_like
 from cxarray._dtypes import as_dtype, compute_dtype, machine_dtype
@@ -49,7 +49,7 @@ def parsed_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 def printable(x: ArrayLike, caller: str) -> Host:
     """Evaluate, and give a NumPy array of the numbers rather than of their codes."""
-    host = host_view(x) if isinstance(x, ndarray) else np.asarray(x)
+    host = host_view(x) if isinstance(x, ndarray) else np.asarray(acyclic(x))
     if not _is_coded(host.dtype):
         return host
     coded = x if isinstance(x, ndarray) else asarray(host)
@@ -76,7 +76,7 @@ def _can_reread(source: Any) -> bool:
 
 def _encoding_of(source: Any, encoding: str | None) -> str | None:
     """Heed a byte-order mark, which NumPy would take for part of the first number."""
-    is_default = encoding is None or encoding.lower() in ("utf-8", "utf8", "utf_8")
+    is_default = encoding is None or str(encoding).lower() in ("utf-8", "utf8", "utf_8")
     if not (is_default and _can_reread(source) and os.path.exists(source)):
         return encoding
     with open(source, "rb") as stream:

@@ -93,4 +93,9 @@ def _take_apart(tree: Any, leaves: list[Any]) -> Structure:
 def flatten(tree: Any) -> tuple[list[Any], Structure]:
     """Give the leaves of a tree, depth first and in each container's own order."""
     leaves: list[Any] = []
-    return leaves, _take_apart(tree, leaves)
+    try:
+        return leaves, _take_apart(tree, leaves)
+    except RecursionError:
+        raise ValueError(
+            "A list, tuple or dict is nested too deeply, or contains itself."
+        ) from None

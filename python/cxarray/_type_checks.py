@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from cxarray import _core
 from cxarray import _ufuncs as ufuncs
-from cxarray._conventions import Out, any_in_batch, on_common_device
+from cxarray._conventions import Out, acyclic, any_in_batch, on_common_device
 from cxarray._core import asarray, ndarray
 from cxarray._dtypes import finfo, kind_of, part_dtype
 
@@ -42,7 +42,7 @@ def as_inexact(x: ArrayLike) -> ndarray:
 
 def _without_values(x: Any) -> Any:
     """Stand an empty NumPy array in for an array of which only the dtype matters."""
-    return np.empty(0, x.dtype) if isinstance(x, ndarray) else x
+    return np.empty(0, x.dtype) if isinstance(x, ndarray) else acyclic(x)
 
 
 def isscalar(element: object) -> bool:
@@ -197,7 +197,7 @@ def min_scalar_type(a: ArrayLike, /) -> np.dtype[Any]:
     """
     if isinstance(a, ndarray) and a.ndim:
         return a.dtype
-    return np.min_scalar_type(host_value(a))
+    return np.min_scalar_type(host_value(acyclic(a)))
 
 
 def mintypecode(

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from cxarray import _core
-from cxarray._conventions import MISSING
+from cxarray._conventions import MISSING, acyclic, as_text
 from cxarray._core import asarray, ndarray
 from cxarray._manipulation import broadcast_shapes
 
@@ -22,7 +22,7 @@ _SIDE = rf"{_CORE}(?:,{_CORE})*"
 
 def _parse(signature: str) -> tuple[_Cores, _Cores]:
     """Give the names of the core axes of each input, and of each output."""
-    text = "".join(signature.split())
+    text = "".join(as_text(signature, "vectorize", "signature").split())
     if not re.fullmatch(f"{_SIDE}->{_SIDE}", text):
         raise ValueError(
             f"vectorize: {signature!r} is not a signature such as '(m,n),(n)->(m)'."
@@ -100,7 +100,7 @@ class vectorize:
         cache: bool = False,
         signature: str | None = None,
     ) -> None:
-        if otypes is not None and not isinstance(otypes, Iterable):
+        if isinstance(otypes, ndarray) or not isinstance(otypes, Iterable | None):
             raise ValueError(f"vectorize: otypes must list dtypes, not {otypes}.")
         given = () if otypes is None else otypes
         self.otypes = [_core.supported_dtype(t, "vectorize") for t in given] or None
@@ -155,7 +155,7 @@ class vectorize:
         self, function: Callable[..., Any], operands: Sequence[Any]
     ) -> list[ndarray]:
         # The function needs Python objects, which need not be numbers.
-        arrays = [np.array(operand) for operand in operands]
+        arrays = [np.array(acyclic(operand)) for operand in operands]
         shape = broadcast_shapes(*(array.shape for array in arrays))
         columns = [np.broadcast_to(array, shape).ravel().tolist() for array in arrays]
         rows, dtypes, known = zip(*columns, strict=True), self.otypes, []

@@ -112,7 +112,7 @@ def _steps(
     if axes is None:
         axes = range(-(x.ndim if s is None else len(s)), 0)
     if s is None:
-        s = (None,) * len(axes)
+        s = (None,) * len(as_integers(axes))
     elif len(s) != len(axes):
         raise ValueError(f"{caller}: s {s} and axes {axes} have different lengths.")
     if form != "complex" and len(axes) == 0:

@@ -73,7 +73,7 @@ nb::object interpolate(Arguments arguments) {
     return value.dtype == Type::float64;
   };
   if (!std::ranges::all_of(values, is_double) || xp.ndim() != 1 ||
-      xp.shape() != fp.shape() || xp.size() < 2 ||
+      xp.shape() != fp.shape() || xp.size() < 2 || x.size() == 0 ||
       x.size() > kPointsAtOnce * tuning.tiny_elements || Recorder::listening() ||
       effective(device.device()) == Device::gpu) {
     return nb::none();

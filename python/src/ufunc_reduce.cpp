@@ -104,7 +104,10 @@ Value reduce_stepwise(const Reduction& job) {
   // An Array, so that the runtime bounds the graph as it grows.
   Array total(job.initial ? job.spread(*job.initial)
                           : cast(job.slice(job.elements, 0), job.dtype));
-  for (int64_t i = job.initial ? 0 : 1; i < job.length(); ++i) {
+  // With no elements, one step settles the dtype, however long the axis is.
+  const int64_t steps =
+      elements.size() == 0 ? std::min<int64_t>(job.length(), 2) : job.length();
+  for (int64_t i = job.initial ? 0 : 1; i < steps; ++i) {
     host.check_interrupt();
     Value next = combine(job.ufunc, total.read(), job.slice(elements, i));
     if (job.mask) next = map("where"_op, job.slice(*job.mask, i), next, total.read());

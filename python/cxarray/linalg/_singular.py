@@ -155,7 +155,7 @@ def pinv(
     wide = doubled(x)
     u, values, vh = _decomposed(as_constant(wide), False, hermitian)
     fraction = _rounding_level(x) if rcond is None else rcond
-    dropped = values <= _fraction_of_largest(values, fraction)
+    dropped = ~(values > _fraction_of_largest(values, fraction))
     inverses = where(dropped, 0, 1 / where(dropped, 1, values))
     adjoint = (u * inverses[..., None, :]) @ vh
     result = _routines.pseudo_inverse(

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from cxarray._conventions import mapping
-from cxarray._core import ndarray
+from cxarray._conventions import holds_arrays, mapping, require_room
+from cxarray._core import asarray
 from cxarray.random._draw import Blocks, Draw
 from cxarray.random._threefry import WHOLE_WORD
 
@@ -30,8 +30,10 @@ def _seed_sequence(seed: Any) -> "np.random.SeedSequence":
         seed = int.from_bytes(seed.bytes(16), "little")
     elif isinstance(seed, np.random.BitGenerator):
         seed = seed.random_raw(4)
-    elif isinstance(seed, ndarray):
-        seed = seed.tolist()
+    elif holds_arrays(seed):  # It refuses a list in itself, on which NumPy crashes.
+        words = asarray(seed)
+        require_room(max((words.size, *words.shape)), "seed")
+        seed = words.tolist()
     try:
         return np.random.SeedSequence(seed)
     except (TypeError, ValueError) as error:
@@ -90,6 +92,7 @@ class Stream:
         """Make streams that are independent of this one and of its earlier children."""
         if operator.index(n_children) < 0:
             raise ValueError(f"spawn: n_children must be >= 0, not {n_children}.")
+        require_room(operator.index(n_children), "spawn")
         sequence = self.seed_seq
         with _lock:
             children = sequence.spawn(n_children)
