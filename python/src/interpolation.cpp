@@ -106,8 +106,9 @@ nb::object interpolate(Arguments arguments) {
     return value.dtype == Type::float64;
   };
   if (!std::ranges::all_of(values, is_double) || xp.ndim() != 1 ||
-      xp.shape() != fp.shape() || xp.size() < 2 || !is_worth_storing(x) ||
-      Recorder::listening() || effective(device.device()) == Device::gpu) {
+      xp.shape() != fp.shape() || xp.size() < 2 || x.size() == 0 ||
+      !is_worth_storing(x) || Recorder::listening() ||
+      effective(device.device()) == Device::gpu) {
     return nb::none();
   }
   if (x.size() <= kPointsAtOnce * tuning.tiny_elements &&
