@@ -145,8 +145,7 @@ install(TARGETS _core LIBRARY DESTINATION cxarray)
 if(NOT APPLE)
   ask_python(openblas_dir "import scipy_openblas32 as blas; print(blas.get_lib_dir())")
   file(GLOB openblas_libraries "${openblas_dir}/*.so*")
-  file(GLOB_RECURSE openblas_licence
-       "${openblas_dir}/../../scipy_openblas32-*.dist-info/LICENSE*")
   install(PROGRAMS ${openblas_libraries} DESTINATION cxarray/openblas)
-  install(FILES ${openblas_licence} DESTINATION cxarray/openblas)
 endif()
+
+include(cmake/licenses.cmake)

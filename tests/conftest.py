@@ -5,6 +5,7 @@ random. On Linux the GPU is simulated, and compiles each new kernel slowly. So w
 `--full`, only a fixed sample of the `gpu` and `mixed` cases runs.
 """
 
+import os
 import sys
 import zlib
 
@@ -24,7 +25,8 @@ from cxarray import _core
 pytest.register_assert_rewrite("oracle")
 from oracle import tuned  # noqa: E402
 
-SIMULATED = sys.platform == "linux"
+# A cross-compiled extension cannot load the simulator, which is built for the host.
+SIMULATED = sys.platform == "linux" and not os.environ.get("CPU_ONLY")
 if SIMULATED:
     metal_sim.activate()
     # A command buffer should last about as long as it would on a GPU.
@@ -48,6 +50,7 @@ OWN_DEVICE = {
     "test_gpu_ops",
     "test_gpu_scan_sort",
     "test_gpu_scatter",
+    "test_licenses",
     "test_macos_build",
     "test_metal_checker",
     "test_metal_executor",
