@@ -31,7 +31,7 @@ jobs:
         with:
           python-version: "3.12"
       - name: Build
-        run: python -m pip install ".[test]"
+        run: python -m pip install ".[test,notebooks]"
       - name: Require the GPU
         # Without one, the suite would pass on the CPU alone.
         run: python -c "import cxarray as cx; assert 'gpu' in cx.devices(), cx.devices()"
