@@ -8,6 +8,7 @@ random. On Linux the GPU is simulated, and compiles each new kernel slowly. So w
 import os
 import sys
 import zlib
+from collections import defaultdict
 
 import pytest
 
@@ -91,6 +92,9 @@ MACHINERY = {
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="run every case on the GPU")
+    parser.addoption(
+        "--cases", type=int, help="run at most so many cases of each test function"
+    )
 
 
 def pytest_generate_tests(metafunc):
@@ -113,10 +117,22 @@ def is_left_out(item):
     return zlib.crc32(item.name.encode()) % SAMPLE != 0
 
 
+def spare_cases(items, limit):
+    """Give all but a fixed sample of `limit` cases of each function."""
+    cases = defaultdict(list)
+    for item in sorted(items, key=lambda item: zlib.crc32(item.name.encode())):
+        cases[item.nodeid.partition("[")[0]].append(item)
+    return {item for group in cases.values() for item in group[limit:]}
+
+
 def pytest_collection_modifyitems(config, items):
     if SIMULATED and not config.getoption("full"):
         config.hook.pytest_deselected(items=list(filter(is_left_out, items)))
         items[:] = [item for item in items if not is_left_out(item)]
+    if limit := config.getoption("cases"):
+        spare = spare_cases(items, limit)
+        config.hook.pytest_deselected(items=list(spare))
+        items[:] = [item for item in items if item not in spare]
 
 
 def unexplained_cpu_kernels():

@@ -1,6 +1,7 @@
 """Every floating op meets the error bound in its row, on every instruction set."""
 
 import functools
+import os
 
 import numpy as np
 import pytest
@@ -19,7 +20,7 @@ from floating_ops import (
 )
 from ulp import Reference, describe
 
-PER_FAMILY = 40
+PER_FAMILY = int(os.environ.get("ACCURACY_SAMPLES", "40"))
 # The references carry about 106 bits, so a tie can seem to be a hair over a half.
 SLACK = 1e-9
 
