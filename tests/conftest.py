@@ -5,8 +5,10 @@ random. On Linux the GPU is simulated, and compiles each new kernel slowly. So w
 `--full`, only a fixed sample of the `gpu` and `mixed` cases runs.
 """
 
+import os
 import sys
 import zlib
+from collections import defaultdict
 
 import pytest
 
@@ -24,7 +26,8 @@ from cxarray import _core
 pytest.register_assert_rewrite("oracle", "random_cases", "special_cases")
 from oracle import tuned  # noqa: E402
 
-SIMULATED = sys.platform == "linux"
+# A cross-compiled extension cannot load the simulator, which is built for the host.
+SIMULATED = sys.platform == "linux" and not os.environ.get("CPU_ONLY")
 if SIMULATED:
     metal_sim.activate()
     # A command buffer should last about as long as it would on a GPU.
@@ -50,6 +53,7 @@ OWN_DEVICE = {
     "test_gpu_scan_sort",
     "test_gpu_scatter",
     "test_includes",
+    "test_licenses",
     "test_macos_build",
     "test_metal_checker",
     "test_metal_executor",
@@ -90,6 +94,9 @@ MACHINERY = {
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="run every case on the GPU")
+    parser.addoption(
+        "--cases", type=int, help="run at most so many cases of each test function"
+    )
 
 
 def pytest_generate_tests(metafunc):
@@ -112,10 +119,22 @@ def is_left_out(item):
     return zlib.crc32(item.name.encode()) % SAMPLE != 0
 
 
+def spare_cases(items, limit):
+    """Give all but a fixed sample of `limit` cases of each function."""
+    cases = defaultdict(list)
+    for item in sorted(items, key=lambda item: zlib.crc32(item.name.encode())):
+        cases[item.nodeid.partition("[")[0]].append(item)
+    return {item for group in cases.values() for item in group[limit:]}
+
+
 def pytest_collection_modifyitems(config, items):
     if SIMULATED and not config.getoption("full"):
         config.hook.pytest_deselected(items=list(filter(is_left_out, items)))
         items[:] = [item for item in items if not is_left_out(item)]
+    if limit := config.getoption("cases"):
+        spare = spare_cases(items, limit)
+        config.hook.pytest_deselected(items=list(spare))
+        items[:] = [item for item in items if item not in spare]
 
 
 def unexplained_cpu_kernels():
