@@ -11,9 +11,8 @@ from numpy.typing import ArrayLike
 from cxarray import _core
 from cxarray import _ufuncs as ufuncs
 from cxarray._at import combine_at
-from cxarray._conventions import on_common_device
+from cxarray._conventions import MOST_AXES, on_common_device
 from cxarray._core import asarray, iota, ndarray
-from cxarray._indexing import _MOST_AXES
 from cxarray._positions import spread
 from cxarray._selection import integer_array, places_along, with_axis
 
@@ -54,7 +53,7 @@ def repeat(
     """
     x, axis = with_axis(a, axis, "repeat")
     before, after = x.shape[:axis], x.shape[axis + 1 :]
-    if x.ndim == _MOST_AXES:  # There is no room for the axis that the steps below add.
+    if x.ndim == MOST_AXES:  # There is no room for the axis that the steps below add.
         merged = x.reshape(math.prod(before), x.shape[axis], math.prod(after))
         result = repeat(merged, repeats, 1)
         return result.reshape(*before, result.shape[1], *after)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cxarray import _core
+from cxarray._conventions import MOST_AXES
 from cxarray._core import asarray, ndarray
 from cxarray._positions import true_positions, unravel
 
-_MOST_AXES = 64
 _ALL = slice(None)
 
 _LONG_ROW = 16
@@ -228,9 +228,9 @@ class Key:
                 unravel(true_positions(array), array.shape) if is_mask else [array]
             )
         block = _common_shape([index.shape for index in indices], caller)
-        if (ndim := len(block) + table.ndim - len(indices)) > _MOST_AXES:
+        if (ndim := len(block) + table.ndim - len(indices)) > MOST_AXES:
             raise IndexError(
-                f"an array has at most {_MOST_AXES} dimensions, but this index would "
+                f"an array has at most {MOST_AXES} dimensions, but this index would "
                 f"give {ndim}."
             )
         if 0 in block:  # NumPy does not check arrays that broadcast to nothing.
