@@ -119,13 +119,7 @@ def test_a_planted_violation_is_found(folder, header):
     assert [culprit for culprit, _ in found] == [path]
 
 
-@pytest.mark.xfail(strict=True, reason="plan/kernel.h takes Attachment from node.h")
 def test_no_header_shows_the_graph_to_a_backend():
     assert ways_into_the_graph(SOURCES) == set()
-
-
-def test_no_further_header_shows_the_graph_to_a_backend():
-    known = {("cxarray/plan/kernel.h", "cxarray/graph/node.h")}
-    assert ways_into_the_graph(SOURCES) <= known
     sources = planted("cxarray/backend/planted.h", '#include "cxarray/plan/plan.h"')
-    assert ways_into_the_graph(sources) - known
+    assert ways_into_the_graph(sources)

@@ -77,15 +77,6 @@ struct Edge {
   Edge* next = nullptr;
 };
 
-/// Code that a node carries to the backends. The graph only tells one from another.
-struct Attachment {
-  virtual ~Attachment() = default;
-  const int64_t id = ++count;
-
- private:
-  static inline int64_t count = 0;
-};
-
 struct Bounds {
   int64_t least;
   int64_t most;

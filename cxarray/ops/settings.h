@@ -78,4 +78,13 @@ inline int64_t key_of(const Settings& settings) {
   return std::visit([](const auto& each) { return each.key(); }, settings);
 }
 
+/// Code that a node carries to the backends. The graph only tells one from another.
+struct Attachment {
+  virtual ~Attachment() = default;
+  const int64_t id = ++count;
+
+ private:
+  static inline int64_t count = 0;
+};
+
 }  // namespace cx

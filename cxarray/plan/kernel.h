@@ -1,12 +1,15 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "cxarray/core/layout.h"
-#include "cxarray/graph/node.h"
+#include "cxarray/core/options.h"
+#include "cxarray/ops/row.h"
+#include "cxarray/ops/settings.h"
 
 namespace cx {
 

@@ -38,7 +38,9 @@ class Table {
   /// The last segment that starts at or before `x`, or else the first.
   [[nodiscard]] int64_t segment_of(double x, int64_t guess) const {
     const Table& knots = *this;
-    const auto holds = [&](int64_t i) { return (knots[i] <= x) & (x < knots[i + 1]); };
+    const auto holds = [&](int64_t i) {
+      return int{knots[i] <= x} & int{x < knots[i + 1]};
+    };
     if (holds(guess)) return guess;
     if (guess + 2 < size_ && holds(guess + 1)) return guess + 1;
     int64_t first = 0;
