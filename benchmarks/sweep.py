@@ -91,16 +91,28 @@ def seconds(run: Callable[[], Any]) -> float:
     return best
 
 
+def wait_for_idle_threads() -> None:
+    """Let those of NumPy's BLAS stop spinning, or they would take a core from us."""
+    while True:
+        before = time.process_time()
+        time.sleep(ROUND_SECONDS)
+        if time.process_time() - before < ROUND_SECONDS / 4:
+            return
+
+
 def speed_up(
     expression: str, theirs: dict[str, Array], ours: dict[str, Array]
 ) -> float:
     in_numpy = eval(f"lambda: {expression}", {"xp": np, **theirs})
     in_cxarray = eval(f"lambda: {expression}", {"xp": cx, **ours})
+    own = seconds(lambda: cx.eval(in_cxarray()))
     want = in_numpy()
     np.testing.assert_allclose(
         np.asarray(in_cxarray()), want, 0, 1e-2 * np.max(abs(want))
     )
-    return seconds(in_numpy) / seconds(lambda: cx.eval(in_cxarray()))
+    ratio = seconds(in_numpy) / own
+    wait_for_idle_threads()
+    return ratio
 
 
 def main() -> None:

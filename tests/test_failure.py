@@ -119,10 +119,17 @@ def test_each_family_of_kernel_can_be_interrupted_and_resumed(expression):
     host = sample(1_000_000)
     x, index = cx.asarray(host), cx.asarray(np.arange(host.size) * 7919 % host.size)
     names = {"cx": cx, "x": x, "index": index, "m": x.reshape(1000, 1000)}
-    want, got = np.array(eval(expression, names)), eval(expression, names)
-    with interrupts() as persist:
-        assert persist(lambda: cx.eval(got)) > 0
-    assert (np.array(got) == want).all() and (np.array(x) == host).all()
+    want = np.array(eval(expression, names))
+
+    def is_interrupted():
+        got = eval(expression, names)
+        with interrupts() as persist:
+            count = persist(lambda: cx.eval(got))
+        assert (np.array(got) == want).all() and (np.array(x) == host).all()
+        return count > 0
+
+    # The quickest kernels can end before the timer fires.
+    assert any(is_interrupted() for _ in range(1000))
 
 
 def test_an_interrupted_result_can_be_read_through_another_or_dropped(device):
