@@ -1,5 +1,7 @@
 #include "cxarray/backend/cpu/scratch.h"
 
+#include <new>
+
 #include "cxarray/core/pages.h"
 
 namespace cx::cpu {
@@ -34,7 +36,9 @@ Scratch::Scratch(int64_t bytes, int worker) {
       return;
     }
   }
-  bytes_.reset(new std::byte[bytes + kVectorBytes]);
+  // Under AddressSanitizer, a plain `new` that fails would end the process.
+  bytes_.reset(new (std::nothrow) std::byte[bytes + kVectorBytes]);
+  if (!bytes_) throw std::bad_alloc();
 }
 
 }  // namespace cx::cpu
