@@ -151,3 +151,19 @@ def test_a_lone_step_takes_only_a_buffer_that_nothing_else_needs():
     assert (cost.kernels, cost.bytes_allocated) == (1, 0)
     assert np.array_equal(earlier, np.array(a)[::-1])
     assert np.array_equal(b, np.arange(1, 1001))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@pytest.mark.parametrize("rows", [16, 48, 80, 176])
+def test_a_value_can_be_stored_and_reduced_by_one_kernel(dtype, rows):
+    """AddressSanitizer sees a read past the end of the array, into a freed one."""
+    x = np.arange(rows * 3).reshape(rows, 3).astype(dtype)
+    with tuned(tiny_elements=0):
+        given = cx.asarray(x)
+        freed = [cx.asarray(x) for _ in range(8)]
+        del freed
+        stored = given + 1
+        total = stored.sum(0)
+        cx.eval(stored, total)
+    assert np.array_equal(np.array(stored), x + 1)
+    assert np.array_equal(np.array(total), (x + 1).sum(0))

@@ -36,6 +36,7 @@ class Lowering {
     find_uses();
     for (uint32_t value = 0; value < values_.size(); ++value) lower(value);
     for (const Output& output : program_.outputs) add_result(output);
+    keep_reduced_planes();
     assign_registers(code_);
     for (const Operation& each : code_.operations) code_.shuffles += each.shuffles;
   }
@@ -328,6 +329,17 @@ class Lowering {
           });
     }
     code_.results.push_back(result);
+  }
+
+  /// A reduction reads past the end of its planes, so none may be an output's array.
+  void keep_reduced_planes() {
+    for (const Bytecode::Result& total : code_.results) {
+      if (!total.combine) continue;
+      for (Bytecode::Result& each : code_.results) {
+        const uint16_t plane = each.slots.real;
+        each.owns_plane &= plane != total.slots.real && plane != total.slots.imag;
+      }
+    }
   }
 
   Bytecode& code_;
