@@ -132,12 +132,6 @@ bool Kernel::is_ordered() const {
   });
 }
 
-bool Kernel::order_shows() const {
-  return std::ranges::any_of(program.outputs, [&](const Output& output) {
-    return output.reduces && is_inexact(program.instructions[output.value].type);
-  });
-}
-
 std::string Kernel::label() const {
   if (family == Family::matmul) return "matmul";
   if (family == Family::scan) return format("{}.accumulate", info(op).name);

@@ -154,8 +154,6 @@ struct Kernel {
   [[nodiscard]] int64_t work() const;
   /// Whether it reduces with an op that must take its elements in order.
   [[nodiscard]] bool is_ordered() const;
-  /// Whether it reduces a floating type, so that the order shows in the result.
-  [[nodiscard]] bool order_shows() const;
   /// A short name for profiles, such as "multiply, exp, sum".
   [[nodiscard]] std::string label() const;
 };

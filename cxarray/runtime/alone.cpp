@@ -1,12 +1,11 @@
 #include "cxarray/runtime/alone.h"
 
-#include <chrono>
-
 #include "cxarray/backend/cpu/tiling.h"
 #include "cxarray/backend/cpu/tiny.h"
 #include "cxarray/core/counters.h"
 #include "cxarray/ops/op.h"
 #include "cxarray/plan/kernel.h"
+#include "cxarray/runtime/pass.h"
 
 namespace cx {
 namespace {
@@ -78,26 +77,21 @@ bool compute_alone(Node& node) {
   }
   Ref<Buffer> result = buffer_for(node);
 
-  using Clock = std::chrono::steady_clock;
-  const bool timed = kernel_log.profiles > 0;
-  const Clock::time_point began = timed ? Clock::now() : Clock::time_point();
-  if (folds) {
-    cpu::fold_tiny(node.op, operands[0], count(node.shape), result->host());
-  } else if (copies_tile) {
-    cpu::copy_tile(node.shape, operands[0], result->host());
-  } else {
-    cpu::compute_lines(step_of(node), node.shape, {operands, node.input_count},
-                       result->host());
-  }
-  ++counters.cpu_kernels;
+  const std::string label = kernel_log.profiles > 0 ? label_of(node) : std::string();
+  run_pass(
+      {.label = label.c_str(), .elements = count(node.shape), .chunks = 1, .work = 0},
+      [&](int64_t) {
+        if (folds) {
+          cpu::fold_tiny(node.op, operands[0], count(node.shape), result->host());
+        } else if (copies_tile) {
+          cpu::copy_tile(node.shape, operands[0], result->host());
+        } else {
+          cpu::compute_lines(step_of(node), node.shape, {operands, node.input_count},
+                             result->host());
+        }
+      });
   if (copies && !node.edges[0].source->is_scalar()) {
     counters.bytes_copied += node.nbytes();
-  }
-  if (timed) {
-    KernelTotals& totals = kernel_log.totals[{Device::cpu, label_of(node)}];
-    totals.calls += 1;
-    totals.elements += count(node.shape);
-    totals.seconds += std::chrono::duration<double>(Clock::now() - began).count();
   }
   node.set_ready(std::move(result));
   return true;

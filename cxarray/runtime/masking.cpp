@@ -31,10 +31,6 @@ int64_t chunk_size_for(int64_t size, std::initializer_list<const Value*> tables)
   return divide_up(elements, kWordBits) * kWordBits;
 }
 
-std::byte* first_byte(const Value& value) {
-  return value.node->data() + value.layout.offset;
-}
-
 int64_t* integers_of(const Value& vector) {
   return reinterpret_cast<int64_t*>(vector.node->data());
 }

@@ -35,10 +35,6 @@ constexpr int64_t kComposedWork = 8;
 constexpr int64_t kAlwaysStored = 1 << 16;
 constexpr int64_t kSmallShare = 4;
 
-const std::byte* first_byte(const Value& value) {
-  return value.node->data() + value.layout.offset;
-}
-
 Value result_at_once(Type type, const Shape& shape, const Order& order, Device device) {
   ++counters.cpu_kernels;
   return whole(Node::allocate(type, count(shape)), type, shape, order, device);

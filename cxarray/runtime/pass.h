@@ -1,14 +1,20 @@
 #pragma once
 
-// Kernels that run at the call, with no node, on all threads and open to interrupts.
+// Kernels that run with no plan, on all threads and open to interrupts.
 
 #include <chrono>
 
 #include "cxarray/backend/cpu/chunked_task.h"
 #include "cxarray/core/counters.h"
 #include "cxarray/core/host.h"
+#include "cxarray/graph/value.h"
 
 namespace cx {
+
+/// Of a ready value.
+inline std::byte* first_byte(const Value& value) {
+  return value.node->data() + value.layout.offset;
+}
 
 template <typename Body>
 class Chunks final : public cpu::ChunkedTask {

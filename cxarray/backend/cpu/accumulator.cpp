@@ -23,11 +23,7 @@ constexpr int64_t kNarrowRow = 12;
 /// Scalars round a complex product otherwise than loops do. So this looks at the shape,
 /// and not at a tile, whose size depends on what is fused.
 bool has_narrow_rows(const Tiling& tiling) {
-  int64_t kept = 1;
-  for (size_t axis = 0; axis < tiling.domain.size(); ++axis) {
-    if (!has_axis(tiling.reduced, axis)) kept *= tiling.domain[axis];
-  }
-  return kept < kNarrowRow;
+  return count_along(tiling.domain, ~tiling.reduced) < kNarrowRow;
 }
 
 /// Multiplies each total by the elements of its column, in order.

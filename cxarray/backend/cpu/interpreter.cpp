@@ -1,8 +1,8 @@
 #include "cxarray/backend/cpu/interpreter.h"
 
-#include "cxarray/core/cache_line.h"
-
 #include <cstring>
+
+#include "cxarray/core/cache_line.h"
 
 namespace cx::cpu {
 namespace {

@@ -101,14 +101,6 @@ bool rounds(const Kernel& kernel) {
   });
 }
 
-int64_t count_along(const Shape& shape, AxisSet axes) {
-  int64_t product = 1;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (has_axis(axes, axis)) product *= shape[axis];
-  }
-  return product;
-}
-
 /// Grows `tile` from the last axis outwards, up to `elements`.
 void fill(Shape& tile, const Shape& domain, int64_t elements) {
   for (size_t axis = domain.size(); axis-- > 0;) {
@@ -128,6 +120,14 @@ void fill(Shape& tile, const Shape& domain, int64_t elements) {
 }
 
 }  // namespace
+
+int64_t count_along(const Shape& shape, AxisSet axes) {
+  int64_t product = 1;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (has_axis(axes, axis)) product *= shape[axis];
+  }
+  return product;
+}
 
 bool reduces_rows(const Kernel& kernel) {
   const int64_t run = reduced_run(kernel);

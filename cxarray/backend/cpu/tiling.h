@@ -13,6 +13,9 @@ inline constexpr int64_t kMaxTileElements = 4096;
 inline constexpr size_t kMaxSpans = 13;
 inline constexpr int64_t kMostBlocks = 8;
 
+/// The product of the extents of some axes.
+int64_t count_along(const Shape& shape, AxisSet axes);
+
 /// Whether a kernel's tiles have their reduced axes first.
 bool reduces_rows(const Kernel& kernel);
 
