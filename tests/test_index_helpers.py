@@ -103,10 +103,12 @@ def test_a_range_needs_a_stop():
 
 
 @pytest.mark.devices("cpu")
-def test_a_grid_takes_no_memory():
+@pytest.mark.parametrize("grid", ["mgrid[0:1:500j, 0:2:400j]", "indices((500, 400))"])
+def test_a_grid_takes_no_memory(grid):
     with cx.profile() as cost:
-        x, y = cx.mgrid[0:1:500j, 0:2:400j]
-        assert float((x * y).sum()) == pytest.approx(500 * 400 / 2)
+        x, y = eval(f"cx.{grid}")
+        total = float((x * y).sum())
+    assert total == pytest.approx(eval(f"np.{grid}").prod(0).sum())
     assert cost.bytes_allocated < x.nbytes / 10
 
 

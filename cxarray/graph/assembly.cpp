@@ -56,29 +56,6 @@ Shape joined_shape(std::span<const Value> parts, size_t axis) {
   return shape;
 }
 
-/// NumPy's choice. An axis moves outwards past those that every part finds faster,
-/// and a part in which either has length 1 has no say.
-Order joined_order(std::span<const Value> parts) {
-  Order order = c_order(parts[0].ndim());
-  for (size_t i = 1; i < order.size(); ++i) {
-    size_t place = i;
-    for (size_t j = i; j-- > 0;) {
-      bool moves = false;
-      bool stays = false;
-      for (const Value& part : parts) {
-        const auto& [shape, strides, offset] = part.layout;
-        if (shape[order[i]] == 1 || shape[order[j]] == 1) continue;
-        (std::abs(strides[order[i]]) > std::abs(strides[order[j]]) ? moves : stays) =
-            true;
-      }
-      if (stays) break;
-      if (moves) place = j;
-    }
-    std::rotate(order.begin() + place, order.begin() + i, order.begin() + i + 1);
-  }
-  return order;
-}
-
 template <size_t kItemSize>
 void copy_line(const std::byte* from, int64_t from_stride, std::byte* to,
                int64_t to_stride, int64_t count) {
@@ -249,6 +226,29 @@ Ref<Node> attach_update(std::unique_ptr<Node> draft, const Ref<Node>& base,
 }
 
 }  // namespace
+
+Order joined_order(std::span<const Value> parts) {
+  // An axis moves outwards past those that every part finds faster, and a part in
+  // which either has length 1 has no say.
+  Order order = c_order(parts[0].ndim());
+  for (size_t i = 1; i < order.size(); ++i) {
+    size_t place = i;
+    for (size_t j = i; j-- > 0;) {
+      bool moves = false;
+      bool stays = false;
+      for (const Value& part : parts) {
+        const auto& [shape, strides, offset] = part.layout;
+        if (shape[order[i]] == 1 || shape[order[j]] == 1) continue;
+        (std::abs(strides[order[i]]) > std::abs(strides[order[j]]) ? moves : stays) =
+            true;
+      }
+      if (stays) break;
+      if (moves) place = j;
+    }
+    std::rotate(order.begin() + place, order.begin() + i, order.begin() + i + 1);
+  }
+  return order;
+}
 
 Value concatenate(std::span<const Value> parts, size_t axis) {
   const Recording recording;

@@ -12,6 +12,9 @@ namespace cx {
 /// ValueError if their other extents differ.
 Value concatenate(std::span<const Value> parts, size_t axis);
 
+/// The memory order that NumPy gives a join of parts with equally many axes.
+Order joined_order(std::span<const Value> parts);
+
 /// Rotates each axis by its shift, which may be any integer. Fused, it is free.
 Value roll(const Value& value, const Shape& shifts);
 

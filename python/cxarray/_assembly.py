@@ -213,7 +213,7 @@ def with_extent(x: ndarray, axis: int, extent: int, caller: str) -> ndarray:
     if extent < shape[axis]:
         return part_along(x, axis % x.ndim, None, extent)
     shape[axis] = extent - shape[axis]
-    zeros = _core.full(shape, 0, x.dtype, "C", device=x.device, caller=caller)
+    zeros = _core.like(caller, x, None, None, shape, None, 0)
     return _core.concatenate((x, zeros), axis)
 
 

@@ -8,11 +8,10 @@ from numpy import index_exp, s_
 
 from cxarray import _core
 from cxarray._conventions import along, as_extent, is_weak
-from cxarray._core import asarray, iota, ndarray, where
+from cxarray._core import asarray, iota, ndarray
 from cxarray._dtypes import kind_of, result_type
 from cxarray._indexing import items_of
-from cxarray._manipulation import broadcast_shapes
-from cxarray._ranges import arange, linspace
+from cxarray._ranges import arange, linspace, stacked_grid
 
 __all__ = ["c_", "index_exp", "mgrid", "ogrid", "r_", "s_"]
 
@@ -50,15 +49,6 @@ class _Range(NamedTuple):
             count = as_extent(math.ceil(float(span / step)), caller)
         values: ndarray = iota(count).astype(dtype) * step + self.start
         return values.astype(dtype, copy=False)
-
-
-def _stacked(lines: list[ndarray]) -> ndarray:
-    """Stack by choosing, which unlike a join takes no memory in what it fuses into."""
-    shape = (len(lines), *broadcast_shapes(*(line.shape for line in lines)))
-    which, grid = along(iota(len(lines)), 0, len(shape)), lines[0]
-    for axis in range(1, len(lines)):
-        grid = where(which == axis, lines[axis], grid)
-    return _core.full(shape, grid)
 
 
 class _Grid:
@@ -100,7 +90,7 @@ class _Grid:
             return lines[0]
         if self.sparse:
             return tuple(lines)
-        return _stacked(lines) if lines else _core.empty(0, dtype)
+        return stacked_grid(lines) if lines else _core.empty(0, dtype)
 
 
 class _Joiner:

@@ -22,7 +22,12 @@ from cxarray._conventions import (
 from cxarray._core import asarray, iota, ndarray, where
 from cxarray._creation import device_like
 from cxarray._dtypes import as_dtype, kind_of, machine_dtype, part_dtype, result_type
-from cxarray._manipulation import broadcast_arrays, expand_dims, moveaxis
+from cxarray._manipulation import (
+    broadcast_arrays,
+    broadcast_shapes,
+    expand_dims,
+    moveaxis,
+)
 from cxarray._promotion import rules_of
 
 __all__ = ["arange", "geomspace", "indices", "linspace", "logspace", "meshgrid"]
@@ -372,6 +377,15 @@ def geomspace(
 
 
 @on_common_device
+def stacked_grid(lines: Sequence[ndarray]) -> ndarray:
+    """Broadcast and stack by choosing, which unlike a join fuses into its readers."""
+    shape = (len(lines), *broadcast_shapes(*(line.shape for line in lines)))
+    which, grid = along(iota(len(lines)), 0, len(shape)), lines[0]
+    for axis in range(1, len(lines)):
+        grid = where(which == axis, lines[axis], grid)
+    return _core.full(shape, grid)
+
+
 def indices(
     dimensions: Sequence[SupportsIndex],
     dtype: DTypeLike | None = int,
@@ -401,8 +415,7 @@ def indices(
         return lines
     if not shape:
         return _core.empty(0, dtype, device=device)
-    planes = [_core.broadcast_to(line, (1, *shape)) for line in lines]
-    return asarray(_core.concatenate(planes), order="C")
+    return stacked_grid(lines)
 
 
 def meshgrid(

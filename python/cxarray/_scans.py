@@ -90,6 +90,9 @@ def _scan(
     """Give the totals, which the caller has yet to store in `out`."""
     loop = loop_dtype(ufunc, x, dtype, out, caller)
     name, compute = ufunc.__name__, compute_dtype(loop)
+    if 0 in x.strides and not x.flags.forc:
+        # The totals take a ufunc's memory order, in which a broadcast axis has no say.
+        x = _core.apply_row("copy", x)
     x = x.astype(loop, copy=False)
     # The compute dtype cannot stand in for these. Its `nextafter` would round away.
     rules = rules_of(loop)
@@ -154,7 +157,7 @@ def _cumulate(
         x = x.reshape(-1)
     axis = 0 if axis is None else normalize_axis(axis, x.ndim, caller)
     is_plain = dtype is None and out is None and not include_initial
-    if is_plain and x.dtype in INEXACT_MACHINE_DTYPES:
+    if is_plain and x.dtype in INEXACT_MACHINE_DTYPES and 0 not in x.strides:
         return _core.scan(ufunc.__name__, x, axis)
     totals = _scan(ufunc, x, axis, dtype, out, caller)
     if include_initial:

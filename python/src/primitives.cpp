@@ -232,8 +232,10 @@ nb::object join(Arguments arguments) {
   auto dtype = optional_dtype_from(dtype_argument, caller);
   if (!dtype) dtype = common_dtype(parts, caller);
   const Casting casting = casting_from(casting_argument, Casting::same_kind, caller);
+  std::optional<Order> order;  // A cast may change the strides that decide it.
   for (Value& part : parts) {
     if (part.dtype == *dtype) continue;
+    if (!order) order = joined_order(parts);
     if (!can_cast(part.dtype, *dtype, casting)) {
       fail<TypeError>("{}: cannot cast {} to {} according to the rule '{}'.", caller,
                       part.dtype, *dtype, name_of(casting));
@@ -242,6 +244,7 @@ nb::object join(Arguments arguments) {
   }
   Value result = concatenate(parts, axis);
   parts.clear();
+  if (order) result = arrange(result, *order);
   return new_array(std::move(result));
 }
 

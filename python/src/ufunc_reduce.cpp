@@ -56,6 +56,12 @@ struct Reduction {
     return value;
   }
 
+  /// Gives the memory order of `reduce` to a result that came about in another way.
+  [[nodiscard]] Value arranged(const Value& result) const {
+    const Strides* strides = &elements.layout.strides;
+    return arrange(result, result_order(elements.shape(), {&strides, 1}));
+  }
+
   /// The slice at `index` of the reduced axis, of which there is at most one.
   [[nodiscard]] Value slice(Value value, int64_t index) const {
     if (axes == 0) return value;
@@ -84,14 +90,15 @@ Value reduce_unordered(const Reduction& job) {
   if (job.length() == 1 && job.has_identity()) {
     return combine(job.ufunc, job.identity(), elements);
   }
-  return elements;
+  return job.length() == 1 ? job.arranged(elements) : elements;
 }
 
 Value reduce_ordered(const Reduction& job) {
   const Op op = job.ufunc.ops[0];
   if (!job.initial) return reduce(op, job.elements, job.axes, true);
   const Value parts[] = {job.spread(*job.initial), job.elements};
-  return reduce(op, concatenate(parts, std::countr_zero(job.axes)), job.axes, true);
+  const Value joined = concatenate(parts, std::countr_zero(job.axes));
+  return job.arranged(reduce(op, joined, job.axes, true));
 }
 
 /// One operation for each step, for what a single row cannot express: an ordered op
@@ -115,7 +122,7 @@ Value reduce_stepwise(const Reduction& job) {
     if (job.mask) next = map("where"_op, job.slice(*job.mask, i), next, total.read());
     total = Array(std::move(next));
   }
-  return total.read();
+  return job.arranged(total.read());
 }
 
 Value run(const Reduction& job) {
