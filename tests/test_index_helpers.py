@@ -1,5 +1,6 @@
 """The functions and objects that make indices, ranges and grids."""
 
+import numpy as np
 import pytest
 
 import cxarray as cx
@@ -103,12 +104,14 @@ def test_a_range_needs_a_stop():
 
 
 @pytest.mark.devices("cpu")
-@pytest.mark.parametrize("grid", ["mgrid[0:1:500j, 0:2:400j]", "indices((500, 400))"])
+@pytest.mark.parametrize(
+    "grid", ["xp.mgrid[0:1:500j, 0:2:400j]", "xp.indices((500, 400))"]
+)
 def test_a_grid_takes_no_memory(grid):
     with cx.profile() as cost:
-        x, y = eval(f"cx.{grid}")
+        x, y = eval(grid, {"xp": cx})
         total = float((x * y).sum())
-    assert total == pytest.approx(eval(f"np.{grid}").prod(0).sum())
+    assert total == pytest.approx(eval(grid, {"xp": np}).prod(0).sum())
     assert cost.bytes_allocated < x.nbytes / 10
 
 
