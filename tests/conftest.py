@@ -34,37 +34,8 @@ if SIMULATED:
     _core.set_tuning(gpu_batch_work=2**23)
 DEVICES = ["cpu", "gpu", "mixed"] if "gpu" in cx.devices() else ["cpu"]
 
-# These modules choose their own devices, or test what no device takes part in.
-OWN_DEVICE = {
-    "test_accuracy",
-    "test_check",
-    "test_custom_kernels",
-    "test_devices",
-    "test_docs",
-    "test_docstrings",
-    "test_double_single",
-    "test_gpu_costs",
-    "test_gpu_failures",
-    "test_gpu_fft",
-    "test_gpu_kernels",
-    "test_gpu_linalg",
-    "test_gpu_matmul",
-    "test_gpu_ops",
-    "test_gpu_scan_sort",
-    "test_gpu_scatter",
-    "test_includes",
-    "test_licenses",
-    "test_macos_build",
-    "test_metal_checker",
-    "test_metal_executor",
-    "test_metal_runtime",
-    "test_notebooks",
-    "test_options",
-    "test_pool",
-    "test_special_values",
-}
-# The modules in which a kernel may run on the CPU although the device is "gpu".
-USES_THE_CPU = {"test_errstate"}
+# The tests in these modules choose their own devices, as if marked `own_device`.
+OWN_DEVICE_PREFIXES = ("test_gpu_", "test_metal_")
 # Without --full, one in so many cases runs on each device other than the CPU.
 SAMPLE = 16
 
@@ -100,12 +71,14 @@ def pytest_addoption(parser):
 
 
 def pytest_generate_tests(metafunc):
-    marker = metafunc.definition.get_closest_marker("devices")
-    if marker:
+    marked = metafunc.definition.get_closest_marker
+    if marker := marked("devices"):
         devices = [name for name in DEVICES if name in marker.args]
     elif "instruction_set" in metafunc.fixturenames:
         devices = ["cpu"]
-    elif metafunc.module.__name__ in OWN_DEVICE:
+    elif marked("own_device") or metafunc.module.__name__.startswith(
+        OWN_DEVICE_PREFIXES
+    ):
         return
     else:
         devices = DEVICES
@@ -159,7 +132,7 @@ def device(request):
         with tuned(placement_seed=seed if name == "mixed" else 0):
             yield option
         cx.set_options(device="auto", fallback="allow")
-    if name == "gpu" and request.module.__name__ not in USES_THE_CPU:
+    if name == "gpu" and not request.node.get_closest_marker("uses_the_cpu"):
         assert unexplained_cpu_kernels() == before, "a kernel ran on the CPU"
     if SIMULATED:
         metal_sim.check()

@@ -4,9 +4,12 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 import cxarray as cx
 from cxarray import _check
+
+pytestmark = pytest.mark.own_device
 
 
 def test_every_family_passes_on_every_device(tmp_path):

@@ -13,6 +13,8 @@ from interpreter import run_python
 from on_gpu import needs_gpu, needs_simulator, only_gpu, random_bits
 from oracle import sample, tuned
 
+pytestmark = pytest.mark.own_device
+
 INDEX = "uint i = thread_position_in_grid.x;\n"
 DTYPES = [np.dtype(code) for code in "?bhilBHILefdFD"]
 INEXACT = ["float32", "float64", "complex64", "complex128"]

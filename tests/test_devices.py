@@ -7,7 +7,7 @@ import cxarray as cx
 from on_gpu import needs_gpu
 from oracle import sample, tuned
 
-pytestmark = needs_gpu
+pytestmark = [pytest.mark.own_device, needs_gpu]
 
 SUBNORMAL = np.float32(1e-40)  # The GPU takes it for zero, which shows who computed.
 

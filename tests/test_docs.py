@@ -10,6 +10,8 @@ import api_reference
 import cxarray as cx
 from on_gpu import needs_gpu
 
+pytestmark = pytest.mark.own_device
+
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

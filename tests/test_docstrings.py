@@ -11,6 +11,8 @@ import pytest
 
 import cxarray as cx
 
+pytestmark = pytest.mark.own_device
+
 MODULES = [cx] + [
     importlib.import_module(module.name)
     for module in pkgutil.walk_packages(cx.__path__, "cxarray.")

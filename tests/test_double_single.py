@@ -24,7 +24,7 @@ from precision import nearest_pair
 from test_accuracy import hardest_angles, samples
 from ulp import Reference, describe
 
-pytestmark = needs_gpu
+pytestmark = [pytest.mark.own_device, needs_gpu]
 
 FLOAT64 = np.dtype(np.float64)
 ARITHMETIC = {"add", "subtract", "multiply", "divide", "square", "reciprocal", "sqrt"}

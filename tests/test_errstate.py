@@ -11,6 +11,8 @@ import pytest
 import cxarray as cx
 from cxarray import _core
 
+pytestmark = pytest.mark.uses_the_cpu
+
 INF, NAN = np.inf, np.nan
 UFUNCS = sorted(name for name in _core.ufuncs if name != "matmul")
 

@@ -7,6 +7,8 @@ import pytest
 
 import cxarray as cx
 
+pytestmark = pytest.mark.own_device
+
 PACKAGE = Path(cx.__file__).parent
 
 # Phrases from the start and the end of each notice.

@@ -7,9 +7,10 @@ import pytest
 
 from metal_sim import macos
 
-pytestmark = pytest.mark.skipif(
-    sys.platform == "darwin", reason="it was built natively"
-)
+pytestmark = [
+    pytest.mark.own_device,
+    pytest.mark.skipif(sys.platform == "darwin", reason="it was built natively"),
+]
 
 
 def ours(names):

@@ -13,7 +13,10 @@ import pytest
 from clients import needs
 from on_gpu import needs_gpu
 
-pytestmark = needs("ipykernel", "matplotlib", "nbclient", extra="notebooks")
+pytestmark = [
+    pytest.mark.own_device,
+    needs("ipykernel", "matplotlib", "nbclient", extra="notebooks"),
+]
 
 NOTEBOOKS = Path(__file__).parent.parent / "examples" / "notebooks"
 PATIENCE = 120  # Seconds, after which a cell counts as hung.

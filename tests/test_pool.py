@@ -10,6 +10,8 @@ import cxarray as cx
 from cxarray import _core
 from interpreter import run_python
 
+pytestmark = pytest.mark.own_device
+
 MIB = 2**20
 
 
