@@ -23,7 +23,9 @@ if cx.__file__ is None:
 
 from cxarray import _core
 
-pytest.register_assert_rewrite("oracle", "random_cases", "special_cases")
+pytest.register_assert_rewrite(
+    "comparisons", "derivatives", "on_gpu", "oracle", "special_cases"
+)
 from oracle import tuned  # noqa: E402
 
 # A cross-compiled extension cannot load the simulator, which is built for the host.
@@ -71,14 +73,12 @@ def pytest_addoption(parser):
 
 
 def pytest_generate_tests(metafunc):
-    marked = metafunc.definition.get_closest_marker
+    marked, module = metafunc.definition.get_closest_marker, metafunc.module.__name__
     if marker := marked("devices"):
         devices = [name for name in DEVICES if name in marker.args]
     elif "instruction_set" in metafunc.fixturenames:
         devices = ["cpu"]
-    elif marked("own_device") or metafunc.module.__name__.startswith(
-        OWN_DEVICE_PREFIXES
-    ):
+    elif marked("own_device") or module.startswith(OWN_DEVICE_PREFIXES):
         return
     else:
         devices = DEVICES

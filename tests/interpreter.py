@@ -1,4 +1,4 @@
-"""Run code in a new Python, for tests of what a whole process does."""
+"""Run code in a new Python, or watch the calls that it makes in this one."""
 
 import os
 import subprocess
@@ -8,7 +8,7 @@ import sys
 def run_python(*parts, cwd=None, gpu=False, timeout=60):
     """Assert that the joined code exits quietly, with cxarray's default options.
 
-    It has the simulated GPU only if it asks for a `gpu`.
+    It has the simulated GPU only if it asks for a `gpu`. The result is what it printed.
     """
     environment = {
         name: value
@@ -25,3 +25,15 @@ def run_python(*parts, cwd=None, gpu=False, timeout=60):
     )
     print(done.stdout, end="")
     assert done.returncode == 0 and not done.stderr, done.stderr or done.returncode
+    return done.stdout
+
+
+def python_calls(function, *arguments):
+    """Name each Python function that a call enters, `function` included."""
+    frames = []
+    sys.setprofile(lambda frame, event, _: event == "call" and frames.append(frame))
+    try:
+        function(*arguments)
+    finally:
+        sys.setprofile(None)
+    return [frame.f_code.co_name for frame in frames]

@@ -1,10 +1,13 @@
 """Matrices and comparisons that the tests of linear algebra share."""
 
+import functools
+
 import numpy as np
 import pytest
 
+import comparisons
 import cxarray as cx
-from oracle import epsilon, sample
+from oracle import sample
 
 DTYPES = ["f4", "f8", "c8", "c16"]
 # Of the largest element of a result, for matrices that are well conditioned.
@@ -42,7 +45,4 @@ def positive(shape, dtype="f8"):
     return product + adjoint(product)
 
 
-def assert_close(got, want, ulps=ULPS):
-    """Compare dtypes, shapes, and values in ulp of the largest."""
-    allowed = ulps * epsilon(want.dtype) * float(abs(want).max(initial=0))
-    np.testing.assert_allclose(np.array(got), want, rtol=0, atol=allowed, strict=True)
+assert_close = functools.partial(comparisons.assert_close, ulps=ULPS)

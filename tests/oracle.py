@@ -13,6 +13,7 @@ from cxarray import _core
 DTYPES = list(map(np.dtype, ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"]))
 DTYPES += map(np.dtype, ["f2", "f4", "f8", "c8", "c16"])
 
+on_cpu = pytest.mark.devices("cpu")
 needs_memory = pytest.mark.skipif(
     _core.physical_memory() < 12 << 30,
     reason="its arrays need more memory",
@@ -91,6 +92,13 @@ def sample(shape, dtype="float64", seed=0):
     return np.asarray(values, dtype)
 
 
+def unaligned(x):
+    """Copy a NumPy array to an odd address."""
+    raw = np.zeros(x.nbytes + 1, "uint8")[1:].view(x.dtype).reshape(x.shape)
+    raw[...] = x
+    return raw
+
+
 def assert_matches_numpy(program, *inputs, ulps=0, order=False):
     """Assert that `program(xp, *inputs)` does on cxarray what it does on NumPy.
 
@@ -120,6 +128,15 @@ def assert_matches_numpy(program, *inputs, ulps=0, order=False):
             run(cx)
     else:
         _compare(run(cx), want, ulps, order)
+
+
+def assert_call_matches(name, *inputs, ulps=0, **keywords):
+    """Compare one call of the function that has a name in both namespaces."""
+
+    def program(xp, *own):
+        return getattr(xp, name)(*own, **keywords)
+
+    assert_matches_numpy(program, *inputs, ulps=ulps)
 
 
 def _compare(got, want, ulps, order):

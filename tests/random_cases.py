@@ -5,8 +5,6 @@ import pytest
 
 from cxarray.random import default_rng
 
-on_cpu = pytest.mark.devices("cpu")
-
 LARGE = 3000  # Too many to be cut from a block.
 GOLDEN = 0x9E3779B97F4A7C15
 

@@ -8,6 +8,7 @@ import pytest
 from mpmath import mp
 
 import cxarray as cx
+from comparisons import assert_same_numbers
 from cxarray import special
 from oracle import is_double_single
 from ulp import to_mpmath
@@ -167,14 +168,7 @@ def assert_same(got, want, ulps=1000):
 
 
 def assert_identical(got, want):
-    got = np.array(got)
-    want = np.array(want, got.dtype)
-    for part in (np.real, np.imag):
-        np.testing.assert_array_equal(part(got), part(want))
-        zeros = part(want) == 0
-        np.testing.assert_array_equal(
-            np.signbit(part(got))[zeros], np.signbit(part(want))[zeros]
-        )
+    assert_same_numbers(got, np.array(want, got.dtype))
 
 
 FORMULAS = {name: getattr(special, name) for name in UNARY} | {

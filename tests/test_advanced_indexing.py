@@ -8,6 +8,7 @@ import pytest
 
 import cxarray as cx
 from cxarray import _core
+from interpreter import python_calls
 from oracle import DTYPES, assert_matches_numpy, sample
 
 ALL = slice(None)
@@ -215,15 +216,14 @@ def test_another_librarys_array_is_an_index():
 
 
 def test_basic_indexing_runs_no_python():
-    x, calls = cx.zeros((3, 4)), []
+    x = cx.zeros((3, 4))
     keys = [1, (1, 2), (..., None), np.int8(1), np.array(1), (cx.array(1), ALL)]
-    sys.setprofile(lambda frame, event, _: event == "call" and calls.append(frame))
-    try:
+
+    def index():
         for key in keys:
             x[key] = x[key]
-    finally:
-        sys.setprofile(None)
-    assert not calls
+
+    assert python_calls(index) == ["index"]
 
 
 @pytest.mark.devices("gpu")

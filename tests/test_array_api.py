@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import cxarray as cx
+from comparisons import assert_same_numbers
 from oracle import DTYPES, sample
 
 INFO = cx.__array_namespace_info__()
@@ -14,14 +15,6 @@ NUMPY_INFO = np.__array_namespace_info__()
 KINDS = ["bool", "signed integer", "unsigned integer", "integral", "real floating"]
 KINDS += ["complex floating", "numeric", None, ("bool", "real floating"), ()]
 INFINITY = float("inf")
-
-
-def assert_same(got, want):
-    """Compare dtypes and values, and the signs of all that is not NaN."""
-    got = np.array(got)
-    np.testing.assert_array_equal(got, want, strict=True)
-    for ours, theirs in ((got.real, want.real), (got.imag, want.imag)):
-        assert ((np.signbit(ours) == np.signbit(theirs)) | np.isnan(theirs)).all()
 
 
 # Inspection
@@ -97,11 +90,11 @@ def test_finfo_of_float32_survives_pickling():
 def test_clip_takes_either_bound_alone():
     host = sample(9, "i4")
     x = cx.asarray(host)
-    assert_same(cx.clip(x), host)
-    assert_same(cx.clip(x, 1), np.clip(host, 1, None))
-    assert_same(cx.clip(x, max=1), np.clip(host, None, 1))
-    assert_same(cx.clip(x, -1, max=2), np.clip(host, -1, 2))
-    assert_same(cx.clip(x, -1, a_max=2), np.clip(host, -1, 2))
+    assert_same_numbers(cx.clip(x), host)
+    assert_same_numbers(cx.clip(x, 1), np.clip(host, 1, None))
+    assert_same_numbers(cx.clip(x, max=1), np.clip(host, None, 1))
+    assert_same_numbers(cx.clip(x, -1, max=2), np.clip(host, -1, 2))
+    assert_same_numbers(cx.clip(x, -1, a_max=2), np.clip(host, -1, 2))
 
 
 def with_ties_and_extremes(dtype):
@@ -124,24 +117,24 @@ def test_a_descending_sort_is_stable(dtype, axis):
     order = host.shape[axis] - 1 - np.flip(backwards, axis)
     want = np.take_along_axis(host, order, axis)
     x = cx.asarray(host)
-    assert_same(cx.argsort(x, axis=axis, descending=True), order)
-    assert_same(cx.sort(x, axis=axis, descending=True), want)
+    assert_same_numbers(cx.argsort(x, axis=axis, descending=True), order)
+    assert_same_numbers(cx.sort(x, axis=axis, descending=True), want)
     x.sort(axis, descending=True)
-    assert_same(x, want)
+    assert_same_numbers(x, want)
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "c8", "c16"])
 def test_a_descending_sort_leaves_nan_last(dtype):
     host = np.array([1, np.nan, -INFINITY, 3, -np.nan], dtype)
     order = np.array([3, 0, 2, 1, 4])
-    assert_same(cx.argsort(host, descending=True), order)
+    assert_same_numbers(cx.argsort(host, descending=True), order)
     assert np.array(cx.sort(host, descending=True)).tobytes() == host[order].tobytes()
 
 
 def test_diff_takes_none_for_no_values():
     x = sample(6, "i4")
-    assert_same(cx.diff(cx.asarray(x), prepend=None, append=None), np.diff(x))
-    assert_same(
+    assert_same_numbers(cx.diff(cx.asarray(x), prepend=None, append=None), np.diff(x))
+    assert_same_numbers(
         cx.diff(cx.asarray(x), prepend=None, append=x[:1]), np.diff(x, append=x[:1])
     )
 
@@ -176,14 +169,16 @@ def test_tanh_at_infinity_takes_the_sign_of_the_imaginary_part(dtype):
     # sin(2 y), from which C99 takes it, is positive at 1 and negative at 2.
     parts = [(x, y) for x in (1, -1) for y in (1, 2, -1, -2)]
     z = cx.asarray([complex(x * INFINITY, y) for x, y in parts], dtype)
-    assert_same(cx.tanh(z), np.array([complex(x, y * 0.0) for x, y in parts], dtype))
+    assert_same_numbers(
+        cx.tanh(z), np.array([complex(x, y * 0.0) for x, y in parts], dtype)
+    )
 
 
 @pytest.mark.parametrize("dtype", ["c8", "c16"])
 def test_complex_expm1_of_zero_has_a_positive_real_part(dtype):
     parts = [(x, y) for x in (0.0, -0.0) for y in (0.0, -0.0)]
     z = cx.asarray([complex(x, y) for x, y in parts], dtype)
-    assert_same(cx.expm1(z), np.array([complex(0, y) for _, y in parts], dtype))
+    assert_same_numbers(cx.expm1(z), np.array([complex(0, y) for _, y in parts], dtype))
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
@@ -191,4 +186,4 @@ def test_floor_division_with_an_infinity_is_the_quotient(dtype):
     pairs = [(a, b) for a in (INFINITY, -INFINITY) for b in (2.0, -2.0)]
     pairs += [(b, a) for a, b in pairs]
     x, y = cx.asarray(pairs, dtype).T
-    assert_same(x // y, np.array([a / b for a, b in pairs], dtype))
+    assert_same_numbers(x // y, np.array([a / b for a, b in pairs], dtype))

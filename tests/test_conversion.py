@@ -9,13 +9,8 @@ import numpy as np
 import pytest
 
 import cxarray as cx
-from oracle import DTYPES, assert_matches_numpy, sample
-
-
-def unaligned(x):
-    raw = np.zeros(x.nbytes + 1, "uint8")[1:].view(x.dtype).reshape(x.shape)
-    raw[...] = x
-    return raw
+from comparisons import assert_equal
+from oracle import DTYPES, assert_matches_numpy, sample, unaligned
 
 
 def field(x):
@@ -42,7 +37,7 @@ SIZES = pytest.mark.parametrize("size", [1, 5, 100_000])
 
 def assert_same(got, want):
     want = want.astype(want.dtype.newbyteorder("="))
-    np.testing.assert_array_equal(np.array(got), want, strict=True)
+    assert_equal(got, want)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

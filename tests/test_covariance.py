@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 import cxarray as cx
-from oracle import DTYPES, assert_matches_numpy, sample
+from oracle import DTYPES, assert_matches_numpy, on_cpu, sample
 
 COUNTS = np.array([1, 0, 3, 2, 1, 1])
 IMPORTANCE = np.array([0.5, 1, 2, 0.25, 3, 1])
-on_cpu = pytest.mark.devices("cpu")
 
 PROGRAMS = {
     "ptp": lambda xp, x: (xp.ptp(x), xp.ptp(x.T, 1, keepdims=True)),

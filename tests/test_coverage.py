@@ -3,22 +3,19 @@
 import ast
 import inspect
 import re
-import runpy
-import subprocess
 import sys
-import types
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import cxarray as cx
+import generate_coverage as coverage
 from cxarray import _absent, _loading
+from interpreter import run_python
 
 pytestmark = pytest.mark.devices("cpu")
 
-ROOT = Path(__file__).resolve().parent.parent
-coverage = types.SimpleNamespace(**runpy.run_path(ROOT / "tools/generate_coverage.py"))
 AREAS = coverage.areas()
 
 # The time that an import takes goes with the number of its modules.
@@ -37,10 +34,7 @@ each_area = pytest.mark.parametrize("area", AREAS, ids=lambda area: area.title)
 
 def output_of(program):
     """Run a program in a new Python, and give the words that it prints."""
-    command = [sys.executable, "-c", f"import sys, numpy as np\n{program}"]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.split()
+    return run_python("import sys, numpy as np", program, gpu=True, timeout=120).split()
 
 
 @each_area

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import cxarray as cx
+from comparisons import assert_same_numbers
 from cxarray import _core
 from oracle import assert_matches_numpy, sample, tuned
 
@@ -38,14 +39,6 @@ def awkward(size, dtype, seed):
     return values
 
 
-def assert_same_bits(got, want):
-    """Let a NaN be any NaN."""
-    got, want = (np.array(x, ndmin=1, order="C") for x in (got, want))
-    got, want = (x.view(x.real.dtype) for x in (got, want))
-    np.testing.assert_array_equal(got, want, strict=True)
-    assert np.array_equal(np.signbit(got[got == 0]), np.signbit(want[want == 0]))
-
-
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 @pytest.mark.parametrize("size", [1, 3, 13, 256, 257, 1029, 9000])
 def test_pairs_and_split_planes_agree(instruction_set, dtype, size):
@@ -62,7 +55,7 @@ def test_pairs_and_split_planes_agree(instruction_set, dtype, size):
             for tiny_elements in (0, 256):
                 with tuned(tiny_elements=tiny_elements):
                     got = np.array(eval(formula, {"xp": cx, "a": a, "b": b}))
-                assert_same_bits((got.real, got.imag), want)
+                assert_same_numbers((got.real, got.imag), np.array(want))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex64", "complex128"])
@@ -82,9 +75,9 @@ def test_a_sum_has_the_same_bits_however_it_is_fused(dtype, shape):
     for axis in (None, *range(len(shape)), (0, -1)[: len(shape)]):
         want = np.array(x.sum(axis))
         with tuned(tiny_elements=0):
-            assert_same_bits(crowded().sum(axis), want)
+            assert_same_numbers(crowded().sum(axis), want)
         with tuned(chunk_work=64):
-            assert_same_bits(x.sum(axis), want)
+            assert_same_numbers(x.sum(axis), want)
 
 
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
@@ -96,7 +89,7 @@ def test_a_product_has_the_same_bits_whatever_its_tiles(dtype, shape):
         for elements in (64, 128, 256):
             with tuned(tile_elements=elements):
                 _core.clear_caches()
-                assert_same_bits(x.prod(axis), want)
+                assert_same_numbers(x.prod(axis), want)
         _core.clear_caches()
 
 

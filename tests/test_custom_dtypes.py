@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import cxarray as cx
+from oracle import on_cpu
 
-on_cpu = pytest.mark.devices("cpu")
 serial = itertools.count()
 EXAMPLE = Path(__file__).parent.parent / "examples" / "double_double.py"
 double_double = runpy.run_path(str(EXAMPLE))["double_double"]

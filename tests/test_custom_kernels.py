@@ -8,6 +8,7 @@ import pytest
 
 import cxarray as cx
 import metal_sim
+from comparisons import assert_equal
 from cxarray import _core
 from interpreter import run_python
 from on_gpu import needs_gpu, needs_simulator, only_gpu, random_bits
@@ -48,10 +49,6 @@ def launch(source, inputs, outputs, grid, header="", **keywords):
 
 def floats(*shape):
     return np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
-
-
-def assert_equal(got, want):
-    np.testing.assert_array_equal(np.array(got), want, strict=True)
 
 
 # The graph

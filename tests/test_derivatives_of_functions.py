@@ -17,14 +17,12 @@ from derivatives import (
     assert_second_derivatives,
     leaves,
 )
-from oracle import sample
+from oracle import on_cpu, sample
 
 SHAPES = {"s": (), "t": (), "u": (3,), "v": (5,), "w": (5,)}
 SHAPES |= {"a": (3, 4), "b": (3, 4), "m": (3, 3)}
 GRID = np.array([-2.0, -1.0, 0.0, 1.5, 2.5])
 MASK = np.array([[1, 0, 0, 1], [0, 0, 0, 0], [0, 1, 0, 0]], bool)
-
-on_cpu = pytest.mark.devices("cpu")
 
 
 def holed(a):

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 import cxarray as cx
-from oracle import DTYPES, assert_matches_numpy, sample
+from oracle import DTYPES, assert_matches_numpy, on_cpu, sample
 
 COORDINATES = np.array([0, 0.5, 2, 2.25, 4])
-on_cpu = pytest.mark.devices("cpu")
 
 PROGRAMS = {
     "diff": lambda xp, x: (xp.diff(x), xp.diff(x.T, 2, 0)),

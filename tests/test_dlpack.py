@@ -8,14 +8,11 @@ import numpy as np
 import pytest
 
 import cxarray as cx
+from comparisons import assert_equal
 from oracle import DTYPES, sample
 
 VIEWS = ["x", "x.T", "x[1:, ::2]", "x[::-1]", "x[:, ::-2]", "x[1, 1, ...]", "x[:0]"]
 NARROW = ["bfloat16", "float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz"]
-
-
-def assert_same(got, want):
-    np.testing.assert_array_equal(np.array(got), want, strict=True)
 
 
 class Legacy:
@@ -45,9 +42,9 @@ def test_numpy_shares_any_view(view, theirs):
         want = sample((4, 5), dtype)
         x = want.copy() if theirs else cx.asarray(want)
         other = (cx if theirs else np).from_dlpack(eval(view, {"x": x}))
-        assert_same(other, eval(view, {"x": want}))
+        assert_equal(other, eval(view, {"x": want}))
         other[...] = eval(view, {"x": want})[...] = 1
-        assert_same(x, want)
+        assert_equal(x, want)
         x[...] = 0
         assert not other.any()
 
@@ -90,7 +87,7 @@ def test_copy_and_device(device):
     assert cx.explain(copies[1] + 1)
     assert views[2].device == cx.from_dlpack(x, device=device).device == device
     assert x.to_device(device).__dlpack_device__() == host.__dlpack_device__()
-    assert_same(np.from_dlpack(x.sum(), copy=False), np.array(1.0))
+    assert_equal(np.from_dlpack(x.sum(), copy=False), np.array(1.0))
 
 
 def test_read_only_arrays_stay_unchanged():
@@ -116,7 +113,7 @@ def test_other_consumers_get_no_awkward_layout():
         (cx.asarray(fields, copy=False), "not whole elements"),
     ]:
         got = np.from_dlpack(Versioned(x))
-        assert_same(got, np.array(x))
+        assert_equal(got, np.array(x))
         assert got.flags.aligned and got.flags.c_contiguous
         with pytest.raises(BufferError, match=reason):
             x.__dlpack__(max_version=(1, 0), copy=False)
@@ -152,12 +149,12 @@ def test_pytorch(view):
         want = sample((4, 5), dtype)
         x = cx.asarray(want)
         tensor = torch.from_dlpack(eval(view, {"x": x}))
-        assert_same(tensor.numpy(), eval(view, {"x": want}))
+        assert_equal(tensor.numpy(), eval(view, {"x": want}))
         cx.from_dlpack(tensor)[...] = 1
         assert tensor.numpy().all()
         if "-" not in view:  # PyTorch has no negative strides, and gets a copy.
             eval(view, {"x": want})[...] = 1
-        assert_same(x, want)
+        assert_equal(x, want)
 
 
 @pytest.mark.devices("cpu")
@@ -190,7 +187,7 @@ def test_jax():
             for view in ("x", "x.T", "x[::-1]", "x[1, 1]"):
                 theirs = jax.dlpack.from_dlpack(eval(view, {"x": cx.asarray(want)}))
                 back = cx.from_dlpack(theirs)
-                assert_same(theirs, np.asarray(eval(view, {"x": want})))
-                assert_same(back, np.asarray(theirs))
+                assert_equal(theirs, np.asarray(eval(view, {"x": want})))
+                assert_equal(back, np.asarray(theirs))
                 assert not back.flags.writeable
                 assert cx.from_dlpack(theirs, copy=True).flags.writeable

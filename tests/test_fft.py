@@ -7,12 +7,14 @@ import numpy as np
 import pytest
 
 import cxarray as cx
+from comparisons import bits
 from cxarray import _core
 from oracle import (
     DTYPES,
     assert_matches_numpy,
     interrupts,
     is_double_single,
+    on_cpu,
     sample,
     tuned,
 )
@@ -24,7 +26,6 @@ ULPS = 16
 # The most that the cache of tables holds, with the pool's rounding.
 CACHED_BYTES = 40 << 20
 
-cpu_only = pytest.mark.devices("cpu")
 each_precision = pytest.mark.parametrize("precision", ["f", "d"])
 
 
@@ -75,10 +76,6 @@ def matches(name, *inputs, **keywords):
     )
 
 
-def bits(x):
-    return np.array(x, order="C").tobytes()
-
-
 # Accuracy
 
 
@@ -113,7 +110,7 @@ def test_each_arrangement_of_lines(n, instruction_set):
 
 
 # Every radix comes first and last, for 2 to 16 lanes, and the last square may overlap.
-@cpu_only
+@on_cpu
 @pytest.mark.parametrize(
     "n", [2, 4, 8, 16, 24, 32, 40, 64, 88, 128, 135, 160, 224, 272, 512, 768, 2000]
 )
@@ -126,13 +123,13 @@ def test_passes_that_read_and_write_memory(n, instruction_set):
         check(name, (9, 2 * n))
 
 
-@cpu_only
+@on_cpu
 @pytest.mark.parametrize("name", FORMS)
 def test_several_long_lines(name):
     check(name, (8, 36_000))
 
 
-@cpu_only
+@on_cpu
 @pytest.mark.parametrize("n", [101, 223, 1031, 2062, 4099])
 @pytest.mark.parametrize("name", FORMS)
 def test_many_lines_with_a_large_prime_factor(name, n, instruction_set):
@@ -147,14 +144,14 @@ def test_long_lines(n, instruction_set, request):
     check("fft", (n,))
 
 
-@cpu_only
+@on_cpu
 @pytest.mark.parametrize("n", [3**11, 2 * 3**10, 2**18, 65537, 2 * 65537])
 @pytest.mark.parametrize("name", ["ifft", "rfft", "irfft"])
 def test_long_lines_of_each_form(name, n):
     check(name, (n,))
 
 
-@cpu_only
+@on_cpu
 @pytest.mark.parametrize("name", FORMS)
 def test_a_prime_whose_tables_are_too_large_to_cache(name, request):
     if name != "fft" and not request.config.getoption("full"):
@@ -162,7 +159,7 @@ def test_a_prime_whose_tables_are_too_large_to_cache(name, request):
     check(name, (1_000_003,), precisions="d")
 
 
-@cpu_only
+@on_cpu
 def test_two_to_the_23_points():
     x = np.random.default_rng(0).random(2**24, np.float32).view(np.complex64)
     x -= 0.5 + 0.5j
@@ -176,7 +173,7 @@ def test_two_to_the_23_points():
         assert_close(got[first::64], np.fft.fft(folded * turns), "f")
 
 
-@cpu_only
+@on_cpu
 def test_long_columns():
     check("fft", (2**15, 9), axis=0)
     check("irfft", (2**18, 2), axis=0)
@@ -255,7 +252,7 @@ def test_an_input_that_is_dropped_or_overwritten(shape, machinery):
     assert_matches_numpy(program, operand("fft", shape), ulps=ULPS)
 
 
-@cpu_only
+@on_cpu
 def test_a_dropped_input_lends_its_buffer():
     host = operand("fft", (512, 1024))
     x = cx.asarray(host)
@@ -284,7 +281,7 @@ def test_a_line_never_touches_its_neighbours(name, n, poison):
         assert not (abs(got[1::2]) < 1e200).all(axis=1).any()
 
 
-@cpu_only
+@on_cpu
 @pytest.mark.parametrize(
     "shape", [(70, 90), (4608,), (2, 2310), (1031,), (3, 2062), (2, 1155)], ids=str
 )
@@ -299,7 +296,7 @@ def test_threads_and_slices_change_no_bit(name, shape):
             assert bits(transform()) == want
 
 
-@cpu_only
+@on_cpu
 @each_precision
 def test_threads_change_no_bit_of_special_values(precision):
     x = operand("fft", (64, 75), precision)
@@ -312,7 +309,7 @@ def test_threads_change_no_bit_of_special_values(precision):
     assert len(results) == 1
 
 
-@cpu_only
+@on_cpu
 def test_one_long_line_can_be_interrupted():
     n = 2**24
     x = cx.zeros(n, cx.complex64)
@@ -327,7 +324,7 @@ def test_one_long_line_can_be_interrupted():
     assert_close(result[0][::4099], np.exp(-6j * np.pi * k / n), "f")
 
 
-@cpu_only
+@on_cpu
 def test_tables_are_cached_within_a_bound():
     def allocated(n):
         x = cx.asarray(operand("fft", n))
@@ -370,7 +367,7 @@ def test_norm(name, norm):
     matches(name, operand(name, (2, 3, 6)), norm=norm)
 
 
-@cpu_only
+@on_cpu
 @pytest.mark.parametrize("n", [1024, 1031, 1155, 2062])
 @pytest.mark.parametrize("name", ONE_AXIS)
 def test_norm_of_a_single_line(name, n):

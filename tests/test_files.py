@@ -17,10 +17,9 @@ import numpy as np
 import pytest
 
 import cxarray as cx
+from comparisons import assert_equal
 from cxarray import _narrow, _streams
-from oracle import DTYPES, sample
-
-on_cpu = pytest.mark.devices("cpu")
+from oracle import DTYPES, on_cpu, sample
 
 OLD = b"the old contents"
 VIEWS = [
@@ -68,7 +67,7 @@ def loaded(data, **options):
 
 def assert_same(got, want):
     assert type(got) is cx.ndarray
-    np.testing.assert_array_equal(np.array(got), want, strict=True)
+    assert_equal(got, want)
 
 
 def with_header(descr, shape):

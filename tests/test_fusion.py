@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import cxarray as cx
+from comparisons import assert_close
 from cxarray import _core
 from oracle import DTYPES, assert_matches_numpy, epsilon, sample
 
@@ -17,11 +18,6 @@ def ready(shape=N, dtype="complex128", count=1):
     """Give NumPy arrays, then the same as ready cxarray arrays."""
     hosts = [sample(shape, dtype, seed) for seed in range(count)]
     return *hosts, *map(cx.asarray, hosts)
-
-
-def assert_close(got, want, ulps=16):
-    allowed = ulps * epsilon(want.dtype) * abs(want).max()
-    np.testing.assert_allclose(np.array(got), want, rtol=0, atol=allowed, strict=True)
 
 
 @pytest.mark.parametrize("dtype", COMPLEX)

@@ -5,18 +5,13 @@ import pytest
 
 import cxarray as cx
 from cxarray._bin_edges import ESTIMATORS
-from oracle import DTYPES, assert_matches_numpy, sample
+from oracle import DTYPES, assert_call_matches, assert_matches_numpy, on_cpu, sample
 
 INF, NAN = np.inf, np.nan
 REAL = [dtype for dtype in DTYPES if dtype.kind in "iuf"]
-on_cpu = pytest.mark.devices("cpu")
 
 
-def check(name, *args, ulps=0, **keywords):
-    def program(xp, *args):
-        return getattr(xp, name)(*args, **keywords)
-
-    assert_matches_numpy(program, *args, ulps=ulps)
+check = assert_call_matches
 
 
 def around(edges):

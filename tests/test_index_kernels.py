@@ -1,6 +1,5 @@
 """The CPU's loops for gathers, scatters and masks, and the short ways to them."""
 
-import sys
 import threading
 
 import numpy as np
@@ -8,6 +7,7 @@ import pytest
 
 import cxarray as cx
 from cxarray import _core
+from interpreter import python_calls
 from oracle import assert_matches_numpy, interrupts, sample, tuned
 
 pytestmark = pytest.mark.devices("cpu")
@@ -158,15 +158,14 @@ def test_ready_operands_need_no_plan_and_no_python():
     i, mask = cx.asarray(np.arange(300)), cx.asarray(sample(2000, bool))
     cases = [(x, i), (x, mask), (x, [1, -2]), (x, np.int32([4])), (m, mask)]
     cases += [(m, i), (m, (i[:4], i[:4])), (m, (..., i[:2])), (m, (mask, 0))]
-    calls, plans = [], _core.counters()["plans"]
-    sys.setprofile(lambda frame, event, _: event == "call" and calls.append(frame))
-    try:
+    plans = _core.counters()["plans"]
+
+    def index():
         for array, key in cases:
             array[key] = array[key]
             array[key] = 1
-    finally:
-        sys.setprofile(None)
-    assert not calls
+
+    assert python_calls(index) == ["index"]
     assert not cx.explain(x, m)
     assert _core.counters()["plans"] == plans
 

@@ -5,16 +5,11 @@ import pytest
 
 import cxarray as cx
 from derivatives import assert_close, assert_derivatives, assert_transforms, leaves
+from linalg_cases import fallbacks_allowed  # noqa: F401
 from oracle import sample
 
 la = cx.linalg
 real_and_complex = pytest.mark.parametrize("dtype", ["float64", "complex128"])
-
-
-@pytest.fixture(autouse=True)
-def factorisations_may_fall_back():
-    with cx.options(fallback="allow"):
-        yield
 
 
 def h(a):

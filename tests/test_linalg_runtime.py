@@ -17,15 +17,13 @@ from linalg_cases import (
     invertible,
     positive,
 )
-from oracle import sample, tuned
+from oracle import on_cpu, sample, tuned
 
 ROUTINES = [
     *("solve", "inv", "det", "slogdet", "cholesky", "lu_factor", "lu_solve", "qr"),
     *("solve_triangular", "householder", "eigh", "eig", "svd", "lstsq", "schur"),
     "reorder_schur",
 ]
-
-on_cpu = pytest.mark.devices("cpu")
 
 
 @pytest.mark.devices("gpu")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import cxarray as cx
+from comparisons import assert_same_bits
 from cxarray import _core
 from floating_ops import make_complex
 
@@ -11,10 +12,6 @@ pytestmark = pytest.mark.usefixtures("instruction_set")
 
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 FLOATS = ["float32", "float64"]
-
-
-def assert_same_bits(got, want):
-    np.testing.assert_array_equal(np.array(got).view("u1"), np.array(want).view("u1"))
 
 
 def near_powers_of_two(dtype):

@@ -13,8 +13,9 @@ import numpy as np
 import pytest
 
 import cxarray as cx
+from comparisons import bits
 from interpreter import run_python
-from oracle import DTYPES, assert_matches_numpy, sample, tuned
+from oracle import DTYPES, assert_matches_numpy, on_cpu, sample, tuned
 
 pytestmark = pytest.mark.usefixtures("device", "machinery")
 
@@ -25,8 +26,6 @@ LOOP_DTYPES = [
     (t, t) for t in ["?", "i1", "u2", "i4", "u8", *BLAS_DTYPES]
 ] + MIXED_DTYPES
 
-# For what concerns the CPU's blocks and loops, or would take the simulator too long.
-cpu_only = pytest.mark.devices("cpu")
 # For tests that count bytes, to which partial sums would add, or that set their own.
 default_thresholds = pytest.mark.parametrize("machinery", ["default"], indirect=True)
 
@@ -123,7 +122,7 @@ def test_every_pair_of_layouts(left, dtype, device):
     assert_matches_numpy(program, integers(shape, dtype, 1), integers(shape, dtype, 2))
 
 
-@cpu_only
+@on_cpu
 @pytest.mark.parametrize("axes", list(itertools.permutations(range(4))), ids=str)
 def test_batch_axes_in_any_memory_order(axes):
     def program(xp, x, y):
@@ -150,14 +149,14 @@ def test_unaligned_numpy_operand(dtype):
     np.testing.assert_array_equal(np.asarray(shared @ shared.T), a @ a.T, strict=True)
 
 
-@cpu_only
+@on_cpu
 @pytest.mark.parametrize("dtype", BLAS_DTYPES)
 def test_rounding_is_like_numpys(dtype):
     a, b = sample((150, 300), dtype, 1), sample((300, 170), dtype, 2)
     assert_matches_numpy(product, a, b, ulps=16)
 
 
-@cpu_only
+@on_cpu
 @pytest.mark.parametrize("size", [1, 3])
 def test_long_inner_axis_keeps_its_digits(size):
     # Summed in one sequence, these would be wrong by about one part in a thousand.
@@ -179,7 +178,7 @@ def test_nan_and_infinity_propagate(depth, dtype):
     assert_matches_numpy(program, a, b)
 
 
-@cpu_only
+@on_cpu
 @pytest.mark.parametrize("dtype", BLAS_DTYPES)
 @pytest.mark.parametrize(("m", "n"), [(70, 70), (70, 1), (1, 70), (1, 1)])
 def test_recycled_memory_does_not_reach_the_result(m, n, dtype):
@@ -258,7 +257,7 @@ def test_every_shape_of_tile(dtypes):
             assert_matches_numpy(with_any_conjugates, *operands)
 
 
-@cpu_only
+@on_cpu
 @pytest.mark.parametrize("dtypes", LOOP_DTYPES, ids=str)
 @pytest.mark.parametrize(("m", "k", "n"), [(2, 2, 2), (4, 3, 3), (3, 3, 1), (8, 7, 5)])
 def test_batches_of_small_matrices(m, k, n, dtypes):
@@ -316,10 +315,6 @@ def test_right_operands_that_are_copied_in_strips(dtypes):
             assert_matches_numpy(product, *factors((2, 50, k), (2, k, n), dtypes))
 
 
-def bits(x):
-    return np.array(x).tobytes()
-
-
 @default_thresholds
 @pytest.mark.usefixtures("instruction_set")
 @pytest.mark.parametrize("dtype", BLAS_DTYPES)
@@ -339,7 +334,7 @@ def test_a_thin_product_has_the_same_bits_fused_or_not(k, dtype):
     assert bits(a[:20].conj() @ b.conj()) == bits(+(a.conj() @ b.conj())[:20])
 
 
-@cpu_only
+@on_cpu
 @default_thresholds
 def test_a_thin_product_alone_runs_as_a_matmul():
     q, r = cx.asarray(sample((300, 3))), cx.asarray(sample((200, 3), seed=1))
@@ -349,7 +344,7 @@ def test_a_thin_product_alone_runs_as_a_matmul():
     assert "matmul" in str(cost)
 
 
-@cpu_only
+@on_cpu
 @default_thresholds
 @pytest.mark.parametrize("dtype", BLAS_DTYPES)
 def test_a_small_product_runs_at_the_call_with_the_kernels_bits(dtype):
@@ -372,7 +367,7 @@ def test_a_small_product_runs_at_the_call_with_the_kernels_bits(dtype):
                 assert bits(x @ y) == bits(now)
 
 
-@cpu_only
+@on_cpu
 @default_thresholds
 def test_a_long_dot_product_stores_no_operand():
     x = cx.asarray(np.ones(2**22 + 1))
@@ -480,7 +475,7 @@ def test_transposed_operands_are_not_copied(shape):
     assert (kernels, extra_bytes // 64) == (1, 0)
 
 
-@cpu_only
+@on_cpu
 @default_thresholds
 @pytest.mark.parametrize("columns", [1, 40])
 def test_a_real_operand_is_not_widened(columns):
@@ -504,7 +499,7 @@ def test_a_write_after_the_product_does_not_reach_it():
     assert_matches_numpy(program, integers((40, 40), "c8"), integers((40, 40), "f4"))
 
 
-@cpu_only
+@on_cpu
 @pytest.mark.parametrize("dtypes", [("c8", "c8"), ("f4", "c8"), ("c8", "f4")], ids=str)
 def test_the_thread_count_does_not_change_the_bits(dtypes):
     for left, right in [((3000, 3, 3), (3000, 3, 3)), ((700,), (700, 500))]:
@@ -515,7 +510,7 @@ def test_the_thread_count_does_not_change_the_bits(dtypes):
             np.testing.assert_array_equal(np.array(a @ b), alone)
 
 
-@cpu_only
+@on_cpu
 @default_thresholds
 @pytest.mark.skipif(sys.platform != "linux", reason="macOS has its own BLAS")
 def test_a_missing_blas_library_is_an_error_and_the_rest_still_works(tmp_path):

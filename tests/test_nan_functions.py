@@ -1,17 +1,17 @@
 """The reductions and scans that pass over NaN, and `nan_to_num`."""
 
+import functools
 import warnings
 
 import numpy as np
 import pytest
 
 import cxarray as cx
-from oracle import DTYPES, assert_matches_numpy, sample
+from oracle import DTYPES, assert_call_matches, assert_matches_numpy, on_cpu, sample
 
 INF, NAN = np.inf, np.nan
 REDUCTIONS = ["nansum", "nanprod", "nanmin", "nanmax", "nanmean", "nanvar", "nanstd"]
 ONE_AXIS = ["nanargmin", "nanargmax", "nancumsum", "nancumprod"]
-on_cpu = pytest.mark.devices("cpu")
 
 
 def with_holes(shape, dtype="f8"):
@@ -21,11 +21,7 @@ def with_holes(shape, dtype="f8"):
     return x
 
 
-def check(name, x, *args, **keywords):
-    def program(xp, x):
-        return getattr(xp, name)(x, *args, **keywords)
-
-    assert_matches_numpy(program, x, ulps=8)
+check = functools.partial(assert_call_matches, ulps=8)
 
 
 @pytest.mark.parametrize("name", REDUCTIONS + ONE_AXIS)

@@ -2,8 +2,6 @@
 
 import itertools
 import pickle
-import subprocess
-import sys
 
 import ml_dtypes
 import numpy as np
@@ -11,12 +9,12 @@ import pytest
 
 import cxarray as cx
 from cxarray import _core
+from interpreter import run_python
+from oracle import on_cpu
 
 FLOAT8 = sorted(name for name in ml_dtypes.__all__ if name.startswith("float8"))
 REAL = ["bfloat16", *FLOAT8]
 MAIN = ["bfloat16", "complex32", "float8_e4m3fn", "float8_e5m2"]
-
-on_cpu = pytest.mark.devices("cpu")
 
 
 @pytest.fixture(autouse=True)
@@ -54,7 +52,7 @@ def test_ml_dtypes_is_imported_only_when_needed():
         assert cx.ones(2, "bfloat16").dtype.type is sys.modules["ml_dtypes"].bfloat16
         assert cx.asarray(sys.modules["ml_dtypes"].float8_e5m2(3)).item() == 3
     """
-    subprocess.run([sys.executable, "-c", script], check=True)
+    run_python(script)
 
 
 @pytest.mark.parametrize("name", [*REAL, "complex32"])

@@ -1,7 +1,6 @@
 """Python's operators, and how they meet NumPy's and other libraries' arrays."""
 
 import operator
-import sys
 from decimal import Decimal
 from fractions import Fraction
 
@@ -10,6 +9,7 @@ import pytest
 from scipy import special
 
 import cxarray as cx
+from interpreter import python_calls
 from oracle import DTYPES, assert_matches_numpy, sample
 
 ARITHMETIC = [
@@ -225,15 +225,10 @@ def test_an_unknown_type_gets_the_reflected_call():
 
 
 def test_common_operations_run_no_python_frame():
-    a, frames = cx.ones(1000), []
+    a = cx.ones(1000)
 
     def operations():
         return a * a, 2.0 * a, a[3], a[1:], a.sum(), cx.exp(a), a @ a
 
     operations()  # The first use of a loop asks NumPy.
-    sys.setprofile(lambda frame, event, _: event == "call" and frames.append(frame))
-    try:
-        operations()
-    finally:
-        sys.setprofile(None)
-    assert [frame.f_code.co_name for frame in frames] == ["operations"]
+    assert python_calls(operations) == ["operations"]

@@ -6,9 +6,7 @@ import numpy as np
 import pytest
 
 import cxarray as cx
-from oracle import DTYPES, assert_matches_numpy, sample
-
-on_cpu = pytest.mark.devices("cpu")
+from oracle import DTYPES, assert_matches_numpy, on_cpu, sample
 
 PROGRAMS = {
     "polyval": lambda xp, p: (xp.polyval(p, p[:4].reshape(2, 2)), xp.polyval(p, 2)),

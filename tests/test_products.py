@@ -2,12 +2,12 @@
 
 import itertools
 import pickle
-import sys
 
 import numpy as np
 import pytest
 
 import cxarray as cx
+from interpreter import python_calls
 from oracle import DTYPES, assert_matches_numpy, sample
 
 pytestmark = pytest.mark.usefixtures("device", "machinery")
@@ -47,16 +47,6 @@ def test_products_of_every_shape_and_dtype(name):
 SHORTCUTS = ["dot", "inner", "vdot", "vecdot", "matvec", "vecmat"]
 
 
-def python_calls(function, *arguments):
-    events = []
-    sys.setprofile(lambda frame, event, _: events.append(event))
-    try:
-        function(*arguments)
-    finally:
-        sys.setprofile(None)
-    return events.count("call")
-
-
 @pytest.mark.parametrize("name", SHORTCUTS)
 def test_a_shortcut_runs_no_python_and_gives_the_functions_bits(name):
     function = getattr(cx, name)
@@ -66,7 +56,7 @@ def test_a_shortcut_runs_no_python_and_gives_the_functions_bits(name):
         got, want = function(a, b), function.__wrapped__(a, b)
         np.testing.assert_array_equal(np.array(got), np.array(want), strict=True)
         assert type(got) is type(want)
-        assert python_calls(function, a, b) == 0
+        assert python_calls(function, a, b) == []
 
 
 def test_a_repeated_einsum_of_two_operands_runs_no_python():
@@ -75,7 +65,7 @@ def test_a_repeated_einsum_of_two_operands_runs_no_python():
     for subscripts in ["bij,jk->bik", "bij,jk->kib"] * 3:
         got = cx.einsum(subscripts, x, y, optimize=True)
         np.testing.assert_array_equal(np.array(got), np.einsum(subscripts, a, b))
-    assert python_calls(cx.einsum, "bij,jk->bik", x, y) == 0
+    assert python_calls(cx.einsum, "bij,jk->bik", x, y) == []
     for _ in range(3):
         assert isinstance(cx.einsum("i,i", y[0], y[1]), cx._core.scalar)
         assert cx.shares_memory(cx.einsum("ij", y), y)
@@ -282,14 +272,8 @@ def test_a_repeated_einsum_follows_the_values_layouts_and_dtypes():
 
 def test_a_repeated_einsum_plans_nothing():
     a = cx.asarray(exact((6, 6, 3, 3)))
-    calls = []
     cx.einsum("...ab,...cb,...cd", a, a, a)
-    sys.setprofile(lambda frame, event, _: calls.append(event))
-    try:
-        cx.einsum("...ab,...cb,...cd", a, a, a)
-    finally:
-        sys.setprofile(None)
-    assert calls.count("call") <= 10
+    assert len(python_calls(cx.einsum, "...ab,...cb,...cd", a, a, a)) <= 10
 
 
 @pytest.mark.parametrize(

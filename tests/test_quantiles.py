@@ -1,26 +1,22 @@
 """Medians, quantiles and percentiles."""
 
-import warnings
+import functools
 
 import numpy as np
 import pytest
 
 import cxarray as cx
 from cxarray._quantile_positions import METHODS
-from oracle import DTYPES, assert_matches_numpy, sample
+from oracle import DTYPES, assert_call_matches, assert_matches_numpy, on_cpu, sample
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 INF, NAN = np.inf, np.nan
 # Their products with small counts fall on, just under and just over whole numbers.
 SHARES = np.concatenate([np.arange(21) / 20, np.linspace(0, 1, 11), [1 / 3, 2 / 3]])
-on_cpu = pytest.mark.devices("cpu")
 
 
-def check(name, x, *args, ulps=2, **keywords):
-    def program(xp, x, *args):
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            return getattr(xp, name)(x, *args, **keywords)
-
-    assert_matches_numpy(program, x, *args, ulps=ulps)
+check = functools.partial(assert_call_matches, ulps=2)
 
 
 def staircase(length):

@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,8 +12,10 @@ import cxarray as cx
 from cxarray import _core
 from cxarray.random import _draw, default_rng
 from cxarray.random._threefry import threefry
+from interpreter import run_python
 from on_gpu import needs_gpu
-from random_cases import GOLDEN, LARGE, SAMPLERS, generator_at, on_cpu, words
+from oracle import on_cpu
+from random_cases import GOLDEN, LARGE, SAMPLERS, generator_at, words
 from random_cases import count as count
 
 # The "threefry2x32 20" lines of tests/kat_vectors in Random123, by D. E. Shaw Research:
@@ -230,7 +231,7 @@ assert in_child() == in_child() == cx.random.bytes(8)
 
 @on_cpu
 def test_forked_children_repeat_the_parent_only_once_it_has_drawn():
-    subprocess.run([sys.executable, "-c", FORKS], check=True, timeout=60)
+    run_python(FORKS)
 
 
 # Costs.

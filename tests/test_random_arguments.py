@@ -8,8 +8,8 @@ import pytest
 import cxarray as cx
 from cxarray.random import default_rng
 from on_gpu import needs_gpu
-from oracle import assert_matches_numpy
-from random_cases import LARGE, SAMPLERS, on_cpu
+from oracle import assert_matches_numpy, on_cpu
+from random_cases import LARGE, SAMPLERS
 
 CALLS = """
 random(); random(()); random(0); random((2, 0)); random([2, 3]); random(np.int8(2))

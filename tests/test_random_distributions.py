@@ -10,7 +10,8 @@ from scipy import stats
 
 import cxarray as cx
 from cxarray.random import _rejection, default_rng
-from random_cases import GOLDEN, LARGE, generator_at, on_cpu, words
+from oracle import on_cpu
+from random_cases import GOLDEN, LARGE, generator_at, words
 from random_cases import count as count
 
 # The seeds are fixed, so a test that passes does so every time.

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import cxarray as cx
+from comparisons import assert_close
 from oracle import epsilon, sample, tuned
 
 INEXACT = ["float32", "float64", "complex64", "complex128"]
@@ -35,10 +36,7 @@ def operands(shape, dtype):
 
 
 def assert_solves(got, a, b, axis=0):
-    got, want = np.asarray(got), loop(a, b, axis)
-    assert (got.dtype, got.shape) == (want.dtype, want.shape)
-    allowed = 16 * epsilon(want.dtype) * abs(want).max(initial=0)
-    np.testing.assert_allclose(got, want, rtol=0, atol=allowed)
+    assert_close(got, loop(a, b, axis))
 
 
 def check(a, b, axis=0, view=lambda xp, x: x):

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import cxarray as cx
+from comparisons import assert_same_bits
 from cxarray import _core
-from oracle import DTYPES, assert_matches_numpy, sample, tuned
+from oracle import DTYPES, assert_matches_numpy, sample, tuned, unaligned
 
 BINARY = [
     name
@@ -23,10 +24,6 @@ VIEWS = {
     "empty": lambda xp, x: x[:, :0],
     "thin": lambda xp, x: x[:1, :, :1],
 }
-
-
-def bits(x):
-    return np.ascontiguousarray(x).view(np.uint8)
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
@@ -55,8 +52,7 @@ def test_any_strides(view, machinery):
 @pytest.mark.parametrize("shape", [(301,), (301, 20)], ids=str)
 def test_unaligned_memory(shape):
     x = sample(shape, "c16")
-    unaligned = np.frombuffer(bytearray(b"\0" + x.tobytes()), x.dtype, offset=1)
-    shared = cx.asarray(unaligned.reshape(shape), copy=False)
+    shared = cx.asarray(unaligned(x), copy=False)
     np.testing.assert_array_equal(np.asarray(cx.cumsum(shared, 0)), np.cumsum(x, 0))
 
 
@@ -87,7 +83,7 @@ def test_a_lone_line_has_the_bits_of_one_among_many(name, instruction_set):
         accumulate = getattr(cx, name).accumulate
         together = accumulate(x, 0, dtype)
         apart = accumulate(x.T.copy(), 1, dtype).T
-        np.testing.assert_array_equal(bits(together), bits(apart))
+        assert_same_bits(together, np.array(apart))
 
 
 @pytest.mark.parametrize("name", BINARY)

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import cxarray as cx
-from oracle import DTYPES, sample
-from test_sorting import PATTERNS, assert_same_bits, awkward
+from comparisons import assert_same_bits
+from oracle import DTYPES, on_cpu, sample
+from test_sorting import PATTERNS, awkward
 
-on_cpu = pytest.mark.devices("cpu")
 MACHINE = [dtype for dtype in DTYPES if dtype != np.float16]
 
 

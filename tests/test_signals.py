@@ -1,5 +1,6 @@
 """Interpolation, convolution, `sinc`, `i0` and the windows."""
 
+import functools
 import itertools
 
 import mpmath
@@ -8,19 +9,22 @@ import pytest
 
 import cxarray as cx
 from cxarray import _convolution
-from oracle import DTYPES, assert_matches_numpy, epsilon, is_double_single, sample
+from oracle import (
+    DTYPES,
+    assert_call_matches,
+    assert_matches_numpy,
+    epsilon,
+    is_double_single,
+    on_cpu,
+    sample,
+)
 
 INF, NAN = np.inf, np.nan
 MODES = ["full", "same", "valid"]
 KNOTS = np.array([-1, -0.25, 0, 0.125, 1.5, 2])
-on_cpu = pytest.mark.devices("cpu")
 
 
-def check(name, *args, ulps=4, **keywords):
-    def program(xp, *args):
-        return getattr(xp, name)(*args, **keywords)
-
-    assert_matches_numpy(program, *args, ulps=ulps)
+check = functools.partial(assert_call_matches, ulps=4)
 
 
 @pytest.mark.parametrize("dtype", ["f8", "c16"])

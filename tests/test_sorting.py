@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import cxarray as cx
+from comparisons import assert_same_bits
 from cxarray import _core
-from oracle import DTYPES, assert_matches_numpy, sample
+from oracle import DTYPES, assert_matches_numpy, sample, unaligned
 
 INEXACT = [dtype for dtype in DTYPES if dtype.kind in "fc"]
 VIEWS = {
@@ -52,11 +53,6 @@ def awkward(count, dtype, seed=0):
         special = np.array([0, 1, np.iinfo(dtype).min, np.iinfo(dtype).max], dtype)
     x[rng.integers(0, count, count)] = rng.choice(special, count)
     return x
-
-
-def assert_same_bits(got, want):
-    assert (got.dtype, got.shape) == (want.dtype, want.shape)
-    assert np.asarray(got).tobytes() == want.tobytes()
 
 
 def assert_sorts_stably(x, axis=-1):
@@ -142,8 +138,7 @@ def test_any_strides(view, dtype):
 @pytest.mark.parametrize("dtype", ["f8", "c16"])
 def test_unaligned_memory(dtype):
     x = awkward(300, dtype)
-    unaligned = np.frombuffer(bytearray(b"\0" + x.tobytes()), x.dtype, offset=1)
-    got = cx.sort(cx.asarray(unaligned, copy=False))
+    got = cx.sort(cx.asarray(unaligned(x), copy=False))
     assert_same_bits(got, np.sort(x, stable=True))
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cxarray as cx
-from oracle import DTYPES, assert_matches_numpy, sample
+from oracle import DTYPES, assert_matches_numpy, on_cpu, sample
 
 INF, NAN = np.inf, np.nan
 ELEMENTWISE = ["iscomplex", "isreal", "isneginf", "isposinf", "fix", "real_if_close"]
@@ -16,7 +16,6 @@ OF_THE_TYPE = [
     "min_scalar_type",
 ]
 EMATH = ["sqrt", "log", "log2", "log10", "arccos", "arcsin", "arctanh"]
-on_cpu = pytest.mark.devices("cpu")
 
 
 @pytest.mark.parametrize("name", ELEMENTWISE)
