@@ -64,6 +64,12 @@ MACHINERY = {
     "small pieces": SMALL_PIECES,
 }
 
+VECTOR_LAYOUTS = {
+    "contiguous": lambda xp, x: x,
+    "backwards": lambda xp, x: x[::-1].copy()[::-1],
+    "column": lambda xp, x: xp.stack([x, x, x], axis=1)[:, 1],
+}
+
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="run every case on the GPU")
@@ -143,6 +149,12 @@ def machinery(request):
     """Run with the default thresholds, then with the tiny path off and all small."""
     with tuned(**MACHINERY[request.param]):
         yield request.param
+
+
+@pytest.fixture(params=VECTOR_LAYOUTS)
+def laid_out(request):
+    """Give a function that holds the values of a vector in each way in turn."""
+    return VECTOR_LAYOUTS[request.param]
 
 
 @pytest.fixture(params=_core.instruction_sets())

@@ -139,6 +139,15 @@ def assert_call_matches(name, *inputs, ulps=0, **keywords):
     assert_matches_numpy(program, *inputs, ulps=ulps)
 
 
+def assert_each_element_matches(name, x, ulps=8):
+    """Compare one at a time, so that a huge result cannot excuse a tiny one."""
+    got = np.array(getattr(cx, name)(x))
+    with np.errstate(all="ignore"):
+        want = getattr(np, name)(x)
+    rtol = ulps * epsilon(want.dtype)
+    np.testing.assert_allclose(got, want, rtol=rtol, strict=True)
+
+
 def _compare(got, want, ulps, order):
     if isinstance(want, tuple | list):
         assert type(got) is type(want)

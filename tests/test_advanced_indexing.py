@@ -185,6 +185,17 @@ def test_the_last_assignment_wins_and_overlap_reads_first(machinery):
     assert_matches_numpy(program, sample(500, "int32"), index)
 
 
+@pytest.mark.parametrize("dtype", ["int8", "float16", "complex64", "complex128"])
+def test_the_last_of_repeated_assignments_wins_whole(dtype, laid_out):
+    def program(xp, index, values):
+        out = laid_out(xp, xp.zeros(5, dtype))
+        out[index] = values
+        return out
+
+    index = np.random.default_rng(12).integers(0, 5, 5000)
+    assert_matches_numpy(program, index, sample(5000, dtype))
+
+
 def test_results_alias_nothing_and_writes_go_through_views():
     def program(xp, z):
         z[[0, 1]][...] = 0
@@ -291,6 +302,24 @@ def test_a_known_bad_index_raises_at_the_call_and_writes_nothing(write):
         with pytest.raises(IndexError, match=f"index {bad} is out of bounds.* size 10"):
             WRITES[write](base[10:20], index)
     assert not np.array(base).any()
+
+
+OUT_OF_BOUNDS = {
+    "gather": lambda x, index: x[index],
+    "take": lambda x, index: cx.take(x, index),
+    "take_along_axis": lambda x, index: cx.take_along_axis(x, index, 0),
+    "scatter": lambda x, index: (x.__setitem__(index, 3), x)[1],
+    "put": lambda x, index: (x.put(index, 3), x)[1],
+    "at": lambda x, index: (cx.add.at(x, index, 3), x)[1],
+}
+
+
+@pytest.mark.parametrize("name", OUT_OF_BOUNDS)
+@pytest.mark.parametrize("bad", [5, -6, 2**32])
+def test_an_index_out_of_bounds_raises(name, bad, laid_out, machinery):
+    x = laid_out(cx, cx.asarray(sample(5, np.complex64)))
+    with pytest.raises(IndexError):
+        np.array(OUT_OF_BOUNDS[name](x, cx.asarray([0, bad]) + 0))
 
 
 @pytest.mark.parametrize("bad", BAD_INDICES)

@@ -57,6 +57,12 @@ def test_large_numpy_operands_are_read_at_any_layout(layout, device):
     assert_same(cx.asarray(host), host)
 
 
+def test_strided_numpy_arrays_convert(machinery):
+    z = sample((5, 8), np.complex64)
+    for view in (z.T, z[::-2, 1::3], z.imag, np.broadcast_to(z[2], (4, 8))):
+        np.testing.assert_array_equal(np.array(cx.asarray(view) * 1), view, strict=True)
+
+
 @pytest.mark.parametrize(
     "source",
     [

@@ -1,7 +1,5 @@
 """Bad calls raise NumPy's exception at the call, and none of them crashes."""
 
-import threading
-
 import numpy as np
 import pytest
 
@@ -181,49 +179,6 @@ def test_no_array_can_be_made_without_its_contents():
     ):
         with pytest.raises(TypeError):
             make()
-
-
-def test_a_recorder_hears_operations_and_may_cancel_them():
-    heard = []
-
-    def listen(kind, op, operands, result):
-        heard.append((kind, op, [x.tolist() for x in operands], (result + 0).tolist()))
-        if op == "subtract":
-            raise ZeroDivisionError
-
-    x, recorder = cx.asarray([1.0, 2.0]), _core.Recorder(listen)
-    recorder.start()
-    try:
-        x * 3
-        with pytest.raises(ZeroDivisionError):
-            x -= 1
-    finally:
-        recorder.stop()
-    x + 1
-    assert heard == [
-        ("map", "multiply", [[1, 2], 3], [3, 6]),
-        ("map", "subtract", [[1, 2], 1], [0, 1]),
-    ]
-    assert x.tolist() == [1, 2]
-
-
-def test_a_recorder_stops_only_where_it_started():
-    refusals = []
-
-    def try_to_stop(*_):
-        try:
-            recorder.stop()
-        except RuntimeError as error:
-            refusals.append(error)
-
-    x, recorder = cx.asarray([1.0]), _core.Recorder(try_to_stop)
-    recorder.start()
-    x + x
-    thread = threading.Thread(target=try_to_stop)
-    thread.start()
-    thread.join()
-    recorder.stop()
-    assert len(refusals) == 2
 
 
 @pytest.mark.devices("cpu")

@@ -160,6 +160,14 @@ def test_a_prime_whose_tables_are_too_large_to_cache(name, request):
 
 
 @on_cpu
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_an_fft_of_two_to_the_21_points(dtype):
+    spikes = np.zeros(2**21, dtype)
+    spikes[[3, 70_001, 1_500_007]] = [1, 2j, -1 + 1j]
+    assert_matches_numpy(lambda xp, z: xp.fft.fft(z)[::4099], spikes, ulps=16)
+
+
+@on_cpu
 def test_two_to_the_23_points():
     x = np.random.default_rng(0).random(2**24, np.float32).view(np.complex64)
     x -= 0.5 + 0.5j
@@ -185,6 +193,15 @@ def test_an_odd_length_comes_back_from_its_spectrum(n):
     assert_close(cx.fft.irfft(cx.fft.rfft(x), n), x, "d")
 
 
+@pytest.mark.parametrize("n", [7, 45, 4099, 6144])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_real_signal_of_any_length_comes_back_from_its_spectrum(n, dtype):
+    def program(xp, x):
+        return xp.fft.irfft(xp.fft.rfft(x), n=n)
+
+    assert_matches_numpy(program, sample((2, n), dtype), ulps=16)
+
+
 @pytest.mark.parametrize("n", [8, 9, 101, 202, 1024, 1031, 1155])
 def test_terms_that_must_be_real_are_real_or_ignored(n):
     spectrum = np.array(cx.fft.rfft(operand("rfft", n)))
@@ -206,6 +223,14 @@ def test_leading_axes_of_a_high_rank(name, axis):
 
 def test_many_axes_at_once():
     matches("fftn", operand("fft", (2, 3, 1, 2, 5, 2, 2, 3, 2, 4)))
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_an_fft_of_the_leading_axes_of_a_high_rank(dtype):
+    def program(xp, z):
+        return [xp.fft.fftn(v, axes=(0, 1), norm="ortho") for v in (z, z.T)]
+
+    assert_matches_numpy(program, sample((3, 4, 2, 1, 2, 3, 2), dtype), ulps=8)
 
 
 VIEWS = {

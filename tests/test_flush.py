@@ -6,7 +6,7 @@ import pytest
 import cxarray as cx
 from cxarray import _core
 from interpreter import run_python
-from oracle import sample, tuned
+from oracle import assert_matches_numpy, sample, tuned
 
 
 @pytest.fixture
@@ -55,6 +55,18 @@ def test_a_million_steps_stay_in_bounded_memory():
         "assert peak() - early < 8 << 20, peak() - early",
         "assert (x == 1e6).all() and t == 5e5",
     )
+
+
+@pytest.mark.parametrize("size", [2, 300])
+def test_a_long_loop_needs_no_evaluation(size, device, request):
+    is_long = request.config.getoption("full") and device == "cpu"
+
+    def program(xp, x):
+        for _ in range(250_000 if is_long else 30_000):
+            x = x * 0.75 + 1
+        return x
+
+    assert_matches_numpy(program, sample(size, np.float32))
 
 
 def test_a_steady_loop_reuses_its_plans(scale):

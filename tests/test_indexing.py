@@ -56,6 +56,13 @@ def test_lazy_integers_are_indices(device):
     assert_matches_numpy(program, sample((3, 300)))
 
 
+def test_numpy_integers_index():
+    def program(xp, z):
+        return z[np.int64(-2)], z[np.uint8(1) : np.int16(5)]
+
+    assert_matches_numpy(program, sample(7, np.complex64))
+
+
 @pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 def test_assignment_converts_as_numpy_does(dtype, device):
@@ -89,6 +96,14 @@ def test_overlapping_assignment_reads_first(device, machinery):
         return x
 
     assert_matches_numpy(program, sample(400))
+
+
+def test_a_column_updates_from_itself(machinery):
+    def program(xp, m):
+        m[:, 2] = m[:, 2] * xp.asarray([-3], dtype=m.dtype)
+        return m
+
+    assert_matches_numpy(program, sample((4, 4), np.float32))
 
 
 def test_element_writes_never_copy_the_array(device):

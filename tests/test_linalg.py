@@ -157,6 +157,16 @@ def test_eigh_reads_one_triangle(triangle, n, dtype):
     assert_close(vectors @ adjoint(vectors), np.stack([np.eye(n, dtype=dtype)] * 2))
 
 
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_complex_eigenvectors_are_unitary(dtype):
+    def program(xp, a):
+        # Their phases are arbitrary, so these results do not depend on them.
+        w, v = xp.linalg.eigh(a + a.conj().T)
+        return w, v.conj().T @ v, (v * w) @ v.conj().T
+
+    assert_matches_numpy(program, sample((6, 6), dtype), ulps=64)
+
+
 @each_dtype
 @pytest.mark.parametrize("n", [1, 2, 5, 30])
 def test_eig_is_complex(n, dtype):

@@ -1,5 +1,7 @@
 """The recording hook."""
 
+import threading
+
 import numpy as np
 import pytest
 
@@ -35,3 +37,46 @@ def test_the_recorder_hears_each_op_once(dtype, size):
         ("join", None),
         ("cast", None),
     ]
+
+
+def test_a_recorder_hears_operations_and_may_cancel_them():
+    heard = []
+
+    def listen(kind, op, operands, result):
+        heard.append((kind, op, [x.tolist() for x in operands], (result + 0).tolist()))
+        if op == "subtract":
+            raise ZeroDivisionError
+
+    x, recorder = cx.asarray([1.0, 2.0]), _core.Recorder(listen)
+    recorder.start()
+    try:
+        x * 3
+        with pytest.raises(ZeroDivisionError):
+            x -= 1
+    finally:
+        recorder.stop()
+    x + 1
+    assert heard == [
+        ("map", "multiply", [[1, 2], 3], [3, 6]),
+        ("map", "subtract", [[1, 2], 1], [0, 1]),
+    ]
+    assert x.tolist() == [1, 2]
+
+
+def test_a_recorder_stops_only_where_it_started():
+    refusals = []
+
+    def try_to_stop(*_):
+        try:
+            recorder.stop()
+        except RuntimeError as error:
+            refusals.append(error)
+
+    x, recorder = cx.asarray([1.0]), _core.Recorder(try_to_stop)
+    recorder.start()
+    x + x
+    thread = threading.Thread(target=try_to_stop)
+    thread.start()
+    thread.join()
+    recorder.stop()
+    assert len(refusals) == 2

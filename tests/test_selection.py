@@ -108,6 +108,14 @@ def test_what_counts_as_nonzero(dtype):
     assert_matches_numpy(lambda xp, x: (xp.nonzero(x), xp.count_nonzero(x)), x)
 
 
+@pytest.mark.parametrize("dtype", ["int32", "float16", "complex128"])
+def test_results_whose_size_depends_on_the_data(dtype, machinery):
+    def program(xp, x):
+        return *xp.nonzero(x), *xp.nonzero(x.T), *xp.unique(x, return_counts=True)
+
+    assert_matches_numpy(program, np.array([[0, 4, 4], [9, 0, -1]], dtype))
+
+
 def test_where_takes_both_choices_or_neither():
     with pytest.raises(ValueError, match="both x and y"):
         cx.where([True], 1)

@@ -1,8 +1,10 @@
 """Results do not depend on threads, whether ours, Python's or those lost to a fork."""
 
 import hashlib
+import multiprocessing
 import sys
 import threading
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,7 +12,7 @@ import pytest
 
 import cxarray as cx
 from interpreter import run_python
-from oracle import sample
+from oracle import assert_matches_numpy, sample
 
 PROGRAMS = {
     "elementwise": lambda z: cx.exp(z) / (z.T + 3),
@@ -86,6 +88,15 @@ def test_python_threads_read_one_pending_array(device, machinery):
                 np.testing.assert_array_equal(got, data * 3 + shift)
 
 
+def test_other_threads_evaluate_what_this_one_recorded(machinery):
+    def program(xp, z):
+        pending = xp.exp(z) * 3
+        with ThreadPoolExecutor(3) as pool:
+            return list(pool.map(lambda k: xp.asarray(np.array(pending - k)), range(6)))
+
+    assert_matches_numpy(program, sample(2000, np.complex64), ulps=8)
+
+
 def test_python_threads_write_their_own_rows_of_one_array(device, machinery):
     table = cx.zeros((4, 20_000))
 
@@ -115,6 +126,40 @@ for _ in range(3):
     assert work() == want
 """,
     )
+
+
+def assert_succeeds_in_a_fork(work):
+    child = multiprocessing.get_context("fork").Process(target=work)
+    child.start()
+    child.join(30)
+    child.kill()
+    assert child.exitcode == 0
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_computes(machinery):
+    x = cx.arange(300_000)
+    cx.eval(x * x)  # Starts the worker threads, which a child does not inherit.
+
+    def work():
+        with cx.options(device="cpu"):
+            assert (2 * x).sum() == x.size * (x.size - 1)
+
+    assert_succeeds_in_a_fork(work)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_needs_no_change_of_device():
+    host = sample(300, np.complex64)
+    z = cx.asarray(host)
+    cx.eval(z * z)
+
+    def work():
+        # A GPU does not survive a fork, so the child warns and uses the CPU.
+        with warnings.catch_warnings(action="ignore"), cx.options(fallback="allow"):
+            np.testing.assert_allclose(np.array(z * z + 1), host * host + 1, atol=1e-5)
+
+    assert_succeeds_in_a_fork(work)
 
 
 @linux_only

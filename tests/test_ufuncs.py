@@ -205,6 +205,12 @@ def test_calls_on_bare_numbers(device):
     assert_matches_numpy(lambda xp: (xp.less(2**70, 2**71), xp.equal(-1, 2**64 - 1)))
 
 
+def test_python_and_numpy_numbers_make_arrays():
+    assert_matches_numpy(
+        lambda xp: (xp.add(1 + 2j, 3 + 4j), xp.array(1.0), xp.array(np.double(1.0)))
+    )
+
+
 @pytest.mark.parametrize("dtype", DTYPES[1:], ids=str)
 def test_python_integers_out_of_range(dtype, device):
     x = edge_values(dtype)
