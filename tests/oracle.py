@@ -67,6 +67,22 @@ def interrupts():
         signal.signal(signal.SIGALRM, before)
 
 
+def interrupt(function):
+    """Stop a long call once, soon after it starts."""
+
+    def handler(*_):
+        raise Interrupt
+
+    before = signal.signal(signal.SIGALRM, handler)
+    try:
+        with pytest.raises(Interrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.001)
+            function()
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+
+
 def is_double_single(dtype):
     """Tell whether the default device computes a dtype in double-single."""
     options = _core.get_thread_options() or _core.get_default_options()

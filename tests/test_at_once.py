@@ -47,6 +47,8 @@ def test_joins(view, dtype, machinery):
 @pytest.mark.parametrize("name", ["add", "multiply", "maximum", "subtract"])
 def test_a_scan_has_the_bits_of_its_kernel(name, dtype, instruction_set):
     if (name, dtype.kind) == ("subtract", "b"):
+        with pytest.raises(TypeError):
+            cx.subtract.accumulate(cx.ones(3, dtype), 0, dtype)
         return
     x = cx.asarray(sample((3, 5, 11), dtype))
     cases = [(view(cx, x), axis) for view in VIEWS for axis in (0, 2)]

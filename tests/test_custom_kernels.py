@@ -398,6 +398,7 @@ def test_the_cpu_is_refused():
         assert_equal(axpy(1.0, x.to_device("gpu")), floats(3) + 1)
 
 
+@needs_gpu
 @needs_simulator
 def test_a_refused_buffer_raises_and_blocks_no_later_work():
     x = cx.asarray(floats(3))

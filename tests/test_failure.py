@@ -6,7 +6,7 @@ import pytest
 import cxarray as cx
 from cxarray import _core
 from interpreter import run_python
-from oracle import epsilon, interrupts, is_double_single, sample
+from oracle import epsilon, interrupt, interrupts, is_double_single, sample
 
 
 def fail_next_kernel():
@@ -18,6 +18,13 @@ def restore_tuning():
     before = _core.get_tuning()
     yield
     _core.set_tuning(**before)
+
+
+@pytest.fixture(autouse=True)
+def two_threads():
+    """On many cores, a kernel could end before the timer that should interrupt it."""
+    with cx.options(threads=2):
+        yield
 
 
 def test_a_failure_raises_at_each_read_and_passes_to_dependants(device):
@@ -137,9 +144,7 @@ def test_an_interrupted_result_can_be_read_through_another_or_dropped(device):
     x = cx.asarray(host)
     live = _core.pool_usage()["live_bytes"]
     first, second = slow(cx, x), slow(cx, x + 1)
-    calls = iter([lambda: cx.eval(first, second), lambda: None])
-    with interrupts() as persist:
-        assert persist(lambda: next(calls)()) == 1
+    interrupt(lambda: cx.eval(first, second))
     assert_rounded_alike(first - x, slow(np, host) - host)
     first = second = None
     assert _core.pool_usage()["live_bytes"] == live
@@ -149,9 +154,7 @@ def test_an_interrupted_result_can_be_read_through_another_or_dropped(device):
 def test_unrelated_work_does_not_resume_what_was_interrupted(device):
     host = abs(sample(rows_for(device) * 1000))
     mean = slow(cx, cx.asarray(host)).mean()
-    calls = iter([mean.item, lambda: None])
-    with interrupts() as persist:
-        assert persist(lambda: next(calls)()) == 1
+    interrupt(mean.item)
     y = cx.ones(1000)
     for _ in range(3000):
         y = y + 1
@@ -169,9 +172,7 @@ def test_an_interrupted_write_to_shared_memory_does_not_resume(statement, device
     host = np.asarray(x)
     values = slow(cx, cx.asarray(np.ones(size, np.float32)))
     names = {"cx": cx, "x": x, "values": values, "index": cx.asarray(np.arange(size))}
-    calls = iter([lambda: exec(statement, names), lambda: None])
-    with interrupts() as persist:
-        assert persist(lambda: next(calls)()) == 1
+    interrupt(lambda: exec(statement, names))
     host[:] = 0
     other = cx.zeros(5000)
     other[3] = 1

@@ -59,6 +59,8 @@ def test_repeating_a_call_keeps_nothing(call, size):
             except (TypeError, ValueError, IndexError):
                 if call not in BAD_CALLS:
                     raise
+            else:
+                assert call not in BAD_CALLS
         cx.eval(x)
         gc.collect()
         sys._clear_type_cache()  # It keeps the names that were looked up.

@@ -412,6 +412,8 @@ def test_any_layout(view, n, machinery):
         return xp.linalg.solve(a, b), xp.linalg.det(a), xp.linalg.svdvals(a)
 
     a, b = invertible((3, 5, n, n), "c16"), sample((3, 5, n, 2), "c16")
+    if view(np, b).shape[-2] != n:  # The view transposes it.
+        b = b.mT.copy()
     assert_matches_numpy(program, a, b, ulps=ULPS)
 
 

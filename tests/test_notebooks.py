@@ -147,7 +147,7 @@ def test_double_single(execute):
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="a Mac's GPU cannot be hidden")
 def test_double_single_says_when_there_is_no_gpu(execute, monkeypatch):
-    monkeypatch.delenv("CXARRAY_METAL_LIBRARY")
+    monkeypatch.delenv("CXARRAY_METAL_LIBRARY", raising=False)
     printed, _ = execute("double_single")
     assert printed.startswith("There is no GPU here")
 

@@ -123,9 +123,8 @@ def test_the_number_of_threads_changes_no_bit(machinery, axis):
         np.testing.assert_array_equal(result, results[0])
 
 
-@pytest.mark.devices(
-    "cpu"
-)  # test_gpu_kernels.py has a case that the simulator can run.
+# test_gpu_kernels.py has a case that the simulator can run.
+@pytest.mark.devices("cpu")
 @needs_memory
 def test_indices_and_offsets_pass_32_bits(device):
     n = 2**33 + 5
