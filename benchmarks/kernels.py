@@ -48,18 +48,18 @@ def real_inputs(*shapes: tuple[int, ...]) -> Callable[[str], list[Array]]:
     return inputs
 
 
-def gather_inputs(dtype: str) -> list[Array]:
+def gather_inputs(size: int, count: int, dtype: str) -> list[Array]:
     rng = np.random.default_rng(0)
-    return [noise(rng, TABLE).astype(dtype), rng.integers(0, TABLE, INDICES)]
+    return [noise(rng, size).astype(dtype), rng.integers(0, size, count)]
 
 
-def scatter_inputs(size: int, dtype: str) -> list[Array]:
+def scatter_inputs(size: int, count: int, dtype: str) -> list[Array]:
     rng = np.random.default_rng(0)
-    return [rng.integers(0, size, INDICES), noise(rng, INDICES).astype(dtype)]
+    return [rng.integers(0, size, count), noise(rng, count).astype(dtype)]
 
 
-def recurrence_inputs(dtype: str) -> list[Array]:
-    a, b = complex_inputs(2, 4096, 1024)(dtype)
+def recurrence_inputs(steps: int, lines: int, dtype: str) -> list[Array]:
+    a, b = complex_inputs(2, steps, lines)(dtype)
     return [0.99 * a / abs(a), b]
 
 
@@ -136,7 +136,9 @@ def fft_case(compute: Callable[..., Array], target: float, *shape: int) -> Kerne
 
 
 def scatter_case(size: int, target: float) -> Kernel:
-    return Kernel(partial(scatter_inputs, size), partial(scatter, size), target)
+    return Kernel(
+        partial(scatter_inputs, size, INDICES), partial(scatter, size), target
+    )
 
 
 KERNELS = {
@@ -154,7 +156,7 @@ KERNELS = {
         20,
         4096**2 * (9 + SINCOS_FLOPS),
     ),
-    "gather": Kernel(gather_inputs, gather, 2),
+    "gather": Kernel(partial(gather_inputs, TABLE, INDICES), gather, 2),
     "scatter_small": scatter_case(SMALL_GRID, 1.1),
     "scatter_large": scatter_case(LARGE_GRID, 2),
     "fft2": fft_case(fft2, 1.5, 2048, 2048),
@@ -167,6 +169,6 @@ KERNELS = {
         complex_inputs(2, 500_000, 3, 3), matmul, 5, 500_000 * 8 * 3**3
     ),
     "cumsum": Kernel(complex_inputs(1, 4096, 1024), cumsum, 5),
-    "recurrence": Kernel(recurrence_inputs, recurrence, 2.5),
+    "recurrence": Kernel(partial(recurrence_inputs, 4096, 1024), recurrence, 2.5),
     "tiny_ops": Kernel(complex_inputs(2, 16), tiny_ops, 0.7, None),
 }

@@ -327,29 +327,26 @@ def table(precision: Precision) -> Iterator[str]:
     yield "};"
 
 
-def two_over_pi() -> Iterator[str]:
-    """Emit the binary expansion of 2 / pi."""
+def chunks(fraction: mpf) -> str:
+    """List the binary expansion of a fraction."""
+    ends = range(CHUNK_BITS, CHUNK_BITS * CHUNK_COUNT + 1, CHUNK_BITS)
+    values = (int(mp.ldexp(fraction, end)) % 2**CHUNK_BITS for end in ends)
+    return ", ".join(f"{value:#08x}" for value in values)
+
+
+def fractions() -> Iterator[str]:
+    """Emit 2 / pi, which reduces an angle, and 2 ln(2) / pi, for the angle of 2^z."""
     with mp.workprec(CHUNK_BITS * CHUNK_COUNT + 64):
-        chunks = [
-            int(mp.ldexp(2 / mp.pi, CHUNK_BITS * (i + 1))) % 2**CHUNK_BITS
-            for i in range(CHUNK_COUNT)
-        ]
+        two_over_pi, two_ln2_over_pi = chunks(2 / mp.pi), chunks(2 * mp.ln2 / mp.pi)
     yield "/// The binary fraction 2 / pi, in chunks, most significant first."
     yield f"CX_CONSTANT int kChunkBits = {CHUNK_BITS};"
     yield f"CX_CONSTANT int kChunkCount = {CHUNK_COUNT};"
     yield "CX_CONSTANT int kTwoOverPi[kChunkCount] = {"
-    yield ", ".join(f"{chunk:#08x}" for chunk in chunks) + "};"
-
-
-def quadrants_per_doubling() -> Iterator[str]:
-    """Emit the binary expansion of 2 ln(2) / pi, which reduces the angle of 2^z."""
-    with mp.workprec(CHUNK_BITS * CHUNK_COUNT + 64):
-        whole = int(mp.ldexp(2 * mp.ln2 / mp.pi, CHUNK_BITS * CHUNK_COUNT))
-    shifts = reversed(range(0, CHUNK_BITS * CHUNK_COUNT, CHUNK_BITS))
+    yield two_over_pi + "};"
     yield ""
     yield "/// The binary fraction 2 ln(2) / pi, in the same form."
     yield "CX_CONSTANT int kTwoLn2OverPi[kChunkCount] = {"
-    yield ", ".join(f"{(whole >> n) % 2**CHUNK_BITS:#08x}" for n in shifts) + "};"
+    yield two_ln2_over_pi + "};"
 
 
 def half_pi_floats() -> Iterator[str]:
@@ -414,8 +411,7 @@ def main() -> None:
     """Write the headers."""
     with mp.workprec(WORKING_BITS):
         tables = itertools.chain.from_iterable(map(table, PRECISIONS))
-        fractions = [*two_over_pi(), *quadrants_per_doubling()]
-        write(TARGET, [PROLOGUE, *fractions, *tables, EPILOGUE])
+        write(TARGET, [PROLOGUE, *fractions(), *tables, EPILOGUE])
         pairs = [*half_pi_floats(), *table(DOUBLE_SINGLE)]
         write(PAIR_TARGET, [PAIR_PROLOGUE, *pairs, EPILOGUE])
 

@@ -18,9 +18,17 @@ sys.path += [str(ROOT / "benchmarks"), str(ROOT / "tests")]
 
 import cxarray as cx  # noqa: E402
 import metal_sim  # noqa: E402
-from kernels import KERNELS, complex_inputs, real_inputs, scatter  # noqa: E402
+from kernels import (  # noqa: E402
+    KERNELS,
+    complex_inputs,
+    gather_inputs,
+    real_inputs,
+    recurrence_inputs,
+    scatter,
+    scatter_inputs,
+)
 from programs import PROGRAMS  # noqa: E402
-from programs.support import REAL, Array, noise  # noqa: E402
+from programs.support import REAL, Array  # noqa: E402
 
 PAGE = ROOT / "docs/gpu-costs.md"
 HEADER = (
@@ -46,23 +54,10 @@ class Case(NamedTuple):
     compute: Callable[..., Array] | None = None  # If the benchmark's holds a size.
 
 
-def gather_inputs(dtype: str) -> list[Array]:
-    rng = np.random.default_rng(0)
-    return [noise(rng, 2**12).astype(dtype), rng.integers(0, 2**12, UPDATES)]
-
-
 def scatter_case(size: int) -> Case:
-    def inputs(dtype: str) -> list[Array]:
-        rng = np.random.default_rng(0)
-        return [rng.integers(0, size, UPDATES), noise(rng, UPDATES).astype(dtype)]
-
     text = f"2^16 into 2^{size.bit_length() - 1}"
+    inputs = partial(scatter_inputs, size, UPDATES)
     return Case(text, inputs, 2, compute=partial(scatter, size))
-
-
-def recurrence_inputs(dtype: str) -> list[Array]:
-    a, b = complex_inputs(2, 256, 256)(dtype)
-    return [0.99 * a / abs(a), b]
 
 
 CASES = {
@@ -71,7 +66,7 @@ CASES = {
     "phase_screen": Case("256²", real_inputs((256, 256))),
     "breit_wigner": Case("2^16", real_inputs((2**16,)), 2),
     "structure_factor": Case("512²", real_inputs((512,), (512, 3), (512, 3))),
-    "gather": Case("2^16 from 2^12", gather_inputs),
+    "gather": Case("2^16 from 2^12", partial(gather_inputs, 2**12, UPDATES)),
     "scatter_small": scatter_case(2**10),
     "scatter_large": scatter_case(2**16),
     "fft2": Case("1024²", complex_inputs(1, 1024, 1024), 2, 2),
@@ -82,7 +77,7 @@ CASES = {
     "matmul": Case("256²", complex_inputs(2, 256, 256)),
     "small_matmul": Case("8,000", complex_inputs(2, 8000, 3, 3)),
     "cumsum": Case("256²", complex_inputs(1, 256, 256)),
-    "recurrence": Case("256²", recurrence_inputs),
+    "recurrence": Case("256²", partial(recurrence_inputs, 256, 256)),
     "tiny_ops": Case("16", complex_inputs(2, 16)),
 }
 

@@ -42,10 +42,8 @@ def _textbook_intensity(s: Array, cos: Array, phi: Array) -> Array:
 @cache
 def _events(dtype: str, size: str) -> Array:
     """Draw (s, cos theta, phi) from the true model by accept-reject."""
-    rng, count = (
-        np.random.default_rng(3),
-        {"small": 30_000, "full": 1_000_000, "tenfold": 10**7}[size],
-    )
+    rng = np.random.default_rng(3)
+    count = {"small": 30_000, "full": 1_000_000, "tenfold": 10**7}[size]
     kept: list[Array] = []
     while sum(map(len, kept)) < count:
         trial = rng.uniform([S_MIN, -1, -np.pi], [S_MAX, 1, np.pi], (200_000, 3))

@@ -43,8 +43,7 @@ def check_diffraction(results: Results, dtype: str) -> None:
     r = to_host(results, dtype)
     z, rim = r["z"], np.hypot(r["z"], RADIUS)
     exact = 1 - z / rim * np.exp(2j * np.pi / WAVELENGTH * RADIUS**2 / (rim + z))
-    assert_close(
-        "on-axis field", r["axis"], exact, 20 / len(r["aperture"])
-    )  # grid-limited
+    grid_limit = 20 / len(r["aperture"])
+    assert_close("on-axis field", r["axis"], exact, grid_limit)
     power = np.sum(abs(r["aperture"]) ** 2)
     assert_close("power", r["intensity"].sum(), power, tolerance(dtype, 1e-5, 1e-12))

@@ -18,12 +18,13 @@ from programs.support import (
 )
 
 RABI, DETUNING, DECAY, PHOTONS = 1.0, 0.6, 0.15, 2.0
+TIME_STEP = 0.005
 
 
 def jaynes_cummings(xp: Namespace, dtype: str, size: str) -> Results:
     """Evolve an atom in a cavity, by eigh when closed and Lindblad RK4 when lossy."""
     n, steps = {"small": (12, 60), "full": (32, 500), "tenfold": (32, 5000)}[size]
-    real, dt = REAL[dtype], 0.005
+    real, dt = REAL[dtype], TIME_STEP
     ladder = xp.diag(xp.sqrt(xp.arange(1, n, dtype=real)), 1)
     a = xp.kron(xp.eye(2, dtype=dtype), ladder)
     lower = xp.kron(xp.asarray([[0, 1], [0, 0]], dtype=dtype), xp.eye(n, dtype=real))
@@ -82,11 +83,10 @@ def check_jaynes_cummings(results: Results, dtype: str) -> None:
     exact = sum(w * rabi(r["t"], k) for k, w in enumerate(poisson)) / sum(poisson)
     assert_close("collapse and revival", r["revival"], exact, tol)
     assert_close("spectral theorem", r["hamiltonian"][1], r["hamiltonian"][0], tol)
-    t = 0.005 * np.arange(len(r["history"]))
+    t = TIME_STEP * np.arange(len(r["history"]))
     decay, quanta = np.exp(-DECAY * t), r["history"][:, 1, 1]
-    assert_close(
-        "damped Rabi", r["history"][:, 0, 0], decay * rabi(t, 0), max(tol, 1e-8)
-    )  # RK4
+    rk4_tol = max(tol, 1e-8)
+    assert_close("damped Rabi", r["history"][:, 0, 0], decay * rabi(t, 0), rk4_tol)
     assert_close("energy loss", quanta, quanta[0] * decay, tol)
     assert_close("trace", np.trace(r["rho"], axis1=1, axis2=2), 1, tol)
     assert np.linalg.eigvalsh(r["rho"]).min() > -1e-5, "rho must stay positive"

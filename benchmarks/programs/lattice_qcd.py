@@ -18,17 +18,14 @@ from programs.support import (
 )
 
 QUARK_MASS = 0.4
+SHAPES = {"small": (2, 3, 3, 4), "full": (6, 6, 6, 8), "tenfold": (10, 12, 12, 12)}
 
 
 @cache
 def _lattice_fields(dtype: str, size: str) -> tuple[Array, ...]:
     """Draw warm SU(3) links, a gauge transformation and two spinor fields."""
-    rng, shape = (
-        np.random.default_rng(4),
-        {"small": (2, 3, 3, 4), "full": (6, 6, 6, 8), "tenfold": (10, 12, 12, 12)}[
-            size
-        ],
-    )
+    rng = np.random.default_rng(4)
+    shape = SHAPES[size]
 
     def su3(spread: float, *batch: int) -> Array:
         q, r = np.linalg.qr(np.eye(3) + spread * noise(rng, *batch, 3, 3))

@@ -22,10 +22,8 @@ from programs.support import (
 @cache
 def _lru_weights(dtype: str, size: str) -> tuple[Array, ...]:
     """Draw eigenvalues near the unit circle, projections and input frequencies."""
-    rng, width = (
-        np.random.default_rng(6),
-        {"small": 32, "full": 128, "tenfold": 128}[size],
-    )
+    rng = np.random.default_rng(6)
+    width = {"small": 32, "full": 128, "tenfold": 128}[size]
     lam = rng.uniform(0.9, 0.999, width) * np.exp(1j * rng.uniform(0, np.pi / 4, width))
     b, c = noise(rng, width, 8), noise(rng, 8, width)
     omega = rng.integers(1, 128, (4, 8)) / 256  # so that omega * t is exact in float32

@@ -23,10 +23,8 @@ from programs.support import (
 @cache
 def _samples(dtype: str, size: str) -> tuple[Array, Array]:
     """Draw points crowded around the origin, as on radial spokes, and their values."""
-    rng, count = (
-        np.random.default_rng(7),
-        {"small": 2000, "full": 60_000, "tenfold": 600_000}[size],
-    )
+    rng = np.random.default_rng(7)
+    count = {"small": 2000, "full": 60_000, "tenfold": 600_000}[size]
     z = (
         rng.uniform(0, 1, count) ** 2
         * np.pi
