@@ -30,6 +30,5 @@ def assert_same_numbers(got, want):
 
 
 def assert_same_bits(got, want):
-    with np.errstate(invalid="ignore"):  # Comparing a signalling NaN would warn.
-        assert_equal(got, want)
+    assert (got.dtype, got.shape) == (want.dtype, want.shape)
     assert bits(got) == bits(want)

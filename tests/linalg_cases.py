@@ -14,6 +14,7 @@ DTYPES = ["f4", "f8", "c8", "c16"]
 ULPS = 200
 
 each_dtype = pytest.mark.parametrize("dtype", DTYPES)
+assert_close = functools.partial(comparisons.assert_close, ulps=ULPS)
 
 
 @pytest.fixture(autouse=True)
@@ -43,6 +44,3 @@ def positive(shape, dtype="f8"):
     a = invertible(shape, dtype)
     product = a @ adjoint(a)
     return product + adjoint(product)
-
-
-assert_close = functools.partial(comparisons.assert_close, ulps=ULPS)

@@ -10,7 +10,6 @@ from oracle import DTYPES, assert_call_matches, assert_matches_numpy, on_cpu, sa
 INF, NAN = np.inf, np.nan
 REAL = [dtype for dtype in DTYPES if dtype.kind in "iuf"]
 
-
 check = assert_call_matches
 
 

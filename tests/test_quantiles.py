@@ -15,7 +15,6 @@ INF, NAN = np.inf, np.nan
 # Their products with small counts fall on, just under and just over whole numbers.
 SHARES = np.concatenate([np.arange(21) / 20, np.linspace(0, 1, 11), [1 / 3, 2 / 3]])
 
-
 check = functools.partial(assert_call_matches, ulps=2)
 
 

@@ -23,7 +23,6 @@ INF, NAN = np.inf, np.nan
 MODES = ["full", "same", "valid"]
 KNOTS = np.array([-1, -0.25, 0, 0.125, 1.5, 2])
 
-
 check = functools.partial(assert_call_matches, ulps=4)
 
 
