@@ -363,7 +363,9 @@ class Program:
         choices = [f"{target} = first({other})"]
         if is_small_whole(array, updates):
             choices += [f"{target} -= {other}"]
-            if array.dtype != "f2":
+            # int64 and uint64 add as floats, and the GPU leaves that to the CPU.
+            truncates = np.result_type(array, updates).kind != array.dtype.kind
+            if array.dtype != "f2" and not (truncates and self.double_single):
                 choices += [f"xp.add.at({name}, np.s_[{key}], {other})"] * 2
         self.run(self.random.choice(choices))
 
