@@ -584,6 +584,13 @@ def unpickle(
 ) -> ndarray:
     """Rebuild a pickled array. A device that is absent here becomes "auto"."""
 
+def host_view(x: ndarray, /) -> np.ndarray[Any, Any]:
+    """Evaluate, and give the elements as they are now, as a read-only NumPy array.
+
+    Unlike `np.asarray`, this neither shares the array nor copies bytes that another
+    array also holds.
+    """
+
 def empty(
     shape: _Shape,
     dtype: DTypeLike | None = None,
@@ -848,6 +855,9 @@ class _Options(TypedDict):
     cpu_only: bool  # Even for arrays that name the GPU.
 
 def eval(*arrays: object) -> None: ...
+def start_computing(*arrays: ndarray) -> None:
+    """Like `eval`, but it waits for no GPU and leaves errors to the reads."""
+
 def explain(*arrays: object) -> list[_KernelReport]: ...
 def counters() -> dict[str, int]:
     """Give the fields of `cx::Counters` by name."""
@@ -903,16 +913,33 @@ def op_table() -> list[_Row]: ...
 # Recording.
 
 _Kind: TypeAlias = Literal[
-    "input", "iota", "map", "cast", "roll", "reduce", "matmul", "join", "update"
+    "input",
+    "iota",
+    "map",
+    "cast",
+    "gather",
+    "roll",
+    "reduce",
+    "matmul",
+    "scan",
+    "sort",
+    "argsort",
+    "argreduce",
+    "recurrence",
+    "fft",
+    "linalg",
+    "custom",
+    "join",
+    "update",
 ]
 
 @final
 class Recorder:
     """Calls `callback(kind, op, operands, result)` for each operation of its thread.
 
-    `op` names the row of a map or a reduce, and is None otherwise. The arrays are
-    read-only. An update's operand and result are both the elements that it writes. What
-    the callback computes goes unheard, and what it raises propagates from the
+    `op` names the row of a map, a reduce or a scan, and is None otherwise. The arrays
+    are read-only. An update's operand and result are both the elements that it writes.
+    What the callback computes goes unheard, and what it raises propagates from the
     operation, which then has no effect.
     """
 
@@ -972,6 +999,3 @@ def is_traced(*arrays: object) -> bool:
 
 def whole_batch(x: ndarray, /) -> ndarray:
     """Give `x` a leading axis for each `vmap` that maps it, so that it can be read."""
-
-def start_computing(*arrays: ndarray) -> None:
-    """Like `eval`, but it waits for no GPU and leaves errors to the reads."""

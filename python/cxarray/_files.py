@@ -13,14 +13,13 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from cxarray import _core, _npy
 from cxarray._conventions import as_text
-from cxarray._core import ndarray
+from cxarray._core import host_view, ndarray
 from cxarray._creation import device_like
 from cxarray._dtypes import as_dtype
 from cxarray._replacing import File, writing
 from cxarray._streams import (
     Sink,
     adopted,
-    host_view,
     measured,
     pieces,
     read_elements,

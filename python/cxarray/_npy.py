@@ -15,7 +15,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from cxarray._conventions import acyclic
-from cxarray._core import asarray, ndarray
+from cxarray._core import asarray, host_view, ndarray
 from cxarray._dtypes import as_dtype
 from cxarray._streams import (
     USER_DEFINED,
@@ -23,7 +23,6 @@ from cxarray._streams import (
     Order,
     Sink,
     bytes_left,
-    host_view,
     is_supported,
     measured,
     read_elements,

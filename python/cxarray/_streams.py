@@ -11,7 +11,7 @@ from typing import IO, Any, Literal, TypeAlias
 import numpy as np
 
 from cxarray import _core
-from cxarray._core import asarray, ndarray
+from cxarray._core import asarray
 
 Host: TypeAlias = np.ndarray[Any, Any]
 Order: TypeAlias = Literal["C", "F"]
@@ -20,16 +20,6 @@ Order: TypeAlias = Literal["C", "F"]
 PIECE_BYTES = 2**20
 # The `isbuiltin` of another package's dtype, such as bfloat16.
 USER_DEFINED = 2
-
-
-def host_view(x: ndarray) -> Host:
-    """Evaluate, and give the elements as they are now, as a read-only NumPy array.
-
-    Unlike `np.asarray`, this neither shares the array nor copies bytes that another
-    array also holds. It is what a pickle stores.
-    """
-    elements: Host = x.__reduce__()[1][0]  # type: ignore[assignment]
-    return elements
 
 
 def is_supported(dtype: np.dtype[Any]) -> bool:

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from cxarray._conventions import MISSING, acyclic
-from cxarray._core import asarray, ndarray
+from cxarray._core import asarray, host_view, ndarray
 from cxarray._creation import device_like
 from cxarray._dtypes import as_dtype, compute_dtype, machine_dtype
 from cxarray._replacing import File, is_ordinary, replacing
-from cxarray._streams import USER_DEFINED, Host, adopted, host_view, is_supported
+from cxarray._streams import USER_DEFINED, Host, adopted, is_supported
 
 __all__ = ["genfromtxt", "loadtxt", "savetxt"]
 

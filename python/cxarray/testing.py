@@ -24,7 +24,6 @@ from cxarray import _core, _trees
 from cxarray._conventions import as_constant as _as_constant
 from cxarray._dtypes import machine_dtype as _machine_dtype
 from cxarray._promotion import rules_of as _rules_of
-from cxarray._streams import host_view as _host_view
 
 __all__ = [
     "assert_",
@@ -55,7 +54,7 @@ def _for_numpy(leaf: object) -> object:
     rules = _rules_of(leaf.dtype)
     if rules is not None and not rules.only_own_ops:
         leaf = leaf.astype(_machine_dtype(leaf.dtype))
-    host = _host_view(_as_constant(leaf))
+    host = _core.host_view(_as_constant(leaf))
     return host[()] if isinstance(leaf, _core.scalar) else host
 
 

@@ -40,7 +40,7 @@ std::vector<Value> values_from(Arguments arguments, std::string_view caller) {
       values.push_back(array_of(item).read());
       continue;
     }
-    const bool is_sequence = PyList_Check(item.ptr()) || PyTuple_Check(item.ptr());
+    const bool is_sequence = is_list(item);
     if (!(is_sequence || is_mapping(item)) || !visited.emplace(item.ptr(), item).second)
       continue;
     const nb::list items(is_sequence ? item : item.attr("values")());

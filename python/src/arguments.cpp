@@ -12,8 +12,7 @@ void Arguments::match_into(std::span<nb::handle> matched, std::string_view calle
                     caller, positional, count);
   }
   std::copy_n(values, count, matched.begin());
-  const size_t named = names ? PyTuple_GET_SIZE(names) : 0;
-  for (size_t i = 0; i < named; ++i) {
+  for (size_t i = 0; i < named_count(); ++i) {
     PyObject* name = PyTuple_GET_ITEM(names, i);
     const Py_UCS4 initial = PyUnicode_READ_CHAR(name, 0);
     const auto is_named = [&](const char* parameter) {
@@ -37,6 +36,13 @@ void Arguments::match_into(std::span<nb::handle> matched, std::string_view calle
       fail<TypeError>("{}() missing required argument '{}'", caller, parameters[place]);
     }
   }
+}
+
+nb::object forward(nb::handle callable, Arguments arguments) {
+  return trapped([&] {
+    return PyObject_Vectorcall(callable.ptr(), arguments.values, arguments.count,
+                               arguments.names);
+  });
 }
 
 std::string_view text_from(nb::handle argument, std::string_view caller,
@@ -98,8 +104,7 @@ size_t wrap_axis(int64_t axis, size_t ndim, std::string_view caller) {
   const auto rank = int64_t(ndim);
   if (axis < -rank || axis >= rank) {
     const nb::object error =
-        call(numpy.axis_error,
-             {nb::int_(axis), nb::int_(rank), nb::str(caller.data(), caller.size())});
+        call(numpy.axis_error, {nb::int_(axis), nb::int_(rank), str_of(caller)});
     PyErr_SetObject(numpy.axis_error.ptr(), error.ptr());
     throw_python_error();
   }

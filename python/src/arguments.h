@@ -32,6 +32,10 @@ struct Arguments {
     return matched;
   }
 
+  [[nodiscard]] size_t named_count() const {
+    return names ? PyTuple_GET_SIZE(names) : 0;
+  }
+  [[nodiscard]] size_t total_count() const { return count + named_count(); }
   /// The named ones alone.
   [[nodiscard]] Arguments keywords() const { return {values + count, 0, names}; }
 
@@ -40,6 +44,9 @@ struct Arguments {
                   const char* const* parameters, size_t required,
                   size_t positional) const;
 };
+
+/// Passes on the arguments of a call to something that may give up the GIL.
+nb::object forward(nb::handle callable, Arguments arguments);
 
 /// Whether an argument is there, and is neither None nor NumPy's marker for a default.
 inline bool given(nb::handle argument) {

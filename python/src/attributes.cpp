@@ -26,10 +26,7 @@ nb::object dtype(ArrayObject& self) {
 nb::object base(ArrayObject& self) {
   return nb::borrow(self.base ? self.base : Py_None);
 }
-nb::object device(ArrayObject& self) {
-  const std::string_view name = name_of(self.array().device());
-  return nb::str(name.data(), name.size());
-}
+nb::object device(ArrayObject& self) { return str_of(name_of(self.array().device())); }
 
 bool has_parts(const Array& array) { return stored_part(array.dtype()).has_value(); }
 

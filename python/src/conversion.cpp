@@ -1,21 +1,15 @@
 #include "python/src/conversion.h"
-#include "python/src/common_device.h"
 
-#include "cxarray/core/host.h"
 #include "cxarray/graph/assembly.h"
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/sources.h"
-#include "cxarray/runtime/devices.h"
+#include "python/src/common_device.h"
 #include "python/src/numbers.h"
 #include "python/src/numpy_memory.h"
 #include "python/src/parts.h"
 
 namespace cx::python {
 namespace {
-
-bool is_list(nb::handle object) {
-  return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
-}
 
 void check_depth(size_t depth, std::string_view caller) {
   if (depth >= kMaxAxes) {
@@ -29,14 +23,10 @@ void check_depth(size_t depth, std::string_view caller) {
 /// Whether a list or a tuple has one of our arrays at any depth.
 bool holds_arrays(nb::handle list, std::string_view caller, size_t depth) {
   check_depth(depth, caller);
-  host.check_interrupt();
-  // A signal handler may change the list, so its size is read at every step.
-  for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(list.ptr()); ++i) {
-    const nb::handle item = PySequence_Fast_GET_ITEM(list.ptr(), i);
-    if (is_array(item)) return true;
-    if (is_list(item) && holds_arrays(nb::borrow(item), caller, depth + 1)) return true;
-  }
-  return false;
+  return any_item(list, [&](nb::handle item) {
+    return is_array(item) ||
+           (is_list(item) && holds_arrays(nb::borrow(item), caller, depth + 1));
+  });
 }
 
 Value with_leading_axis(Value value) {
@@ -262,51 +252,6 @@ nb::object array(Arguments arguments) {
       caller, class_name(source), nb::len(source));
 }
 
-bool is_present(Device device) {
-  try {
-    require_device(device);
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
-}
-
-constexpr int64_t kPickleVersion = 1;
-/// Where the version is among the arguments of `unpickle`, in every version.
-constexpr size_t kVersionPosition = 3;
-
-/// Undoes `pickle`. Its name and arguments are in users' files, so a change to the
-/// arguments needs a new version.
-nb::object unpickle(Arguments arguments) {
-  constexpr std::string_view caller = "unpickle";
-  if (arguments.count > kVersionPosition) {
-    const int64_t found = integer_from(arguments.values[kVersionPosition], caller);
-    if (found > kPickleVersion) {
-      fail<ValueError>(
-          "unpickle: the array was pickled in version {} of the format, and this "
-          "cxarray reads up to version {}. Upgrade cxarray.",
-          found, kPickleVersion);
-    }
-  }
-  const auto [elements, name, scalar, version] =
-      arguments.match(caller, {"elements", "device", "scalar", "version"}, 3);
-  Value value = array_of(as_ndarray(elements, caller)).read();
-  const std::string_view device = text_from(name, caller, "device");
-  // The data has to load on a machine that lacks the device, where it is "auto".
-  for (const Device each : {Device::cpu, Device::gpu}) {
-    if (device == name_of(each) && is_present(each)) value.device = each;
-  }
-  return is_true(scalar) ? new_result(std::move(value)) : new_array(std::move(value));
-}
-
-nb::object pickle(ArrayObject& self) {
-  const std::string_view device = name_of(self.array().device());
-  return nb::make_tuple(nb::module_::import_("cxarray._core").attr("unpickle"),
-                        nb::make_tuple(numpy_view(self.array().read()),
-                                       nb::str(device.data(), device.size()),
-                                       is_scalar(self), kPickleVersion));
-}
-
 }  // namespace
 
 nb::object operand_array(nb::handle object, std::string_view caller,
@@ -366,13 +311,7 @@ Value Operand::converted(DType dtype, std::string_view caller) const {
   return number_value(object_, dtype, caller);
 }
 
-void add_pickling(ArrayType& type) {
-  type.method<pickle>("__reduce__",
-                      "Evaluate, and pickle the elements and the device.");
-}
-
 void define_conversion(nb::module_& module) {
-  define<unpickle>(module, "unpickle", "Rebuild a pickled array.");
   define<asarray>(
       module, "asarray",
       R"(asarray(a, dtype=None, order=None, *, device=None, copy=None, like=None)

@@ -86,8 +86,7 @@ nb::object run_in_numpy(nb::handle ufunc, std::string_view method,
   Crossing crossing(caller);
   // Outputs go first: sharing an array whose old value is held would copy it.
   nb::dict keywords;
-  const size_t named = arguments.names ? PyTuple_GET_SIZE(arguments.names) : 0;
-  for (size_t i = 0; i < named; ++i) {
+  for (size_t i = 0; i < arguments.named_count(); ++i) {
     const nb::handle key = PyTuple_GET_ITEM(arguments.names, i);
     const bool written = PyUnicode_CompareWithASCIIString(key.ptr(), "out") == 0;
     keywords[key] = crossing.send(arguments.values[arguments.count + i], written);
@@ -98,21 +97,17 @@ nb::object run_in_numpy(nb::handle ufunc, std::string_view method,
   }
   count_fallback(caller);
 
-  const nb::object function = nb::getattr(ufunc, nb::str(method.data(), method.size()));
+  const nb::object function = nb::getattr(ufunc, str_of(method));
   const nb::tuple operands(inputs);
-  ExitTrap trap;
-  PyObject* result = PyObject_Call(function.ptr(), operands.ptr(), keywords.ptr());
-  trap.dismiss();
-  return crossing.receive(checked(result));
+  return crossing.receive(trapped(
+      [&] { return PyObject_Call(function.ptr(), operands.ptr(), keywords.ptr()); }));
 }
 
 nb::object compare_in_numpy(nb::handle array, nb::handle other, int relation) {
   Crossing crossing("comparison");
   const nb::object sent = crossing.send(array, false);
-  ExitTrap trap;
-  PyObject* result = PyObject_RichCompare(sent.ptr(), other.ptr(), relation);
-  trap.dismiss();
-  return crossing.receive(checked(result));
+  return crossing.receive(
+      trapped([&] { return PyObject_RichCompare(sent.ptr(), other.ptr(), relation); }));
 }
 
 }  // namespace cx::python

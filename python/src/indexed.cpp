@@ -10,7 +10,6 @@
 #include "python/src/conversion.h"
 #include "python/src/numbers.h"
 #include "python/src/parts.h"
-#include "python/src/selection.h"
 #include "python/src/traces.h"
 
 namespace cx::python {
@@ -123,12 +122,6 @@ nb::object index_bounds(Arguments arguments) {
   return tuple_of({least, most});
 }
 
-nb::object effective_device(Arguments arguments) {
-  CommonDevice common("device");
-  for (size_t i = 0; i < arguments.count; ++i) common.include(arguments.values[i]);
-  return nb::str(std::string(name_of(effective(common.device()))).c_str());
-}
-
 }  // namespace
 
 void define_indexed(nb::module_& module) {
@@ -143,9 +136,6 @@ void define_indexed(nb::module_& module) {
                   "Tell whether reading an array needs no kernel and no GPU.");
   define<index_bounds>(module, "index_bounds",
                        "Give the least and greatest of indices at hand, or None.");
-  define_selection(module);
-  define<effective_device>(module, "effective_device",
-                           "Tell where an operation on the arrays runs.");
 }
 
 }  // namespace cx::python

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "cxarray/core/buffer.h"
-#include "cxarray/core/host.h"
 
 namespace cx::python {
 namespace {
@@ -112,12 +111,11 @@ nb::object call(nb::handle callable, std::initializer_list<nb::handle> arguments
                 nb::handle names) {
   static_assert(sizeof(nb::handle) == sizeof(PyObject*));
   const size_t named = names.is_valid() ? PyTuple_GET_SIZE(names.ptr()) : 0;
-  ExitTrap trap;
-  PyObject* result = PyObject_Vectorcall(
-      callable.ptr(), reinterpret_cast<PyObject* const*>(arguments.begin()),
-      arguments.size() - named, names.ptr());
-  trap.dismiss();
-  return checked(result);
+  return trapped([&] {
+    return PyObject_Vectorcall(callable.ptr(),
+                               reinterpret_cast<PyObject* const*>(arguments.begin()),
+                               arguments.size() - named, names.ptr());
+  });
 }
 
 void release_deferred_now() {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "cxarray/core/error.h"
+#include "cxarray/core/host.h"
 
 namespace nb = nanobind;
 
@@ -57,11 +58,33 @@ inline nb::object not_implemented() { return nb::borrow(Py_NotImplemented); }
 inline bool is_instance(nb::handle object, nb::handle type) {
   return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr()));
 }
+/// Whether it is a list or a tuple.
+inline bool is_list(nb::handle object) {
+  return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
+}
 inline const char* class_name(nb::handle object) {
   return Py_TYPE(object.ptr())->tp_name;
 }
+inline nb::str str_of(std::string_view text) {
+  return nb::str(text.data(), text.size());
+}
 std::string repr_of(nb::handle object);
 bool is_true(nb::handle object);
+
+/// For a loop from step 0, whose steps are too brief for a check at each.
+inline void check_interrupt_at(int64_t step) {
+  if (step % 4096 == 0) host.check_interrupt();
+}
+
+/// Whether a test holds for some item of a list or a tuple. A signal handler may change
+/// the list meanwhile, so a test that runs Python has to own its item.
+bool any_item(nb::handle list, const auto& test) {
+  for (Py_ssize_t i = 0;; ++i) {
+    check_interrupt_at(i);
+    if (i >= PySequence_Fast_GET_SIZE(list.ptr())) return false;
+    if (test(nb::handle(PySequence_Fast_GET_ITEM(list.ptr(), i)))) return true;
+  }
+}
 
 /// Puts the thread to sleep for good if the scope is left without `dismiss`.
 ///
@@ -77,6 +100,14 @@ class ExitTrap {
  private:
   bool armed_ = true;
 };
+
+/// `checked`, for a C API call that may give up the GIL.
+nb::object trapped(const auto& api_call) {
+  ExitTrap trap;
+  PyObject* result = api_call();
+  trap.dismiss();
+  return checked(result);
+}
 
 /// Calls something that may give up the GIL. The last arguments go by `names`.
 nb::object call(nb::handle callable, std::initializer_list<nb::handle> arguments,

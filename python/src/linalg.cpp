@@ -31,7 +31,7 @@ nb::object run_routine(Arguments arguments) {
   const int64_t bits = given(options) ? integer_from(options, caller) : 0;
   if (bits != uint8_t(bits))
     fail<ValueError>("{}: it has no options {}.", caller, bits);
-  if (!PyList_Check(arrays.ptr()) && !PyTuple_Check(arrays.ptr()))
+  if (!is_list(arrays))
     fail<TypeError>("{}: the operands must be a list or a tuple of arrays.", caller);
   // Reading an array may let another thread run, and change a list.
   const nb::tuple held(arrays);

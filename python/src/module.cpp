@@ -64,8 +64,12 @@ NB_MODULE(_core, module) {
   define_flags(module);
   define_axes(module);
   define_conversion(module);
+  define_numpy_export(module);
+  define_pickling(module);
+  define_common_device(module);
   define_primitives(module);
   define_indexed(module);
+  define_selection(module);
   define_along_axes(module);
   define_interpolation(module);
   define_linalg(module);

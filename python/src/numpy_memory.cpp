@@ -124,6 +124,11 @@ nb::object to_bytes(ArrayObject& self) {
   return call(nb::handle(&PyBytes_Type), {numpy_view(self.array().read())});
 }
 
+nb::object host_view(Arguments arguments) {
+  const auto [x] = arguments.match("host_view", {"x"}, 1);
+  return numpy_view(array_argument(x, "host_view").array().read());
+}
+
 }  // namespace
 
 NumPyArray::NumPyArray(nb::handle array, std::string_view caller) : array_(array) {
@@ -204,6 +209,11 @@ void add_numpy_export(ArrayType& type) {
                        "tobytes($self, order='C')\n--\n\n"
                        "Give the raw bytes of the elements.");
   type.method<to_bytes>("__bytes__", "Give what `bytes` gives for a NumPy array.");
+}
+
+void define_numpy_export(nb::module_& module) {
+  define<host_view>(module, "host_view",
+                    "Give a read-only NumPy array on the elements.");
 }
 
 }  // namespace cx::python

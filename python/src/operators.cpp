@@ -20,7 +20,7 @@ static_assert(Py_LT == 0 && Py_LE == 1 && Py_EQ == 2 && Py_NE == 3 && Py_GT == 4
 /// Whether a failure to convert it is an error of ours, not a reason to let it try.
 bool is_array_like(nb::handle object) {
   return is_instance(object, numpy.ndarray) || is_instance(object, numpy.generic) ||
-         PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
+         is_list(object);
 }
 
 /// NumPy's older way for a type, such as a sparse matrix, to ask to go first.

@@ -355,52 +355,6 @@ nb::object shares_storage(Arguments arguments) {
       array_argument(a, caller).array().aliases(array_argument(b, caller).array()));
 }
 
-/// Includes the arrays of nested lists and tuples. It gives up, and returns false, at
-/// one too deep to be an array, which may contain itself.
-bool include_arrays(CommonDevice& common, nb::handle object, size_t depth = 0) {
-  common.include(object);
-  return depth <= kMaxAxes + 1 &&
-         std::ranges::all_of(items_of(object), [&](PyObject* item) {
-           return include_arrays(common, item, depth + 1);
-         });
-}
-
-/// Gives a device to the "auto" arrays in a result. Only one that nothing else refers
-/// to may change, which leaves out `out` and the arguments.
-void tag_new_arrays(nb::handle result, Device device, size_t depth = 0) {
-  if (Py_REFCNT(result.ptr()) != 1 || depth > kMaxAxes) return;
-  if (is_array(result) && array_of(result).device() == Device::automatic) {
-    array_object(result).replace_at_once(array_of(result).on(device));
-  }
-  for (PyObject* item : items_of(result)) tag_new_arrays(item, device, depth + 1);
-}
-
-nb::object call_on_common_device(Arguments own) {
-  constexpr std::string_view self = "call_on_common_device";
-  const auto [function, arguments, keywords, name] =
-      own.match(self, {"function", "arguments", "keywords", "name"}, 4);
-  if (!PyTuple_Check(arguments.ptr()) || !PyDict_Check(keywords.ptr())) {
-    fail<TypeError>("{}() takes a tuple of arguments and a dict of keywords", self);
-  }
-  static const nb::handle device_key = nb::str("device").release();
-  const std::string_view caller = text_from(name, self, "name");
-  CommonDevice common(caller);
-  if (const auto named =
-          device_from(PyDict_GetItem(keywords.ptr(), device_key.ptr()), caller)) {
-    common.include(*named);
-  } else {
-    include_arrays(common, arguments);
-    for (const auto [key, argument] : nb::borrow<nb::dict>(keywords))
-      include_arrays(common, argument);
-  }
-  ExitTrap trap;
-  PyObject* returned = PyObject_Call(function.ptr(), arguments.ptr(), keywords.ptr());
-  trap.dismiss();
-  nb::object result = checked(returned);
-  if (common.device() != Device::automatic) tag_new_arrays(result, common.device());
-  return result;
-}
-
 }  // namespace
 
 void define_primitives(nb::module_& module) {
@@ -419,8 +373,6 @@ void define_primitives(nb::module_& module) {
   define<strided_view>(module, "strided_view", "Alias an array with any strides.");
   define<to_scalar>(module, "to_scalar", "Turn a 0-d array into a scalar.");
   define<store>(module, "store", "Write a result to `out`, if there is one.");
-  define<call_on_common_device>(module, "call_on_common_device",
-                                "Call a function where its arrays say.");
   define<shares_storage>(module, "shares_storage", "Tell whether two arrays alias.");
 }
 

@@ -43,7 +43,7 @@ class CallbackRecorder final : public Recorder {
     nb::object op = nb::none();
     if (record.kind == Kind::map || record.kind == Kind::reduce ||
         record.kind == Kind::scan) {
-      op = nb::str(info(record.op).name.data(), info(record.op).name.size());
+      op = str_of(info(record.op).name);
     }
     const nb::object result = show(writes ? record.operands[0] : record.result);
 

@@ -13,7 +13,7 @@
 #include "python/src/common_device.h"
 #include "python/src/conversion.h"
 #include "python/src/numbers.h"
-#include "python/src/type_builder.h"
+#include "python/src/parts.h"
 
 namespace cx::python {
 namespace {

@@ -23,6 +23,4 @@ std::optional<Layout> basic_view(const Layout& source,
 nb::object get_selected(ArrayObject& self, PyObject* key);
 void set_selected(ArrayObject& self, PyObject* key, nb::handle source);
 
-void define_selection(nb::module_& module);
-
 }  // namespace cx::python

@@ -133,11 +133,10 @@ nb::object any_traced(Arguments arguments) { return nb::bool_(has_traced(argumen
 
 bool has_traced(Arguments arguments) {
   if (!Recorder::listening()) return false;
-  const size_t named = arguments.names ? PyTuple_GET_SIZE(arguments.names) : 0;
   for (const nb::handle argument :
-       std::span(arguments.values, arguments.count + named)) {
+       std::span(arguments.values, arguments.total_count())) {
     if (is_traced(argument)) return true;
-    if (!PyList_Check(argument.ptr()) && !PyTuple_Check(argument.ptr())) continue;
+    if (!is_list(argument)) continue;
     for (const nb::handle item : argument) {
       if (is_traced(item)) return true;
     }
@@ -146,12 +145,8 @@ bool has_traced(Arguments arguments) {
 }
 
 nb::object call_rule(const char* name, Arguments arguments) {
-  const nb::object rule = nb::module_::import_("cxarray._transforms.rules").attr(name);
-  ExitTrap trap;
-  PyObject* result = PyObject_Vectorcall(rule.ptr(), arguments.values, arguments.count,
-                                         arguments.names);
-  trap.dismiss();
-  return checked(result);
+  return forward(nb::module_::import_("cxarray._transforms.rules").attr(name),
+                 arguments);
 }
 
 void define_traces(nb::module_& module) {

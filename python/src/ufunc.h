@@ -92,9 +92,6 @@ struct ReduceOptions {
 nb::object reduce_array(Ufunc& ufunc, const Array& array, const ReduceOptions& options,
                         std::string_view caller);
 
-/// Passes on the arguments of a call to something that may give up the GIL.
-nb::object forward(nb::handle callable, Arguments arguments);
-
 /// What another library's type says through `__array_ufunc__`.
 enum class Override : uint8_t { none, handles, refuses };
 

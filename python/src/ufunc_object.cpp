@@ -26,13 +26,9 @@ std::unordered_map<PyObject*, UfuncObject*> counterparts;
 /// A dict, from NumPy's ufuncs to the functions that the package composes for them.
 nb::handle composed;
 
-size_t total_count(Arguments arguments) {
-  return arguments.count + (arguments.names ? PyTuple_GET_SIZE(arguments.names) : 0);
-}
-
 /// Whether any argument, or any entry of a tuple of outputs, claims the operation.
 bool is_overridden(Arguments arguments) {
-  for (size_t i = 0; i < total_count(arguments); ++i) {
+  for (size_t i = 0; i < arguments.total_count(); ++i) {
     const nb::handle value = arguments.values[i];
     if (is_array(value)) continue;
     if (i >= arguments.count && PyTuple_CheckExact(value.ptr())) {
@@ -112,11 +108,12 @@ nb::object call_method(Ufunc& ufunc, Arguments arguments) {
   for (size_t i = 0; i < ufunc.nin; ++i)
     operands[i] = {arguments.values[i], ufunc.name};
   const std::span used(operands, ufunc.nin);
-  if (total_count(arguments) == ufunc.nin) return apply(ufunc, used);
+  if (arguments.total_count() == ufunc.nin) return apply(ufunc, used);
   return apply(ufunc, used, options_from(ufunc, arguments));
 }
 
-nb::object reduce_method(Ufunc& ufunc, Arguments arguments) {
+nb::object reduce_method(UfuncObject& self, Arguments arguments) {
+  Ufunc& ufunc = *self.ufunc;
   const std::string caller = std::string(ufunc.name) + ".reduce";
   if (ufunc.rule == Rule::matmul) {
     fail<RuntimeError>("{}: a ufunc with a signature cannot reduce.", caller);
@@ -132,7 +129,8 @@ nb::object reduce_method(Ufunc& ufunc, Arguments arguments) {
                       {axes, dtype, out, keepdims, initial, where}, caller);
 }
 
-nb::object outer_method(Ufunc& ufunc, Arguments arguments) {
+nb::object outer_method(UfuncObject& self, Arguments arguments) {
+  Ufunc& ufunc = *self.ufunc;
   const std::string caller = std::string(ufunc.name) + ".outer";
   if (ufunc.rule == Rule::matmul) {
     fail<TypeError>("{}: a ufunc with a signature has no outer product.", caller);
@@ -191,29 +189,42 @@ PyObject* call_entry(PyObject* self, PyObject* const* values, size_t flags,
   });
 }
 
-nb::object reduce_entry(UfuncObject& self, Arguments arguments) {
-  if (!is_overridden(arguments)) return reduce_method(*self.ufunc, arguments);
-  return forward(nb::getattr(self.ufunc->peer, "reduce"), arguments);
+struct Method {
+  const char* name;
+  nb::object (*run)(UfuncObject&, Arguments);
+  const char* doc;
+};
+
+constexpr Method kMethods[] = {
+    {"reduce", reduce_method,
+     "reduce($self, array, axis=0, dtype=None, out=None, keepdims=False, "
+     "initial=None, where=True)\n--\n\nCombine the elements along the given axes."},
+    {"outer", outer_method,
+     "outer($self, a, b, /, **kwargs)\n--\n\n"
+     "Apply the ufunc to every pair of an element of each operand."},
+    {"accumulate", accumulate_method,
+     "accumulate($self, array, axis=0, dtype=None, out=None)\n--\n\n"
+     "Combine each element with all that precede it along an axis."},
+    {"reduceat", reduceat_method,
+     "reduceat($self, array, /, indices, axis=0, dtype=None, out=None)\n--\n\n"
+     "Reduce the segments of an axis that start at the given indices."},
+    {"at", at_method,
+     "at($self, a, indices, b=None, /)\n--\n\n"
+     "Apply the ufunc in place to ``a[indices]``, once for each time that an element "
+     "is named."},
+};
+
+template <size_t kIndex>
+nb::object method_entry(UfuncObject& self, Arguments arguments) {
+  constexpr Method method = kMethods[kIndex];
+  if (!is_overridden(arguments)) return method.run(self, arguments);
+  return forward(nb::getattr(self.ufunc->peer, method.name), arguments);
 }
 
-nb::object outer_entry(UfuncObject& self, Arguments arguments) {
-  if (!is_overridden(arguments)) return outer_method(*self.ufunc, arguments);
-  return forward(nb::getattr(self.ufunc->peer, "outer"), arguments);
-}
-
-nb::object accumulate_entry(UfuncObject& self, Arguments arguments) {
-  if (!is_overridden(arguments)) return accumulate_method(self, arguments);
-  return forward(nb::getattr(self.ufunc->peer, "accumulate"), arguments);
-}
-
-nb::object reduceat_entry(UfuncObject& self, Arguments arguments) {
-  if (!is_overridden(arguments)) return reduceat_method(self, arguments);
-  return forward(nb::getattr(self.ufunc->peer, "reduceat"), arguments);
-}
-
-nb::object at_entry(UfuncObject& self, Arguments arguments) {
-  if (!is_overridden(arguments)) return at_method(self, arguments);
-  return forward(nb::getattr(self.ufunc->peer, "at"), arguments);
+template <size_t... kIndices>
+void add_methods(TypeBuilder<UfuncObject>& type, std::index_sequence<kIndices...>) {
+  (type.method<method_entry<kIndices>>(kMethods[kIndices].name, kMethods[kIndices].doc),
+   ...);
 }
 
 nb::object array_ufunc(ArrayObject&, Arguments arguments) {
@@ -229,14 +240,12 @@ nb::object array_ufunc(ArrayObject&, Arguments arguments) {
   if (const auto found = counterparts.find(peer); found != counterparts.end()) {
     UfuncObject& ours = *found->second;
     if (method == "__call__") return call_method(*ours.ufunc, rest);
-    if (method == "reduce") return reduce_method(*ours.ufunc, rest);
-    if (method == "outer") return outer_method(*ours.ufunc, rest);
-    if (method == "accumulate") return accumulate_method(ours, rest);
-    if (method == "reduceat") return reduceat_method(ours, rest);
-    if (method == "at") return at_method(ours, rest);
+    for (const Method& each : kMethods) {
+      if (method == each.name) return each.run(ours, rest);
+    }
   } else if (PyObject* function = PyDict_GetItem(composed.ptr(), peer)) {
     if (method == "__call__") return forward(nb::borrow(function), rest);
-  } else if (method == "__call__" && total_count(rest) == rest.count) {
+  } else if (method == "__call__" && rest.total_count() == rest.count) {
     const nb::object special =
         nb::module_::import_("cxarray._protocols").attr("run_special");
     nb::object result = forward(checked(PyMethod_New(special.ptr(), peer)), rest);
@@ -245,9 +254,7 @@ nb::object array_ufunc(ArrayObject&, Arguments arguments) {
   return run_in_numpy(peer, method, rest);
 }
 
-nb::object text(std::string_view view) { return nb::str(view.data(), view.size()); }
-
-nb::object name(UfuncObject& self) { return text(self.ufunc->name); }
+nb::object name(UfuncObject& self) { return str_of(self.ufunc->name); }
 nb::object nin(UfuncObject& self) { return nb::int_(self.ufunc->nin); }
 nb::object nout(UfuncObject& self) { return nb::int_(self.ufunc->nout()); }
 nb::object nargs(UfuncObject& self) {
@@ -256,7 +263,7 @@ nb::object nargs(UfuncObject& self) {
 nb::object identity(UfuncObject& self) { return nb::borrow(self.ufunc->identity); }
 nb::object signature(UfuncObject& self) { return self.ufunc->peer.attr("signature"); }
 nb::object repr(UfuncObject& self) {
-  return text(format("<cxarray.ufunc '{}'>", self.ufunc->name));
+  return str_of(format("<cxarray.ufunc '{}'>", self.ufunc->name));
 }
 
 nb::object doc(UfuncObject& self) {
@@ -273,7 +280,7 @@ nb::object doc(UfuncObject& self) {
       doc += format(", or {} with complex numbers", row.complex_ulp);
     doc += ".";
   }
-  return text(doc);
+  return str_of(doc);
 }
 
 /// NumPy's loops, less those with a dtype that we lack.
@@ -282,7 +289,7 @@ nb::object types(UfuncObject& self) {
   for (const nb::handle loop : nb::getattr(self.ufunc->peer, "types")) {
     const std::string_view codes = text_from(loop, "types", "a loop");
     const bool known = std::all_of(codes.begin(), codes.end(), [](const char& code) {
-      return code == '-' || code == '>' || find_dtype(numpy.dtype(text({&code, 1})));
+      return code == '-' || code == '>' || find_dtype(numpy.dtype(str_of({&code, 1})));
     });
     if (known) supported.append(loop);
   }
@@ -309,26 +316,7 @@ PyTypeObject* create_ufunc_type() {
   type.attribute<types>("types", "The loops, in NumPy's character codes.");
   type.attribute<ntypes>("ntypes", "The number of loops.");
   type.method<name>("__reduce__", "Pickle by name.");
-  type.method<reduce_entry>(
-      "reduce",
-      "reduce($self, array, axis=0, dtype=None, out=None, keepdims=False, "
-      "initial=None, where=True)\n--\n\nCombine the elements along the given axes.");
-  type.method<outer_entry>(
-      "outer",
-      "outer($self, a, b, /, **kwargs)\n--\n\n"
-      "Apply the ufunc to every pair of an element of each operand.");
-  type.method<accumulate_entry>(
-      "accumulate",
-      "accumulate($self, array, axis=0, dtype=None, out=None)\n--\n\n"
-      "Combine each element with all that precede it along an axis.");
-  type.method<reduceat_entry>(
-      "reduceat",
-      "reduceat($self, array, /, indices, axis=0, dtype=None, out=None)\n--\n\n"
-      "Reduce the segments of an axis that start at the given indices.");
-  type.method<at_entry>("at",
-                        "at($self, a, indices, b=None, /)\n--\n\n"
-                        "Apply the ufunc in place to ``a[indices]``, once for each "
-                        "time that an element is named.");
+  add_methods(type, std::make_index_sequence<std::size(kMethods)>());
   return type.create("cxarray.ufunc", Py_TPFLAGS_HAVE_VECTORCALL | kSealedType);
 }
 
@@ -351,14 +339,6 @@ Rule rule_of(Op op) {
 }
 
 }  // namespace
-
-nb::object forward(nb::handle callable, Arguments arguments) {
-  ExitTrap trap;
-  PyObject* result = PyObject_Vectorcall(callable.ptr(), arguments.values,
-                                         arguments.count, arguments.names);
-  trap.dismiss();
-  return checked(result);
-}
 
 Override override_of(nb::handle object) {
   PyObject* raw = object.ptr();
@@ -387,7 +367,7 @@ void define_ufuncs(nb::module_& module) {
   nb::dict by_name;
   const auto add = [&](std::string_view name, std::string_view doc,
                        SmallVector<Op, kMaxResults> ops, Rule rule) {
-    const nb::handle peer = nb::getattr(peers, text(name)).release();
+    const nb::handle peer = nb::getattr(peers, str_of(name)).release();
     auto* ufunc = new Ufunc{name,
                             doc,
                             info(ops[0]).arity,
@@ -399,7 +379,7 @@ void define_ufuncs(nb::module_& module) {
     const auto [object, self] = instantiate<UfuncObject>(type);
     self->entry = call_entry;
     self->ufunc = ufunc;
-    by_name[text(name)] = object;
+    by_name[str_of(name)] = object;
     object.inc_ref();
     counterparts[peer.ptr()] = self;
     return ufunc;
