@@ -32,12 +32,19 @@ void translate(const std::exception_ptr& exception, void* /*payload*/) {
   }
 }
 
+/// A str may hold lone surrogates, as the name of a file does if it is not UTF-8.
+std::string printable(nb::handle text) {
+  return nb::borrow<nb::bytes>(
+             checked(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "replace")))
+      .c_str();
+}
+
 bool is_in_package(PyFrameObject* frame) {
   static PyObject* const key = PyUnicode_InternFromString("__name__");
   const nb::object globals = nb::steal(PyFrame_GetGlobals(frame));
   const nb::handle name = PyDict_GetItem(globals.ptr(), key);
   if (!name.is_valid() || !PyUnicode_Check(name.ptr())) return false;
-  const std::string_view text = nb::borrow<nb::str>(name).c_str();
+  const std::string text = printable(name);
   return text == "cxarray" || text.starts_with("cxarray.");
 }
 
@@ -48,10 +55,8 @@ std::string current_line() {
     if (!is_in_package(frame)) {
       PyCodeObject* code = PyFrame_GetCode(frame);
       const nb::object owner = nb::steal(reinterpret_cast<PyObject*>(code));
-      const nb::bytes encoded = nb::borrow<nb::bytes>(
-          checked(PyUnicode_AsEncodedString(code->co_filename, "utf-8", "replace")));
-      const std::string_view file = encoded.c_str();
-      return std::string(file.substr(file.rfind('/') + 1)) + ':' +
+      const std::string file = printable(code->co_filename);
+      return file.substr(file.rfind('/') + 1) + ':' +
              std::to_string(PyFrame_GetLineNumber(frame));
     }
     held = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetBack(frame)));
@@ -95,7 +100,7 @@ void connect_interpreter() {
 
 void throw_python_error() { throw nb::python_error(); }
 
-std::string repr_of(nb::handle object) { return nb::repr(object).c_str(); }
+std::string repr_of(nb::handle object) { return printable(nb::repr(object)); }
 
 bool is_true(nb::handle object) {
   const int truth = PyObject_IsTrue(object.ptr());
@@ -119,6 +124,12 @@ nb::object call(nb::handle callable, std::initializer_list<nb::handle> arguments
 }
 
 void release_deferred_now() {
+  // Memory that has passed to NumPy and back many times has a chain of owners, each of
+  // which comes back here. An outer call frees what a deep one leaves.
+  constexpr int kDeepest = 16;
+  static thread_local int depth = 0;
+  if (depth == kDeepest) return;
+  ++depth;
   const nb::error_scope keep_current_error;
   // A finaliser may add to the list, or come back here.
   while (!deferred_references.empty()) {
@@ -126,6 +137,7 @@ void release_deferred_now() {
     deferred_references.pop_back();
     Py_DECREF(object);
   }
+  --depth;
 }
 
 void set_python_error() {
