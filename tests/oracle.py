@@ -36,6 +36,18 @@ class Interrupt(Exception):
 
 
 @contextlib.contextmanager
+def signalled(handler):
+    """Run a signal handler every millisecond meanwhile."""
+    before = signal.signal(signal.SIGALRM, handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+
+
+@contextlib.contextmanager
 def interrupts():
     """Give a function that repeats a call, under a timer, until it gets through."""
     armed = False
@@ -58,13 +70,8 @@ def interrupts():
                 pass
         raise AssertionError("The work made no progress.")
 
-    before = signal.signal(signal.SIGALRM, handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
-    try:
+    with signalled(handler):
         yield persist
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, before)
 
 
 def interrupt(function):

@@ -10,6 +10,8 @@ import pytest
 
 import cxarray as cx
 from comparisons import assert_equal
+from cxarray import _pieces
+from interpreter import run_python
 from oracle import DTYPES, assert_matches_numpy, sample, unaligned
 
 
@@ -340,3 +342,88 @@ def test_raw_bytes(device):
         return orders, x[::-1].tobytes(), x[0, 1].tobytes(), bytes(x[1]), bytes(x[0, 2])
 
     assert_matches_numpy(program, np.arange(6).reshape(2, 3))
+
+
+# An array of this shape is just large enough to be copied in pieces.
+LARGE = (3, 700, 501)
+
+
+@pytest.mark.devices("cpu")
+@pytest.mark.parametrize("layout", ["fortran", "permuted", "broadcast", "field"])
+def test_large_arrays_are_copied_in_pieces_at_any_layout(layout, monkeypatch):
+    monkeypatch.setattr(_pieces, "_COPIED_ELEMENTS", 100_000)
+    monkeypatch.setattr(_pieces, "_PICKLED_BYTES", 200_000)
+    host = LAYOUTS[layout](sample(LARGE, "int16"))
+    assert np.array_equal(np.asarray(cx.asarray(host[::-1])), host[::-1])
+    x = cx.asarray(host, copy=False)
+    for dtype in (None, "float32"):
+        got, want = np.array(x, dtype), np.array(host, dtype)
+        assert got.strides == want.strides and np.array_equal(got, want)
+    assert all(x.tobytes(order) == host.tobytes(order) for order in "CFAK")
+    assert bytes(x) == host.tobytes()
+    for protocol in (4, 5):
+        got = pickle.loads(pickle.dumps(x, protocol))
+        assert got.flags.fnc == host.flags.fnc
+        assert_same(got, host)
+
+
+@pytest.mark.devices("cpu")
+@pytest.mark.parametrize(
+    "source",
+    [
+        *("[[1] * n, (2,) * n]", "[True] * n + [2, 0.5]", "[0.5] + [1] * n"),
+        *("[1] * n + [2**63]", "[[1j, 2]] * n", "range(n + 1)", "[range(n), [2] * n]"),
+        *("[np.ones((2, n), 'f4').T] * 2", "[np.ones(n), [1] * n]", "[1] * n + [[1]]"),
+        *("[[1] * n, [1] * (n + 1)]", "[[1] * n, 1]", "[np.ones(n), np.ones(1)]"),
+        "[np.float16(1)] * n + [np.int8(1), np.uint8(1)]",
+    ],
+)
+def test_long_lists_convert_as_in_numpy(source, monkeypatch):
+    monkeypatch.setattr(_pieces, "_PARSED_ELEMENTS", 4)
+    items = eval(source, {"np": np, "n": 12})
+    for dtype in (None, "complex64"):
+        assert_matches_numpy(
+            lambda xp, dtype=dtype: xp.asarray(
+                (_pieces.parse if xp is cx else np.asarray)(items, dtype)
+            )
+        )
+
+
+@pytest.mark.devices("cpu")
+@pytest.mark.parametrize("size", [1000, 2**20 + 1000])
+def test_a_numpy_destination_may_overlap_its_mask(size):
+    def program(xp):
+        out = sample(size, bool)
+        return xp.equal(np.zeros(size), 1, out=out, where=out[::-1])
+
+    np.testing.assert_array_equal(program(cx), program(np))
+
+
+@pytest.mark.devices("cpu")
+def test_memory_may_pass_to_numpy_and_back_any_number_of_times():
+    run_python(
+        "import threading, numpy as np, cxarray as cx",
+        "def run():",
+        "    x = cx.ones(2)",
+        "    for _ in range(20_000):",
+        "        x = cx.asarray(np.asarray(x), copy=False)",
+        "    del x",
+        "    assert cx._core.pool_usage()['live_bytes'] == 0",
+        "threading.stack_size(2**19)",
+        "threading.Thread(target=run).start()",
+    )
+
+
+@pytest.mark.devices("cpu")
+def test_an_array_is_no_dtype_but_a_scalar_is():
+    x = cx.ones(2, "float32")
+    for call in (
+        *(x.astype, x.view, lambda dtype: x.sum(dtype=dtype)),
+        *(lambda dtype: cx.zeros(2, dtype), lambda dtype: cx.add(x, x, dtype=dtype)),
+        lambda dtype: cx.fromiter([1], dtype),
+        lambda dtype: cx.random.default_rng(0).random(2, dtype),
+    ):
+        assert call(x[0]).dtype == x.dtype
+        for other in (x, x[0, ...]):
+            with pytest.raises(TypeError, match="dtype from an array"):
+                call(other)

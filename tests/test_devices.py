@@ -46,6 +46,9 @@ def test_an_operation_takes_its_operands_device():
     with pytest.raises(ValueError, match="to_device"):
         on_gpu + on_cpu
     with pytest.raises(ValueError, match="to_device"):
+        cx.full_like(on_gpu, on_cpu)
+    assert cx.full_like(on_gpu, on_cpu, device="auto").device == "auto"
+    with pytest.raises(ValueError, match="to_device"):
         on_gpu[1:] = on_cpu[:-1]
 
 
@@ -67,6 +70,7 @@ MIXED_WITH_AUTO = [
     "cx.arange(s, 400), cx.linspace(s, 2, 400), cx.logspace(0, 2, 400, base=s)",
     "cx.isclose(x, auto), x.mean(where=n > 0), x.var(where=n > 0), m.argmin(0)",
     "cx.full_like(x, n), cx.array([auto, n], device=x.device), cx.tril(m)",
+    "cx.full_like(auto, s), cx.full_like(n, x), cx.full(400, s)",
 ]
 
 

@@ -1,12 +1,15 @@
 """Kernels that fail, run out of memory or are interrupted."""
 
+import itertools
+import pickle
+
 import numpy as np
 import pytest
 
 import cxarray as cx
 from cxarray import _core
 from interpreter import run_python
-from oracle import epsilon, interrupt, interrupts, is_double_single, sample
+from oracle import epsilon, interrupt, interrupts, is_double_single, sample, signalled
 
 
 def fail_next_kernel():
@@ -68,6 +71,16 @@ def test_a_late_error_names_the_line_that_recorded_the_operation(device):
     line = r"recorded at test_failure\.py:\d+ and ran"
     with pytest.raises(RuntimeError, match=line):
         cx.eval(product)
+
+
+@pytest.mark.devices("cpu")
+def test_a_line_may_be_in_a_module_whose_name_is_not_unicode():
+    run_python(
+        "import cxarray as cx",
+        "__name__ = '\\udc80'",
+        "a = cx.ones((99, 99))",
+        "assert (a @ a).sum() == 99**3",
+    )
 
 
 def test_a_result_too_large_to_store_can_still_be_used(device):
@@ -177,6 +190,36 @@ def test_an_interrupted_write_to_shared_memory_does_not_resume(statement, device
     other = cx.zeros(5000)
     other[3] = 1
     assert (other.sum(), x.sum(), host.sum()) == (1, 0, 0)
+
+
+@pytest.mark.devices("cpu")
+@pytest.mark.parametrize(
+    "expression",
+    [
+        *("np.array(x)", "np.array(x, 'f4')", "np.from_dlpack(x, copy=True)"),
+        *("np.frombuffer(x.tobytes())", "np.frombuffer(bytes(x))"),
+        *("cx.asarray(host)", "cx.asarray(host[::-1])", "x[::4].tolist()"),
+        *("pickle.loads(pickle.dumps(x, 4))", "pickle.loads(state, buffers=buffers)"),
+        *("cx.array(numbers)", "cx.array([numbers])[0]", "cx.array([host])[0]"),
+    ],
+)
+def test_signals_are_answered_in_the_middle_of_a_long_copy(expression):
+    host, numbers, buffers = np.zeros(2**22 + 1), [0.0] * (2**20 + 1), []
+    x = cx.asarray(host, copy=False)
+    state = pickle.dumps(x, 5, buffer_callback=buffers.append)
+    names = {**globals(), **locals()}
+    ticks = itertools.count(1.0)
+
+    def mark_both_ends(*_):
+        host[:: host.size - 1] = numbers[0] = numbers[-1] = next(ticks)
+
+    def has_unequal_ends():
+        with signalled(mark_both_ends):
+            copy = eval(expression, names)
+        return copy[0] != copy[-1]
+
+    # A copy can end before the timer fires.
+    assert any(has_unequal_ends() for _ in range(100))
 
 
 @pytest.mark.devices("cpu")

@@ -580,7 +580,7 @@ def array(
     like: object = None,
 ) -> ndarray: ...
 def unpickle(
-    elements: np.ndarray[Any, Any], device: str, scalar: bool, version: int = 1
+    elements: ArrayLike, device: str, scalar: bool, version: int = 1
 ) -> ndarray:
     """Rebuild a pickled array. A device that is absent here becomes "auto"."""
 

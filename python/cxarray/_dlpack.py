@@ -31,6 +31,7 @@ _NARROW_TYPES = {
 }
 _NARROW_NAMES = {label: name for name, label in _NARROW_TYPES.items()}
 _MAJOR_VERSION = 1
+_IS_COPIED = 2
 
 
 class _Tensor(ctypes.Structure):
@@ -148,12 +149,17 @@ def export(
         )
     copied = obstacle is not None or (copy is not MISSING and bool(copy))
 
+    if copied:
+        host = np.array(x)  # Unlike NumPy's own copy, this one answers Ctrl-C.
     if narrow:
         host = host.view(f"u{host.itemsize}")
     if versioned:
-        capsule = host.__dlpack__(max_version=max_version, copy=copied)
+        capsule = host.__dlpack__(max_version=max_version)
+        if copied:
+            address = _payload(capsule, b"dltensor_versioned")
+            _VersionedTensor.from_address(address).flags |= _IS_COPIED
     else:
-        capsule = (host.copy("K") if copied else host).__dlpack__()
+        capsule = host.__dlpack__()
     if narrow and (tensor := _tensor_in(capsule)) is not None:
         tensor.code = narrow[0]
     return capsule

@@ -123,6 +123,8 @@ def _dtype_if_array(x: Any) -> Any:
 
 def as_dtype(dtype: Any) -> np.dtype[Any]:
     """Read a `dtype` argument, even "bfloat16" before ml_dtypes is imported."""
+    if type(dtype) is ndarray:
+        return _core.supported_dtype(dtype)  # It raises, where NumPy would take .dtype.
     read: np.dtype[Any] = np.dtype(
         _dtype_if_array(dtype) if isinstance(dtype, str) else dtype
     )

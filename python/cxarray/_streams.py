@@ -12,6 +12,7 @@ import numpy as np
 
 from cxarray import _core
 from cxarray._core import asarray
+from cxarray._pieces import blocks
 
 Host: TypeAlias = np.ndarray[Any, Any]
 Order: TypeAlias = Literal["C", "F"]
@@ -59,14 +60,8 @@ class Sink:
 
 def pieces(host: Host) -> Iterator[Host]:
     """Give the elements in C order as contiguous vectors, which are views if can be."""
-    if host.nbytes <= PIECE_BYTES or host.size == 1:
-        yield np.ascontiguousarray(host).reshape(-1)
-    elif len(host) == 1:
-        yield from pieces(host[0, ...])
-    else:
-        step = max(1, PIECE_BYTES * len(host) // host.nbytes)
-        for start in range(0, len(host), step):
-            yield from pieces(host[start : start + step])
+    for block in blocks(host, PIECE_BYTES // max(1, host.itemsize)):
+        yield np.ascontiguousarray(block).reshape(-1)
 
 
 def write_elements(stream: IO[bytes], host: Host) -> None:

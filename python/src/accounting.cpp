@@ -33,7 +33,8 @@ std::vector<Value> values_from(Arguments arguments, std::string_view caller) {
   // Holding each container keeps its address its own.
   std::unordered_map<PyObject*, nb::object> visited;
   std::vector<Value> values;
-  while (!stack.empty()) {
+  for (int64_t step = 0; !stack.empty(); ++step) {
+    check_interrupt_at(step);
     nb::object item = std::move(stack.back());
     stack.pop_back();
     if (is_array(item)) {

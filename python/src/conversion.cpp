@@ -55,6 +55,7 @@ Value stack(nb::handle list, std::optional<DType> dtype, std::string_view caller
   std::vector<Value> parts;
   for (const nb::handle item :
        nb::borrow<nb::tuple>(checked(PySequence_Tuple(list.ptr())))) {
+    host.check_interrupt();
     Value part = is_list(item) && holds_arrays(item, caller, depth + 1)
                      ? stack(item, dtype, caller, depth + 1)
                      : array_of(operand_array(item, caller, dtype)).read();
@@ -72,12 +73,18 @@ Value stack(nb::handle list, std::optional<DType> dtype, std::string_view caller
   for (const Value& part : parts) device.include(part.device);
   DType common = dtype.value_or(parts[0].dtype);
   if (!dtype) {
-    for (const Value& part : parts) common = promote(common, part.dtype);
+    for (size_t i = 0; i < parts.size(); ++i) {
+      check_interrupt_at(i);
+      common = promote(common, parts[i].dtype);
+    }
   }
   Shape shape = parts[0].shape();
   shape.insert(0, parts.size());
   check_shape(shape, common.itemsize(), caller);
-  for (Value& part : parts) part = convert(std::move(part), common);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    check_interrupt_at(i);
+    parts[i] = convert(std::move(parts[i]), common);
+  }
   if (shape.size() == 1 && std::ranges::all_of(parts, is_at_hand)) {
     return vector_of(parts, caller);
   }
@@ -102,6 +109,25 @@ std::optional<Value> direct_value(nb::handle object, std::optional<DType> hint,
   return std::nullopt;
 }
 
+/// Whether nested sequences hold many elements, if their first items are typical.
+bool is_long_sequence(nb::handle object) {
+  double size = 1;
+  size_t depth = 0;
+  for (; is_list(object) && depth < kMaxAxes; ++depth) {
+    size *= PySequence_Fast_GET_SIZE(object.ptr());
+    if (size == 0) return false;
+    object = PySequence_Fast_GET_ITEM(object.ptr(), 0);
+  }
+  if (PyRange_Check(object.ptr())) {
+    size *= PyObject_Size(object.ptr());
+    PyErr_Clear();  // A length that overflows is for NumPy to judge.
+  } else if (depth != 0 && is_instance(object, numpy.ndarray)) {
+    static const nb::handle name = PyUnicode_InternFromString("size");
+    size *= integer_from(nb::getattr(nb::borrow(object), name), "size");
+  }
+  return size > kBriefCopyElements;
+}
+
 /// The object as a numpy.ndarray. One with a dtype that we support is left as it is.
 nb::object through_numpy(nb::handle object, std::optional<DType> hint) {
   if (is_instance(object, numpy.ndarray) &&
@@ -111,7 +137,9 @@ nb::object through_numpy(nb::handle object, std::optional<DType> hint) {
   if (hint && rules_of(*hint).is_valid()) {
     return call(nb::getattr(rules_of(*hint), "parse"), {object});
   }
-  return call(numpy.asarray, {object, hint ? dtype_object(*hint) : Py_None});
+  const nb::handle dtype = hint ? dtype_object(*hint) : Py_None;
+  if (is_long_sequence(object)) return call(in_pieces("parse"), {object, dtype});
+  return call(numpy.asarray, {object, dtype});
 }
 
 /// The arguments of `asarray`.

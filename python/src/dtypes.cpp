@@ -6,6 +6,7 @@
 
 #include "cxarray/graph/elementwise.h"
 #include "python/src/arguments.h"
+#include "python/src/array_object.h"
 
 namespace cx::python {
 namespace {
@@ -113,6 +114,11 @@ std::optional<DType> find_dtype(nb::handle object) {
 DType dtype_from(nb::handle argument, std::string_view caller) {
   if (!given(argument)) return Type::float64;
   if (const auto dtype = find_dtype(argument)) return *dtype;
+  // NumPy refuses its own arrays, but would take the `dtype` attribute of ours.
+  if (is_array(argument) && !is_scalar(array_object(argument))) {
+    fail<TypeError>("{}: cannot construct a dtype from an array. Pass its .dtype.",
+                    caller);
+  }
   const nb::object object = parse_dtype(argument);
   if (const auto dtype = find_dtype(object)) return *dtype;
   fail<TypeError>(

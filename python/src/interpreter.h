@@ -71,9 +71,11 @@ inline nb::str str_of(std::string_view text) {
 std::string repr_of(nb::handle object);
 bool is_true(nb::handle object);
 
+inline constexpr int64_t kStepsPerCheck = 4096;
+
 /// For a loop from step 0, whose steps are too brief for a check at each.
 inline void check_interrupt_at(int64_t step) {
-  if (step % 4096 == 0) host.check_interrupt();
+  if (step % kStepsPerCheck == 0) host.check_interrupt();
 }
 
 /// Whether a test holds for some item of a list or a tuple. A signal handler may change

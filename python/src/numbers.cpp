@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "cxarray/core/element.h"
-#include "cxarray/core/host.h"
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/sources.h"
 #include "cxarray/runtime/evaluate.h"
@@ -70,10 +69,10 @@ PyObject* load_number(Type type, const std::byte* bytes) {
 
 nb::object nested_lists(const Value& value, size_t axis, const std::byte* bytes) {
   if (axis == value.ndim()) return checked(load_number(value.dtype.storage(), bytes));
-  host.check_interrupt();
   nb::object list = checked(PyList_New(value.shape()[axis]));
   const int64_t stride = value.size() == 0 ? 0 : value.layout.strides[axis];
   for (int64_t i = 0; i < value.shape()[axis]; ++i) {
+    check_interrupt_at(i);
     PyList_SET_ITEM(list.ptr(), i,
                     nested_lists(value, axis + 1, bytes + i * stride).release().ptr());
   }

@@ -4,7 +4,6 @@
 #include <variant>
 
 #include "cxarray/core/counters.h"
-#include "cxarray/core/host.h"
 #include "cxarray/graph/sources.h"
 #include "cxarray/runtime/evaluate.h"
 #include "python/src/dtypes.h"
@@ -17,11 +16,11 @@ namespace {
 constexpr int64_t kCopiedOperandBytes = 256 << 10;
 /// A longer copy gives up the GIL, and checks for an interrupt after each piece.
 constexpr int64_t kLockedCopyBytes = 256 << 10;
-constexpr int64_t kCopyPieceBytes = 64 << 20;
+constexpr int64_t kCopyPieceBytes = 16 << 20;
 
-/// The `base` of a NumPy array on our bytes. It keeps them where they are.
+/// The `base` of a NumPy array on bytes that we hold. It keeps them where they are.
 struct Exporter {
-  using Owner = std::variant<Value, Loan>;
+  using Owner = std::variant<Value, Loan, nb::object>;
 
   PyObject header;
   Owner* owner;
@@ -75,6 +74,14 @@ void copy_bytes(std::byte* to, const std::byte* from, int64_t size) {
   }
 }
 
+/// `numpy.copyto`, for NumPy arrays that do not overlap.
+void copy_elements(nb::handle to, nb::handle from, int64_t size,
+                   nb::handle mask = Py_True) {
+  call(size > kBriefCopyElements ? in_pieces("copyto")
+                                 : nb::getattr(numpy.module, "copyto"),
+       {to, from, nb::str("equiv"), mask});
+}
+
 /// Holds an object's buffer for a scope.
 struct HeldBuffer : Py_buffer {
   HeldBuffer(nb::handle object, int flags) {
@@ -110,17 +117,40 @@ nb::object to_numpy(ArrayObject& self, Arguments arguments) {
   if (rules_of(value.dtype).is_valid() || (target && rules_of(*target).is_valid())) {
     value = convert(value, target.value_or(value.dtype.compute()));
   }
-  return call(nb::getattr(numpy_view(std::move(value)), "astype"), {wanted});
+  const nb::object elements = numpy_view(std::move(value));
+  if (array.layout().size() > kBriefCopyElements)
+    return call(in_pieces("astype"), {elements, wanted});
+  return call(nb::getattr(elements, "astype"), {wanted});
+}
+
+/// The elements as a `bytes`. As in NumPy, order "K" is "C".
+nb::object packed(const Array& array, MemoryOrder order) {
+  if (order == MemoryOrder::keep) order = MemoryOrder::c;
+  const int64_t size = array.layout().size();
+  const int64_t itemsize = array.dtype().itemsize();
+  const Layout layout = Layout::dense(array.shape(), itemsize,
+                                      axis_order(order, array.layout(), itemsize));
+  // NumPy need not copy the padding between the fields of a user's dtype.
+  const DType plain = array.dtype().storage();
+  const nb::object elements = numpy_view(array.read().bitcast(plain));
+  const nb::object bytes = checked(PyBytes_FromStringAndSize(nullptr, size * itemsize));
+  const auto* first = reinterpret_cast<std::byte*>(PyBytes_AS_STRING(bytes.ptr()));
+  copy_elements(export_array(bytes, first, plain, layout, false), elements, size);
+  return bytes;
 }
 
 nb::object tobytes(ArrayObject& self, Arguments arguments) {
   const auto [order] = arguments.match("tobytes", {"order"});
+  if (self.array().layout().size() > kBriefCopyElements)
+    return packed(self.array(), order_from(order, MemoryOrder::c, "tobytes"));
   return call(nb::getattr(numpy_view(self.array().read()), "tobytes"),
               {order.is_valid() ? order : Py_None});
 }
 
 /// Without it, `bytes` would iterate, and make one byte of each integer.
 nb::object to_bytes(ArrayObject& self) {
+  if (self.array().layout().size() > kBriefCopyElements)
+    return packed(self.array(), MemoryOrder::c);
   return call(nb::handle(&PyBytes_Type), {numpy_view(self.array().read())});
 }
 
@@ -130,6 +160,10 @@ nb::object host_view(Arguments arguments) {
 }
 
 }  // namespace
+
+nb::object in_pieces(const char* name) {
+  return nb::module_::import_("cxarray._pieces").attr(name);
+}
 
 NumPyArray::NumPyArray(nb::handle array, std::string_view caller) : array_(array) {
   // A subclass may say anything of itself, so ask numpy.ndarray's own descriptor.
@@ -174,8 +208,8 @@ Value NumPyArray::snapshot(MemoryOrder order) const {
   if (native_ && layout_.permuted(axes).is_c_contiguous(itemsize)) {
     copy_bytes(copy.node->data(), first_, nbytes);
   } else {
-    call(nb::getattr(numpy.module, "copyto"),
-         {export_value(copy, false), call(numpy.asarray, {array_})});
+    copy_elements(export_value(copy, false), call(numpy.asarray, {array_}),
+                  layout_.size());
   }
   counters.bytes_copied += nbytes;
   return copy;
@@ -195,6 +229,17 @@ Value numpy_scalar_value(nb::handle object, std::string_view caller) {
 }
 
 nb::object numpy_view(Value value) { return export_value(std::move(value), true); }
+
+void write_to_numpy(nb::handle out, int64_t size, Value value,
+                    std::optional<Value> mask) {
+  // Only shared memory can overlap `out`, and a new Array has a copy of that.
+  const auto apart = [](Value each) {
+    return numpy_view(each.node->is_shared() ? Array(std::move(each)).read()
+                                             : std::move(each));
+  };
+  const nb::object chosen = mask ? apart(*std::move(mask)) : nb::borrow(Py_True);
+  copy_elements(call(numpy.asarray, {out}), apart(std::move(value)), size, chosen);
+}
 
 void add_numpy_export(ArrayType& type) {
   TypeBuilder<Exporter> exporter;

@@ -7,6 +7,13 @@
 
 namespace cx::python {
 
+/// NumPy answers no interrupt while it copies, so it is given no more than this at
+/// once.
+inline constexpr int64_t kBriefCopyElements = 1 << 20;
+
+/// The function of that name in cxarray/_pieces.py, for a longer copy.
+nb::object in_pieces(const char* name);
+
 /// A numpy.ndarray of a supported dtype, at any stride, alignment and byte order.
 class NumPyArray {
  public:
@@ -40,5 +47,10 @@ Value numpy_scalar_value(nb::handle object, std::string_view caller);
 
 /// Evaluates, and gives a read-only numpy.ndarray on the value's bytes.
 nb::object numpy_view(Value value);
+
+/// Broadcasts a value of its dtype to a numpy.ndarray of `size` elements, where the
+/// mask is true or absent. All three may overlap.
+void write_to_numpy(nb::handle out, int64_t size, Value value,
+                    std::optional<Value> mask);
 
 }  // namespace cx::python

@@ -51,19 +51,27 @@ nb::object unfilled(const Shape& shape, DType dtype, const Order& axes, Device d
   check_size(shape, dtype, caller);
   Value value = uninitialized(dtype, shape, axes);
   // Kernels may count on a bool being 0 or 1.
-  if (dtype == Type::boolean)
-    std::fill_n(value.node->data(), value.size(), std::byte{});
+  if (dtype == Type::boolean) {
+    constexpr int64_t kPiece = 16 << 20;
+    for (int64_t done = 0; done < value.size(); done += kPiece) {
+      if (done != 0) host.check_interrupt();
+      std::fill_n(value.node->data() + done, std::min(kPiece, value.size() - done),
+                  std::byte{});
+    }
+  }
   value.device = device;
   return new_array(std::move(value));
 }
 
+/// Unless a device is named, the result has the common one of the model and the fill.
 nb::object filled(const Shape& shape, nb::handle fill, std::optional<DType> dtype,
-                  const Order& axes, std::optional<Device> named,
+                  const Order& axes, std::optional<Device> named, Device of_model,
                   std::string_view caller) {
   CommonDevice common(caller);
-  common.include(named.value_or(Device::automatic));
+  common.include(named.value_or(of_model));
   Value value =
       dtype ? Operand(fill, caller).as(*dtype, caller) : value_of(fill, caller);
+  if (!named) common.include(value.device);
   check_size(shape, value.dtype, caller);
   while (value.ndim() > shape.size() && value.shape()[0] == 1) {
     value.layout.shape.erase(0);
@@ -74,7 +82,7 @@ nb::object filled(const Shape& shape, nb::handle fill, std::optional<DType> dtyp
     fail<ValueError>("{}: could not broadcast a value of shape {} into shape {}.",
                      caller, value.shape(), shape);
   }
-  value.device = named.value_or(value.device);
+  value.device = common.device();
   return new_array(arrange(value.view(*layout), axes));
 }
 
@@ -96,7 +104,8 @@ nb::object full(Arguments arguments) {
   const Shape shape = integers_from(extents, caller);
   const auto dtype = optional_dtype_from(dtype_argument, caller);
   const Order axes = creation_order(order, shape.size(), caller);
-  return filled(shape, fill, dtype, axes, device_from(device, caller), caller);
+  return filled(shape, fill, dtype, axes, device_from(device, caller),
+                Device::automatic, caller);
 }
 
 /// The order of a new array like `model`, which may have another number of axes.
@@ -121,9 +130,10 @@ nb::object like(Arguments arguments) {
       order_like(model, order_from(order, MemoryOrder::keep, caller), shape.size());
   const DType dtype =
       optional_dtype_from(dtype_argument, caller).value_or(model.dtype());
-  const Device device = device_from(device_argument, caller).value_or(model.device());
-  return fill.is_valid() ? filled(shape, fill, dtype, axes, device, caller)
-                         : unfilled(shape, dtype, axes, device, caller);
+  const std::optional<Device> named = device_from(device_argument, caller);
+  if (fill.is_valid())
+    return filled(shape, fill, dtype, axes, named, model.device(), caller);
+  return unfilled(shape, dtype, axes, named.value_or(model.device()), caller);
 }
 
 nb::object count_up(Arguments arguments) {

@@ -27,16 +27,22 @@ bool is_on_cpu(const CommonDevice& device) {
   return effective(device.device()) != Device::gpu;
 }
 
-std::optional<Value> vector_from(PyObject* list) {
-  const std::span items(PySequence_Fast_ITEMS(list), PyList_GET_SIZE(list));
-  if (items.empty()) return std::nullopt;
-  Value vector = uninitialized(Type::int64, {std::ssize(items)}, c_order(1));
-  auto* next = reinterpret_cast<int64_t*>(vector.node->data());
-  for (PyObject* item : items) {
-    if (!PyLong_CheckExact(item)) return std::nullopt;
-    int overflow = 0;
-    *next++ = PyLong_AsLongLongAndOverflow(item, &overflow);
-    if (overflow != 0) return std::nullopt;
+std::optional<Value> vector_from(nb::handle list) {
+  const int64_t size = PyList_GET_SIZE(list.ptr());
+  if (size == 0) return std::nullopt;
+  Value vector = uninitialized(Type::int64, {size}, c_order(1));
+  auto* positions = reinterpret_cast<int64_t*>(vector.node->data());
+  for (int64_t start = 0; start < size; start += kStepsPerCheck) {
+    if (start != 0) host.check_interrupt();  // A handler may change the list.
+    if (PyList_GET_SIZE(list.ptr()) != size) return std::nullopt;
+    PyObject* const* items = PySequence_Fast_ITEMS(list.ptr());
+    for (int64_t i = start, end = std::min(size, start + kStepsPerCheck); i < end;
+         ++i) {
+      if (!PyLong_CheckExact(items[i])) return std::nullopt;
+      int overflow = 0;
+      positions[i] = PyLong_AsLongLongAndOverflow(items[i], &overflow);
+      if (overflow != 0) return std::nullopt;
+    }
   }
   return vector;
 }
@@ -49,7 +55,7 @@ std::optional<Value> index_from(nb::handle item, CommonDevice& device) {
     device.include(array.device());
     return array.read();
   }
-  if (PyList_CheckExact(item.ptr())) return vector_from(item.ptr());
+  if (PyList_CheckExact(item.ptr())) return vector_from(item);
   if (!item.type().is(numpy.ndarray)) return std::nullopt;
   const std::optional<DType> dtype = find_dtype(nb::getattr(item, "dtype"));
   if (!dtype || !can_index(*dtype)) return std::nullopt;

@@ -310,12 +310,8 @@ void Destination::store(Value result, Casting casting, nb::handle mask) const {
       return target.write_where(array_of(mask).read(), std::move(result));
     return target.write(std::move(result));
   }
-  // The result is complete before any of it is copied, so operands may overlap `out`.
-  const nb::object chosen =
-      mask.is_valid() ? numpy_view(array_of(mask).read()) : nb::borrow(Py_True);
-  call(nb::getattr(numpy.module, "copyto"),
-       {call(numpy.asarray, {out_}), numpy_view(std::move(result)), nb::str("equiv"),
-        chosen});
+  write_to_numpy(out_, count(shape_), std::move(result),
+                 mask.is_valid() ? std::optional(array_of(mask).read()) : std::nullopt);
 }
 
 }  // namespace cx::python

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from cxarray._conventions import as_extent, normalize_axis, on_common_device
 from cxarray._core import asarray, integer_scalar, ndarray, where
-from cxarray._dtypes import kind_of
+from cxarray._dtypes import as_dtype, kind_of
 from cxarray._errstate import errstate
 from cxarray._ufuncs import ceil, log1p, maximum
 from cxarray.random import _choosing, _rejection
@@ -51,7 +51,7 @@ class Distributions(Continuous):
     def _integers(
         self, request: Request, low: Any, high: Any, dtype: DTypeLike, endpoint: bool
     ) -> ndarray:
-        dtype = np.dtype(dtype)
+        dtype = as_dtype(dtype)
         first, distance = read_range(request, low, high, dtype, endpoint)
         values = up_to(self._draw(request), distance) + first
         return request.checked(values).astype(dtype)

@@ -15,7 +15,7 @@ from cxarray._conventions import (
     out_dtype,
 )
 from cxarray._core import asarray, ndarray, where
-from cxarray._dtypes import kind_of
+from cxarray._dtypes import as_dtype, kind_of
 
 Size: TypeAlias = Integers | None
 
@@ -79,7 +79,7 @@ class Request:
 
     def dtype(self, dtype: Any, names: Collection[str], out: Out = None) -> str:
         """Give the name of the result's dtype, which must be one of `names`."""
-        chosen = np.dtype(dtype)
+        chosen = as_dtype(dtype)
         # NumPy's `name` is slow to compute.
         name: str = chosen.type.__name__ if chosen.isnative else chosen.str
         if name not in names:
