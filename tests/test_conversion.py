@@ -10,7 +10,7 @@ import pytest
 
 import cxarray as cx
 from comparisons import assert_equal
-from cxarray import _pieces
+from cxarray import _pickling, _pieces
 from interpreter import run_python
 from oracle import DTYPES, assert_matches_numpy, sample, unaligned
 
@@ -352,7 +352,7 @@ LARGE = (3, 700, 501)
 @pytest.mark.parametrize("layout", ["fortran", "permuted", "broadcast", "field"])
 def test_large_arrays_are_copied_in_pieces_at_any_layout(layout, monkeypatch):
     monkeypatch.setattr(_pieces, "_COPIED_ELEMENTS", 100_000)
-    monkeypatch.setattr(_pieces, "_PICKLED_BYTES", 200_000)
+    monkeypatch.setattr(_pickling, "_PICKLED_BYTES", 200_000)
     host = LAYOUTS[layout](sample(LARGE, "int16"))
     assert np.array_equal(np.asarray(cx.asarray(host[::-1])), host[::-1])
     x = cx.asarray(host, copy=False)

@@ -196,7 +196,7 @@ def full_like(
         order: "C", "F", "A" (F if the model is) or "K" (as near to it as possible).
         subok: Has no effect.
         shape: Replaces the model's.
-        device: Replaces the model's.
+        device: Replaces the common device of the model and the value.
 
     Examples:
         >>> cx.full_like([1, 2], 7.9)

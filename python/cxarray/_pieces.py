@@ -1,4 +1,4 @@
-"""Long copies, a piece at a time, since NumPy and pickle answer no Ctrl-C during one.
+"""Long copies, a piece at a time, since NumPy answers no Ctrl-C during one.
 
 The extension calls these for large arrays only.
 """
@@ -10,14 +10,12 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from cxarray import _core
 from cxarray._conventions import MOST_AXES
 
 _Host: TypeAlias = np.ndarray[Any, Any]
 
 _COPIED_ELEMENTS = 2**20
 _PARSED_ELEMENTS = 2**16
-_PICKLED_BYTES = 2**24
 # Those of Python's numbers. Unlike int8, uint8 and float16, they promote to the same
 # dtype however they are grouped.
 _PLAIN_DTYPES = {np.dtype(code) for code in ("?", "i8", "u8", "f8", "c16")}
@@ -35,7 +33,8 @@ def blocks(host: _Host, most: int) -> Iterator[_Host]:
             yield from blocks(host[start : start + step], most)
 
 
-def _slowest_first(host: _Host) -> list[int]:
+def slowest_first(host: _Host) -> list[int]:
+    """Give the axes in the order in which they lie in memory."""
     return sorted(range(host.ndim), key=lambda axis: -abs(host.strides[axis]))
 
 
@@ -46,7 +45,7 @@ def copyto(
     where: _Host | Literal[True] = True,
 ) -> None:
     """Do as `np.copyto`, for arrays that do not overlap."""
-    axes = _slowest_first(target)
+    axes = slowest_first(target)
     operands = [source] if where is True else [source, where]
     arrays = [target, *(np.broadcast_to(each, target.shape) for each in operands)]
     split = [blocks(each.transpose(axes), _COPIED_ELEMENTS) for each in arrays]
@@ -116,46 +115,3 @@ def parse(items: Any, dtype: np.dtype[Any] | None) -> _Host:
     with contextlib.suppress(ValueError):
         return _parse_regular(items, dtype)
     return np.asarray(items, dtype)
-
-
-class _Call:
-    """Pickles as a call. Python code then runs both at its dump and at its load."""
-
-    def __init__(self, function: Any, *arguments: object) -> None:
-        self._reduced = function, arguments
-
-    def __reduce__(self) -> tuple[Any, tuple[object, ...]]:
-        return self._reduced
-
-
-def for_pickle(host: _Host) -> object:
-    """Give what unpickles as an array with these elements."""
-    if host.nbytes <= _PICKLED_BYTES:
-        return host
-    axes = _slowest_first(host)
-    if not host.transpose(axes).flags.c_contiguous:
-        axes.sort()
-    ordered = host.transpose(axes)
-    split = blocks(ordered, _PICKLED_BYTES // host.itemsize)
-    pieces = [_Call(unpickle_piece, piece) for piece in split]
-    return _Call(unpickle_whole, pieces, host.shape, axes)
-
-
-# The names and arguments of these two are in users' files.
-
-
-def unpickle_piece(piece: _Host) -> _Host:
-    """Let Python answer a signal."""
-    return piece
-
-
-def unpickle_whole(
-    pieces: list[_Host], shape: tuple[int, ...], axes: list[int]
-) -> _core.ndarray:
-    """Join the pieces of an array whose axes lie in memory in the given order."""
-    result = _core.empty([shape[axis] for axis in axes], pieces[0].dtype)
-    rest = np.asarray(result).reshape(-1)
-    for piece in pieces:
-        rest[: piece.size].reshape(piece.shape)[...] = piece
-        rest = rest[piece.size :]
-    return result.transpose(np.argsort(axes).tolist())

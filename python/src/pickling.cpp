@@ -47,8 +47,10 @@ nb::object unpickle(Arguments arguments) {
 
 nb::object pickle(ArrayObject& self) {
   nb::object elements = numpy_view(self.array().read());
-  if (self.array().layout().size() > kBriefCopyElements)
-    elements = call(in_pieces("for_pickle"), {elements});
+  if (self.array().layout().size() > kBriefCopyElements) {
+    const nb::object pickling = nb::module_::import_("cxarray._pickling");
+    elements = call(pickling.attr("for_pickle"), {elements});
+  }
   return nb::make_tuple(nb::module_::import_("cxarray._core").attr("unpickle"),
                         nb::make_tuple(elements, str_of(name_of(self.array().device())),
                                        is_scalar(self), kPickleVersion));
