@@ -4,6 +4,7 @@
 #include "cxarray/backend/metal/fft.h"
 #include "cxarray/backend/metal/fft_tables.h"
 #include "cxarray/backend/metal/fused.h"
+#include "cxarray/backend/metal/kernels/grid.h"
 #include "cxarray/backend/metal/linalg.h"
 #include "cxarray/backend/metal/matmul.h"
 #include "cxarray/backend/metal/pipelines.h"

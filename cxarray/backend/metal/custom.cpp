@@ -5,6 +5,7 @@
 
 #include "cxarray/backend/metal/kernels/user/words.h"
 #include "cxarray/backend/metal/prelude.h"
+#include "cxarray/backend/metal/sizing.h"
 #include "cxarray/backend/metal/task.h"
 
 namespace cx::metal {
@@ -14,14 +15,6 @@ namespace {
 constexpr int64_t kThreadWork = 64;
 constexpr int64_t kPieceWork = 4;
 constexpr int64_t kFillGroup = 256;
-constexpr int64_t kMostDispatchThreads = int64_t{1} << 31;
-
-/// How many groups one dispatch may have.
-int64_t group_budget(int64_t group_threads, int64_t thread_work) {
-  const int64_t threads =
-      std::min(tuning.gpu_batch_work / thread_work, kMostDispatchThreads);
-  return std::max<int64_t>(threads / group_threads, 1);
-}
 
 /// Initialises the outputs, and then covers the grid with boxes of threadgroups.
 ///
@@ -41,8 +34,9 @@ class CustomTask final : public GpuTask {
     const Binding& outputs = arguments.outputs[0];
     slots_.push_back(bind(outputs, extent_of(outputs), Use::write).slot);
 
-    int64_t room =
-        group_budget(grid_.group[0] * grid_.group[1] * grid_.group[2], kThreadWork);
+    int64_t room = affordable_groups(tuning.gpu_batch_work,
+                                     grid_.group[0] * grid_.group[1] * grid_.group[2],
+                                     kThreadWork);
     for (int axis = 0; axis < 3; ++axis) {
       widest_box_[axis] = std::clamp<int64_t>(whole_groups(axis), 1, room);
       room /= widest_box_[axis];
@@ -86,7 +80,7 @@ class CustomTask final : public GpuTask {
     const int64_t threads = std::min(kFillGroup, pipeline_->max_threads());
     const int64_t groups =
         std::min(divide_up(pieces_of(grid_.filling) - grid_.filled, threads),
-                 group_budget(threads, kPieceWork));
+                 affordable_groups(tuning.gpu_batch_work, threads, kPieceWork));
     dispatch(groups, threads, kPieceWork);
     grid_.filled += groups * threads;
     find_output_to_fill();
@@ -147,7 +141,7 @@ int64_t CustomCall::work() const {
   // The cap keeps each product within 64 bits.
   int64_t total = kThreadWork;
   for (const int64_t extent : threads) {
-    total = std::min(total, kMostDispatchThreads) * extent;
+    total = std::min(total, kMostThreads) * extent;
   }
   return total;
 }

@@ -11,6 +11,7 @@
 #include "cxarray/backend/metal/fft_tables.h"
 #include "cxarray/backend/metal/pipelines.h"
 #include "cxarray/backend/metal/prelude.h"
+#include "cxarray/backend/metal/sizing.h"
 #include "cxarray/backend/metal/task.h"
 #include "cxarray/core/pool.h"
 
@@ -29,8 +30,6 @@ constexpr int64_t kThreadElements = 8;
 constexpr int64_t kMostWorkers = 512;
 /// In one dispatch, so that its threads and its pieces are counted in 32 bits.
 constexpr int64_t kMostTiles = 1 << 19;
-/// From here on an offset needs 64 bits, whatever the tuning.
-constexpr int64_t kNarrowBytes = int64_t{1} << 31;
 /// The kernel squares an index of a convolved line in 64 bits.
 constexpr int64_t kLongestConvolution = int64_t{1} << 32;
 /// Beyond this, the bytes of the scratch could overflow.
@@ -92,9 +91,9 @@ struct Plan {
   }
 
   [[nodiscard]] bool is_wide() const {
-    return std::max({input.end - input.begin, output.end - output.begin,
-                     std::ranges::max(schedule.scratch_bytes)}) >=
-           std::min(tuning.gpu_index_limit, kNarrowBytes);
+    return needs_wide_index(
+        std::max({input.end - input.begin, output.end - output.begin,
+                  std::ranges::max(schedule.scratch_bytes)}));
   }
 
   FftSchedule schedule;

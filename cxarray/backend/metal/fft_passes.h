@@ -29,8 +29,7 @@ struct FftSchedule {
     std::vector<int64_t> axes;  ///< As kernels/access.h reads them.
     Memory source;
     Memory target;
-    int64_t
-        turns;  ///< Of its twiddles, or zero if it takes none. So may `half_order` be.
+    int64_t turns;  ///< Of its twiddles, or zero if it takes none.
     size_t filter;  ///< The one that it writes, or convolves with.
   };
 

@@ -31,8 +31,6 @@ enum class Method : uint8_t {
   rounds,   ///< It computes in double-single.
 };
 
-bool is_double(Type type) { return real_of(type) == Type::float64; }
-
 Method method_of(Op op, Type loop) {
   if (!is_double(loop)) return Method::exact;
   if (info(op).result == Role::boolean) return Method::selects;

@@ -10,6 +10,8 @@
 
 namespace cx::metal {
 
+inline bool is_double(Type type) { return real_of(type) == Type::float64; }
+
 /// The MSL type, in the namespace cx::msl, that holds an element as memory does:
 /// `uchar` for a boolean, `Binary64` for a float64 and `Complex<...>` of the part's
 /// type.

@@ -1,7 +1,5 @@
 #include "cxarray/backend/metal/fused.h"
 
-#include <algorithm>
-
 #include "cxarray/backend/metal/pipelines.h"
 #include "cxarray/backend/metal/program_task.h"
 #include "cxarray/backend/metal/source.h"
@@ -25,11 +23,7 @@ class FusedTask final : public ProgramTask {
 
  private:
   bool queue_next() override {
-    const int64_t threads = std::min<int64_t>(
-        pass_.threads - pass_.first, geometry_.dispatch_threads(pass_, group_));
-    dispatch(pass_, threads);
-    pass_.first += threads;
-    if (pass_.first < pass_.threads) return false;
+    if (!continue_pass(pass_)) return false;
     const std::optional<msl::Grid> next = geometry_.next_pass(pass_, group_);
     if (next) pass_ = *next;
     return !next;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cxarray/backend/metal/geometry.h"
+#include "cxarray/backend/backend.h"
 
 namespace cx::metal {
 

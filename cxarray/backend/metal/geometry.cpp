@@ -4,7 +4,7 @@
 #include <bit>
 #include <numeric>
 
-#include "cxarray/core/options.h"
+#include "cxarray/backend/metal/sizing.h"
 #include "cxarray/plan/access.h"
 
 namespace cx::metal {
@@ -24,13 +24,7 @@ constexpr int64_t kCellWordBytes = 8;
 constexpr int64_t kMostCellWords = 12;
 /// With this many threads the GPU is full, and more would only make partial totals.
 constexpr int64_t kEnoughThreads = 1 << 18;
-/// A dispatch with fewer threads takes as long as if it had this many.
-constexpr int64_t kConcurrentThreads = 1 << 14;
-/// Positions in a grid have 32 bits.
-constexpr int64_t kMostThreads = int64_t{1} << 31;
-/// How many times dearer an operation is on float64, which the GPU has to emulate.
-constexpr int64_t kDoubleWork = 32;
-/// Moving them is no dearer, and a fused addition is worth so many bytes.
+/// A fused addition is worth so many bytes, which are no dearer to move as float64.
 constexpr int64_t kBytesPerWork = 2;
 
 Form form_of(const Kernel& kernel) {
@@ -113,7 +107,7 @@ Geometry::Geometry(const Kernel& kernel, int64_t own_work)
   for (const Access& index : traversal_.indices) {
     largest = std::max(largest, extent_of(index, domain, 1).end);
   }
-  class_.wide = largest >= std::min(tuning.gpu_index_limit, kMostThreads);
+  class_.wide = needs_wide_index(largest);
   class_.aligned = kernel.aligned;
   traversal_.for_each_access(
       [&](const Access& access) { class_.rolled |= !access.wraps.empty(); });
@@ -243,8 +237,7 @@ int64_t Geometry::thread_work(const msl::Grid& pass) const {
 }
 
 int64_t Geometry::dispatch_threads(const msl::Grid& pass, int64_t group) const {
-  return std::clamp(batch_work_ / thread_work(pass), group, kMostThreads) / group *
-         group;
+  return affordable_groups(batch_work_, group, thread_work(pass)) * group;
 }
 
 }  // namespace cx::metal

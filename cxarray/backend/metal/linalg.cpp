@@ -8,7 +8,6 @@
 #include <algorithm>
 
 #include "cxarray/backend/metal/formula.h"
-#include "cxarray/backend/metal/lines.h"
 #include "cxarray/backend/metal/matrices.h"
 #include "cxarray/backend/metal/pipelines.h"
 #include "cxarray/ops/routines.h"

@@ -3,18 +3,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "cxarray/backend/metal/kernels/grid.h"
-#include "cxarray/core/options.h"
-
 namespace cx::metal {
-namespace {
 
-/// Positions in a grid have 32 bits.
-constexpr int64_t kMostThreads = int64_t{1} << 31;
-
-}  // namespace
-
-LineGeometry::LineGeometry(const Kernel& kernel, Type result)
+LineGeometry::LineGeometry(const Kernel& kernel, Type result, Type keys)
     : aligned(kernel.aligned),
       batch_work(tuning.gpu_batch_work),
       accesses{kernel.inputs[0], kernel.outputs[0]} {
@@ -24,14 +15,14 @@ LineGeometry::LineGeometry(const Kernel& kernel, Type result)
   count = cx::count(domain) / length;
 
   if (kernel.inputs.size() > 1) accesses.push_back(kernel.inputs[1]);
-  const Type types[] = {kernel.type, result, Type::int64};
+  const Type types[] = {kernel.type, result, keys};
   int64_t largest = count * length;
   for (size_t i = 0; i < accesses.size(); ++i) {
     extents.push_back(extent_of(accesses[i], domain, size_of(types[i])));
     largest = std::max(largest, extents[i].end - extents[i].begin);
     lines.steps[i] = accesses[i].strides[along];
   }
-  wide = largest >= std::min(tuning.gpu_index_limit, kMostThreads);
+  wide = needs_wide_index(largest);
 
   for (size_t axis = domain.size(); axis-- > 0;) {
     if (axis == along) continue;
@@ -42,16 +33,6 @@ LineGeometry::LineGeometry(const Kernel& kernel, Type result)
       axes.push_back(i < accesses.size() ? accesses[i].strides[axis] : 0);
     }
   }
-}
-
-std::string LineGeometry::declarations() const {
-  return format("  using Index = {};\n  enum { kAligned = {} };\n",
-                wide ? "ulong" : "uint", int{aligned});
-}
-
-int64_t group_threads(const Pipeline& pipeline) {
-  return std::bit_floor<uint64_t>(
-      std::min<int64_t>(pipeline.max_threads(), msl::kGroupThreads));
 }
 
 LineTask::LineTask(Gpu& gpu, const LineGeometry& geometry, const Arguments& arguments)
@@ -78,9 +59,8 @@ void LineTask::add_scratch(int64_t nbytes) {
 bool LineTask::queue_next() {
   const int64_t group = group_threads(*launch_.pipeline);
   const int64_t affordable =
-      std::clamp(geometry_.batch_work / launch_.thread_work, group, kMostThreads);
-  const int64_t threads =
-      std::min<int64_t>(lines_.threads - lines_.first, affordable / group * group);
+      affordable_groups(geometry_.batch_work, group, launch_.thread_work) * group;
+  const int64_t threads = std::min<int64_t>(lines_.threads - lines_.first, affordable);
   std::memcpy(words_.data(), &lines_, sizeof lines_);
   enqueue({.pipeline = launch_.pipeline,
            .constants = std::as_bytes(std::span(words_)),

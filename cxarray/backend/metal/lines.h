@@ -6,17 +6,20 @@
 #include <cstring>
 
 #include "cxarray/backend/metal/kernels/line_grid.h"
+#include "cxarray/backend/metal/sizing.h"
 #include "cxarray/backend/metal/task.h"
 
 namespace cx::metal {
 
-/// The lines of a scan or a sort.
+/// The lines of a scan, a sort or a recurrence.
 struct LineGeometry {
-  LineGeometry(const Kernel& kernel, Type result);
+  /// `keys` is the type of the second input, if there is one.
+  LineGeometry(const Kernel& kernel, Type result, Type keys = Type::int64);
 
-  /// The members of a generated struct that say how to reach elements. They stand for
-  /// all that a source needs to know of the layout.
-  [[nodiscard]] std::string declarations() const;
+  /// All that a source needs to know of the layout.
+  [[nodiscard]] std::string declarations() const {
+    return index_declarations(wide, aligned);
+  }
   [[nodiscard]] int64_t index_bytes() const { return wide ? 8 : 4; }
 
   int64_t length;
@@ -31,9 +34,6 @@ struct LineGeometry {
   msl::Lines lines{};         ///< Less what a launch fills in.
   std::vector<int64_t> axes;  ///< As kernels/access.h reads them.
 };
-
-/// The threads in each group of a pipeline: a power of two.
-int64_t group_threads(const Pipeline& pipeline);
 
 /// Runs passes, each of which may take several dispatches. The buffers are the input,
 /// the output, any keys, and then what a subclass adds.

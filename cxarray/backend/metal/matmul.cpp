@@ -14,8 +14,6 @@
 #include <bit>
 
 #include "cxarray/backend/metal/formula.h"
-#include "cxarray/backend/metal/kernels/grid.h"
-#include "cxarray/backend/metal/lines.h"
 #include "cxarray/backend/metal/matrices.h"
 #include "cxarray/backend/metal/pipelines.h"
 

@@ -3,13 +3,10 @@
 #include <algorithm>
 
 #include "cxarray/backend/metal/prelude.h"
-#include "cxarray/core/options.h"
 
 namespace cx::metal {
 namespace {
 
-/// Positions in a grid have 32 bits.
-constexpr int64_t kMostThreads = int64_t{1} << 31;
 constexpr size_t kAxisWords = 1 + msl::kOperands;
 
 constexpr std::string_view kSource = R"(namespace cx {
@@ -61,8 +58,8 @@ class MatrixTask final : public GpuTask {
  private:
   bool queue_next() override {
     const MatrixPass& pass = passes_[done_];
-    const int64_t affordable = std::clamp<int64_t>(batch_work_ / pass.group_work, 1,
-                                                   kMostThreads / pass.threads);
+    const int64_t affordable =
+        affordable_groups(batch_work_, pass.threads, pass.thread_work);
     const int64_t groups =
         std::min<int64_t>(pass.groups - matrices_.first_group, affordable);
     std::memcpy(words_.data(), &matrices_, sizeof matrices_);
@@ -72,7 +69,7 @@ class MatrixTask final : public GpuTask {
              .buffers = slots_,
              .groups = groups,
              .threads = pass.threads,
-             .work = groups * pass.group_work,
+             .work = groups * pass.threads * pass.thread_work,
              .after = {}});
     matrices_.first_group += groups;
     if (matrices_.first_group < pass.groups) return false;
@@ -128,15 +125,6 @@ MatrixGeometry::MatrixGeometry(const Kernel& kernel, std::span<const Operand> vi
       ++matrices.rank;
     }
   }
-}
-
-void MatrixGeometry::reach(int64_t largest) {
-  wide |= largest >= std::min(tuning.gpu_index_limit, kMostThreads);
-}
-
-std::string MatrixGeometry::declarations() const {
-  return format("  using Index = {};\n  enum { kAligned = {} };\n",
-                wide ? "ulong" : "uint", int{aligned});
 }
 
 std::string write_matrix_source(std::string_view file, std::string_view definitions,

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "cxarray/backend/metal/kernels/matrix_grid.h"
+#include "cxarray/backend/metal/sizing.h"
 #include "cxarray/backend/metal/task.h"
 
 namespace cx::metal {
@@ -24,9 +25,11 @@ struct MatrixGeometry {
                  int64_t output_bytes);
 
   /// Makes sure that an `Index` can count so far.
-  void reach(int64_t largest);
-  /// The members of a generated struct that say how to reach elements.
-  [[nodiscard]] std::string declarations() const;
+  void reach(int64_t largest) { wide |= needs_wide_index(largest); }
+  /// All that a source needs to know of the layout.
+  [[nodiscard]] std::string declarations() const {
+    return index_declarations(wide, aligned);
+  }
 
   bool wide = false;  ///< Whether indices take 64 bits.
   bool aligned;
@@ -50,7 +53,7 @@ struct MatrixPass {
       : pipeline(std::move(pipeline)),
         groups(groups),
         threads(threads),
-        group_work(threads * thread_work) {
+        thread_work(thread_work) {
     static_assert(sizeof constants <= sizeof words);
     std::memcpy(words.data(), &constants, sizeof constants);
   }
@@ -58,7 +61,7 @@ struct MatrixPass {
   std::shared_ptr<const Pipeline> pipeline;
   int64_t groups;
   int64_t threads;  ///< In each.
-  int64_t group_work;
+  int64_t thread_work;
   std::array<int64_t, msl::kBatchAxesStart - msl::kMatrixPassStart> words{};
 };
 

@@ -1,8 +1,9 @@
 #include "cxarray/backend/metal/program_task.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
+
+#include "cxarray/backend/metal/sizing.h"
 
 namespace cx::metal {
 
@@ -11,8 +12,7 @@ ProgramTask::ProgramTask(Gpu& gpu, std::shared_ptr<const Pipeline> pipeline,
                          size_t own_scalars)
     : GpuTask(gpu),
       geometry_(geometry),
-      group_(std::bit_floor<uint64_t>(
-          std::min<int64_t>(pipeline->max_threads(), msl::kGroupThreads))),
+      group_(group_threads(*pipeline)),
       pipeline_(std::move(pipeline)),
       words_(msl::kGridWords + 2 * arguments.scalars.size()) {
   for (size_t i = 0; i < arguments.scalars.size(); ++i) {
@@ -56,6 +56,14 @@ void ProgramTask::dispatch(const msl::Grid& pass, int64_t threads) {
            .threads = group_,
            .work = threads * geometry_.thread_work(pass),
            .after = {}});
+}
+
+bool ProgramTask::continue_pass(msl::Grid& pass) {
+  const int64_t threads = std::min<int64_t>(pass.threads - pass.first,
+                                            geometry_.dispatch_threads(pass, group_));
+  dispatch(pass, threads);
+  pass.first += threads;
+  return pass.first == pass.threads;
 }
 
 }  // namespace cx::metal

@@ -17,6 +17,8 @@ class ProgramTask : public GpuTask {
   [[nodiscard]] void* own_scalars() { return &words_[own_words_]; }
   /// Queues so many threads of a pass, from `pass.first` on.
   void dispatch(const msl::Grid& pass, int64_t threads);
+  /// Queues as many as one dispatch may have, and returns whether the pass has ended.
+  bool continue_pass(msl::Grid& pass);
 
   const Geometry& geometry_;
   const int64_t group_;      ///< The threads in a threadgroup.

@@ -26,13 +26,9 @@ constexpr std::string_view kHeaders[] = {
 constexpr int64_t kInstructions = 64;
 /// With this many lines, cutting them up would gain less than its extra passes cost.
 constexpr int64_t kAbundantLines = 1 << 12;
-/// The threads that fill a GPU. Fewer take no less time.
-constexpr int64_t kFullDispatch = 1 << 14;
 /// Where the next thread reads on from the end of a run, a run is no longer than this,
 /// so that a cache line is used up while it is at hand.
 constexpr int64_t kContiguousRun = 16;
-/// How many times dearer a step is in double-single.
-constexpr int64_t kSplitWork = 32;
 /// The size of an Unpacked.
 constexpr int64_t kUnpackedBytes = 12;
 
@@ -66,11 +62,8 @@ class Recurrence final : public GpuExecutable {
  public:
   explicit Recurrence(const Kernel& kernel)
       : type(kernel.type),
-        geometry(kernel, type),
+        geometry(kernel, type, /*keys=*/type),
         step_work(std::max<int64_t>(kernel.work() / count(kernel.domain), 1)) {
-    // `b` takes the place of a scan's keys, which are int64.
-    geometry.extents[msl::kKeys] =
-        extent_of(kernel.inputs[1], kernel.domain, size_of(type));
     lay_out_levels();
 
     const std::string text =
@@ -84,8 +77,8 @@ class Recurrence final : public GpuExecutable {
 
   /// For each element that a pass takes.
   [[nodiscard]] int64_t work_in(const Pass& pass) const {
-    const bool splits = real_of(type) == Type::float64 || pass.level >= 0;
-    return step_work * (pass.ascends ? 2 * kSplitWork : splits ? kSplitWork : 1);
+    const bool splits = is_double(type) || pass.level >= 0;
+    return step_work * (pass.ascends ? 2 * kDoubleWork : splits ? kDoubleWork : 1);
   }
 
   Type type;
@@ -102,8 +95,8 @@ class Recurrence final : public GpuExecutable {
     pass.level = -1;
     pass.run = std::max<int64_t>(tuning.gpu_thread_elements, 2);
     if (geometry.count >= kAbundantLines) {
-      pass.run = std::max<int64_t>(pass.run,
-                                   geometry.batch_work / work_in(pass) / kFullDispatch);
+      pass.run = std::max<int64_t>(
+          pass.run, geometry.batch_work / work_in(pass) / kConcurrentThreads);
     } else {
       if (pass.inner < kSimdWidth)
         pass.run = std::min<int64_t>(pass.run, kContiguousRun);
@@ -145,7 +138,7 @@ class RecurrenceTask final : public LineTask {
     begin_pass(pass, {.pipeline = pipeline_,
                       .threads = geometry_.count * pass.runs,
                       .thread_work = pass.run * recurrence_.work_in(pass),
-                      .least_threads = top == 0 ? kFullDispatch : 1});
+                      .least_threads = top == 0 ? kConcurrentThreads : 1});
     return true;
   }
 

@@ -25,10 +25,6 @@ constexpr int64_t kInstructions = 32;
 /// The run of a thread whose neighbours read on where it ends. It is short so that a
 /// SIMD-group uses all of the cache lines that it touches before they are evicted.
 constexpr int64_t kShortRun = 16;
-/// A dispatch with fewer threads takes as long as if it had this many.
-constexpr int64_t kConcurrentThreads = 1 << 14;
-/// How many times dearer an operation is on float64, which the GPU has to emulate.
-constexpr int64_t kDoubleWork = 32;
 
 constexpr std::string_view kSource = R"(namespace cx {
 namespace msl {
@@ -56,8 +52,6 @@ struct Scan {
   cx::msl::scan_runs<cx::msl::Scan>(words, input, output, keys, scratch, position);
 }
 )";
-
-bool is_double(Type type) { return real_of(type) == Type::float64; }
 
 /// A float64 total is three floats and an exponent. A flag and padding follow.
 int64_t partial_bytes(Type type) {

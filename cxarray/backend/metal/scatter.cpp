@@ -85,13 +85,7 @@ class CombineTask final : public ProgramTask {
   }
 
  private:
-  bool queue_next() override {
-    const int64_t threads = std::min<int64_t>(
-        pass_.threads - pass_.first, geometry_.dispatch_threads(pass_, group_));
-    dispatch(pass_, threads);
-    pass_.first += threads;
-    return pass_.first == pass_.threads;
-  }
+  bool queue_next() override { return continue_pass(pass_); }
 
   msl::Grid pass_;
 };
