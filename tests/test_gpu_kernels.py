@@ -206,6 +206,16 @@ def test_long_work_is_split_over_command_buffers():
 
 
 @needs_simulator
+def test_the_passes_of_one_busy_thread_do_not_share_a_command_buffer():
+    with tuned(gpu_batch_work=2**23):
+        x = cx.asarray(sample(10_000, "int32"), device="gpu")
+        before = metal_sim.counts()
+        cx.eval(cx.subtract.reduce(x))
+        cost = metal_sim.counts() - before
+    assert cost.command_buffers == cost.dispatches > 4
+
+
+@needs_simulator
 def test_a_pipeline_with_few_threads_still_reduces():
     with metal_sim.inject(max_threads=96), tuned(), only_gpu():
         assert_matches_numpy(lambda xp, x: x.sum(1), sample((3, 9000), "int64"))

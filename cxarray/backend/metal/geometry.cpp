@@ -236,6 +236,12 @@ int64_t Geometry::thread_work(const msl::Grid& pass) const {
   return element_work_ * divide_up(std::min(pass.span, pass.length), pass.lanes);
 }
 
+int64_t Geometry::dispatch_work(const msl::Grid& pass, int64_t threads) const {
+  // One thread's pass may be as long as a whole command buffer should be.
+  if (class_.form == Form::ordered) threads = std::max(threads, kConcurrentThreads);
+  return threads * thread_work(pass);
+}
+
 int64_t Geometry::dispatch_threads(const msl::Grid& pass, int64_t group) const {
   return affordable_groups(batch_work_, group, thread_work(pass)) * group;
 }

@@ -56,8 +56,8 @@ class Geometry {
   /// How many totals all the passes keep in the scratch.
   [[nodiscard]] int64_t scratch_totals(int64_t group) const;
 
-  /// In fused additions.
-  [[nodiscard]] int64_t thread_work(const msl::Grid& pass) const;
+  /// How long so many of its threads keep the GPU, in fused additions.
+  [[nodiscard]] int64_t dispatch_work(const msl::Grid& pass, int64_t threads) const;
   /// The most that one dispatch may have, in whole groups.
   [[nodiscard]] int64_t dispatch_threads(const msl::Grid& pass, int64_t group) const;
 
@@ -65,6 +65,7 @@ class Geometry {
   void choose_tiles(std::vector<size_t>& order);
   void describe_axes(const std::vector<size_t>& order);
   void divide(msl::Grid& pass, int64_t group) const;
+  [[nodiscard]] int64_t thread_work(const msl::Grid& pass) const;
 
   Traversal traversal_;
   LayoutClass class_{};

@@ -54,7 +54,7 @@ void ProgramTask::dispatch(const msl::Grid& pass, int64_t threads) {
            .buffers = slots_,
            .groups = divide_up(threads, group_),
            .threads = group_,
-           .work = threads * geometry_.thread_work(pass),
+           .work = geometry_.dispatch_work(pass, threads),
            .after = {}});
 }
 
