@@ -225,7 +225,7 @@ def test_a_failed_write_leaves_numpys_memory_alone():
 
 @needs_simulator
 @pytest.mark.parametrize(
-    "fault", [{"max_buffer_length": 1 << 19}, {"failed_allocation": 1}]
+    "fault", [{"max_buffer_length": 1 << 19}, {"failed_allocation": True}]
 )
 def test_a_buffer_that_metal_refuses_raises_memory_error(fault):
     _core.release_pool()

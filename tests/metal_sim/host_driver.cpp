@@ -326,7 +326,7 @@ void compile_error_quotes_metal() {
 }
 
 void refused_buffer_is_a_memory_error() {
-  inject("failed_allocation", 1);
+  inject("failed_allocation", 2);
   CHECK(has(raised<MemoryError>([] { const Vector a; }), "out of memory"));
   inject("max_buffer_length", 1 << 20);
   CHECK(raised<MemoryError>([] { const Vector a; }).empty());

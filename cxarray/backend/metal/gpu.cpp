@@ -144,6 +144,16 @@ Slot MetalDevice::map(const Buffer& buffer) {
   Block* block = buffer.block();
   if (!block) throw std::logic_error("the GPU cannot map borrowed memory");
   if (!block->mapping) block->mapping = wrap_pages(block->data, block->size);
+  if (!block->mapping) {
+    release_pool();  // The blocks in its cache are still mapped.
+    block->mapping = wrap_pages(block->data, block->size);
+  }
+  if (!block->mapping) {
+    fail<MemoryError>(
+        "Unable to give the GPU a buffer of {} bytes: {} is out of memory. Delete some "
+        "arrays, or use device=\"cpu\".",
+        block->size, name_);
+  }
   return {block->mapping, buffer.address() - block->data};
 }
 
@@ -164,13 +174,7 @@ std::shared_ptr<void> MetalDevice::wrap_pages(std::byte* data, int64_t size) {
   check_size(size);
   Owned buffer = Owned::adopt(
       api().new_buffer_no_copy(device_.get(), data, size, kStorageModeShared, nullptr));
-  if (!buffer) {
-    fail<MemoryError>(
-        "Unable to give the GPU a buffer of {} bytes: {} is out of memory. Delete some "
-        "arrays, or use device=\"cpu\".",
-        size, name_);
-  }
-  return std::make_shared<Owned>(std::move(buffer));
+  return buffer ? std::make_shared<Owned>(std::move(buffer)) : nullptr;
 }
 
 std::shared_ptr<Fence> MetalDevice::enqueue(const Dispatch& dispatch) {

@@ -19,7 +19,8 @@ class MetalDevice final : public Gpu {
   void check_size(int64_t nbytes) const override;
   std::shared_ptr<Fence> enqueue(const Dispatch& dispatch) override;
 
-  /// The mapping of whole pages, which need not be the pool's. Raises MemoryError.
+  /// The mapping of whole pages, which need not be the pool's. Null if the device is
+  /// out of memory. Raises MemoryError if they are too many.
   [[nodiscard]] std::shared_ptr<void> wrap_pages(std::byte* data, int64_t size);
   [[nodiscard]] Queue& queue() { return queue_; }
 

@@ -74,6 +74,7 @@ std::string run_probes(MetalDevice& device) {
   for (int i = 0; i < kProbes; ++i) page.probes[i] = make_probe(i);
 
   const auto mapping = device.wrap_pages(memory.get(), Block::kAlignment);
+  if (!mapping) return "it is out of memory";
   const Slot slots[] = {{mapping, 0}, {mapping, offsetof(Page, counter)}};
   const auto fence = device.enqueue({.pipeline = pipeline,
                                      .constants = {},
