@@ -57,6 +57,10 @@ class Executable {
   /// What the device compiles, if that is text.
   [[nodiscard]] virtual std::string source() const { return {}; }
 
+  /// Once it is prepared: raises MemoryError if its device could never take the
+  /// scratch.
+  virtual void check_scratch() const {}
+
   /// Allocates what the launch needs, and writes no element. The executable and
   /// `arguments` outlive the task.
   [[nodiscard]] virtual std::unique_ptr<Task> start(

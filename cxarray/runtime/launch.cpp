@@ -144,6 +144,7 @@ void Launch::map_buffers() const {
   if (compiled().device == Device::cpu) return;
   for_each_buffer(
       [&](const Buffer& buffer) { backend_for(compiled().device).map(buffer); });
+  for (const CompiledCall& call : compiled().calls) call.executable->check_scratch();
 }
 
 /// Another thread may start the launch meanwhile.

@@ -273,6 +273,12 @@ class Fft final : public GpuExecutable {
   }
 
  private:
+  int64_t largest_scratch() const override {
+    auto bytes = plan_.schedule.scratch_bytes;
+    bytes[Memory::relay] = 0;  // It is no larger than the output.
+    return std::ranges::max(bytes);
+  }
+
   Plan plan_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "cxarray/backend/metal/pipelines.h"
 #include "cxarray/backend/metal/program_task.h"
+#include "cxarray/backend/metal/sizing.h"
 #include "cxarray/backend/metal/source.h"
 
 namespace cx::metal {
@@ -51,6 +52,11 @@ class Fused final : public GpuExecutable {
   }
 
  private:
+  int64_t largest_scratch() const override {
+    return geometry_.scratch_totals(group_threads(*variants_[0]->pipeline())) *
+           totals_bytes_;
+  }
+
   Geometry geometry_;
   int64_t totals_bytes_;
 };

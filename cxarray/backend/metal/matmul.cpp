@@ -212,12 +212,7 @@ class Matmul final : public GpuExecutable {
   }
 
   std::unique_ptr<Task> start(const Arguments& arguments) const override {
-    if (!fits()) {
-      fail<MemoryError>(
-          "matmul: there is no room for the partial sums of {} results, each of {} "
-          "products. Multiply smaller pieces.",
-          results_, int64_t{pass_.k});
-    }
+    const int64_t scratch_bytes = largest_scratch();
     std::vector<MatrixPass> passes{form_ == Form::tiles    ? tile_pass()
                                    : form_ == Form::blocks ? block_pass()
                                                            : small_pass()};
@@ -226,13 +221,21 @@ class Matmul final : public GpuExecutable {
           std::exchange(pass.parts, divide_up(pass.parts, kMergedParts));
       passes.push_back(flat_pass(1, pass, results_ * pass.parts, kMergedParts));
     }
-    const int64_t totals = pass_.parts > 1 ? results_ * pass_.parts : 0;
-    return start_passes(gpu_, geometry_, std::move(passes),
-                        totals * arithmetic_.total_bytes, arguments);
+    return start_passes(gpu_, geometry_, std::move(passes), scratch_bytes, arguments);
   }
 
  private:
   [[nodiscard]] bool fits() const { return pass_.parts <= kMostTotals / results_; }
+
+  int64_t largest_scratch() const override {
+    if (!fits()) {
+      fail<MemoryError>(
+          "matmul: there is no room for the partial sums of {} results, each of {} "
+          "products. Multiply smaller pieces.",
+          results_, int64_t{pass_.k});
+    }
+    return pass_.parts > 1 ? results_ * pass_.parts * arithmetic_.total_bytes : 0;
+  }
 
   void describe(const Sizes& sizes) {
     const msl::Matrices& matrices = geometry_.matrices;

@@ -58,4 +58,10 @@ std::string_view GpuExecutable::refusal() const {
   return {};
 }
 
+void GpuExecutable::check_scratch() const {
+  const int64_t nbytes = largest_scratch();
+  // It is the pool's block that is mapped, which may be larger by so much.
+  if (nbytes != 0) gpu_.check_size(nbytes + nbytes / 8 + 2 * Block::kAlignment);
+}
+
 }  // namespace cx::metal

@@ -53,8 +53,12 @@ class GpuExecutable : public Executable {
   int prepare() const final;
   std::string_view refusal() const override;
   std::string source() const override { return variants_[0]->source(); }
+  void check_scratch() const final;
 
  protected:
+  /// The bytes of the largest buffer that a task takes for itself.
+  [[nodiscard]] virtual int64_t largest_scratch() const { return 0; }
+
   Gpu& gpu_ = *Gpu::discover().gpu;
   std::vector<std::shared_ptr<Variant>> variants_;
 };

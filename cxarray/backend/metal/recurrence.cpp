@@ -74,6 +74,7 @@ class Recurrence final : public GpuExecutable {
   }
 
   std::unique_ptr<Task> start(const Arguments& arguments) const override;
+  int64_t largest_scratch() const override { return maps * map_bytes(type); }
 
   /// For each element that a pass takes.
   [[nodiscard]] int64_t work_in(const Pass& pass) const {
@@ -122,7 +123,7 @@ class RecurrenceTask final : public LineTask {
       : LineTask(gpu, recurrence.geometry, arguments),
         pipeline_(std::move(pipeline)),
         recurrence_(recurrence) {
-    add_scratch(recurrence.maps * map_bytes(recurrence.type));
+    add_scratch(recurrence.largest_scratch());
     begin_next();
   }
 

@@ -137,14 +137,14 @@ struct Schedule {
 class ScanTask final : public LineTask {
  public:
   ScanTask(Gpu& gpu, std::shared_ptr<const Pipeline> pipeline,
-           const LineGeometry& geometry, const Schedule& schedule, Type type,
-           const Arguments& arguments)
+           const LineGeometry& geometry, const Schedule& schedule,
+           int64_t scratch_bytes, const Arguments& arguments)
       : LineTask(gpu, geometry, arguments),
         pipeline_(std::move(pipeline)),
         schedule_(schedule),
         pass_(schedule.passes[0]) {
     if (!pass_.has_keys) add_scratch(0);
-    add_scratch(schedule.totals * partial_bytes(type));
+    add_scratch(scratch_bytes);
     begin();
   }
 
@@ -189,10 +189,14 @@ class Scan final : public GpuExecutable {
 
   std::unique_ptr<Task> start(const Arguments& arguments) const override {
     return std::make_unique<ScanTask>(gpu_, variants_[0]->pipeline(), geometry_,
-                                      schedule_, type_, arguments);
+                                      schedule_, largest_scratch(), arguments);
   }
 
  private:
+  int64_t largest_scratch() const override {
+    return schedule_.totals * partial_bytes(type_);
+  }
+
   Type type_;
   LineGeometry geometry_;
   Schedule schedule_;

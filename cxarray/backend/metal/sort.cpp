@@ -66,6 +66,18 @@ int64_t block_run(Type type) {
   return size_of(type) > 8 ? msl::kWideBlockRun : msl::kBlockRun;
 }
 
+/// The threads that sort a block together.
+int64_t block_lanes(const Pipeline& blocks, int64_t length, Type type) {
+  return std::bit_ceil<uint64_t>(
+      std::min(divide_up(length, block_run(type)), group_threads(blocks)));
+}
+
+/// Merges go to and fro between two copies, and the last writes the output.
+int64_t scratch_elements(const LineGeometry& geometry, int64_t block) {
+  const int64_t copies = (block < geometry.length) + (2 * block < geometry.length);
+  return copies * geometry.count * geometry.length;
+}
+
 class SortTask final : public LineTask {
  public:
   SortTask(Gpu& gpu, std::shared_ptr<const Pipeline> blocks,
@@ -74,16 +86,13 @@ class SortTask final : public LineTask {
       : LineTask(gpu, geometry, arguments), merges_(std::move(merges)) {
     const int64_t length = geometry.length;
     const int64_t run = block_run(type);
-    pass_.lanes = std::bit_ceil<uint64_t>(
-        std::min(divide_up(length, run), group_threads(*blocks)));
+    pass_.lanes = block_lanes(*blocks, length, type);
     pass_.gives_positions = gives_positions;
     sorted_ = pass_.lanes * run;
     pass_.line_threads = divide_up(length, sorted_) * pass_.lanes;
     pass_.target = sorted_ < length ? 0 : -1;
 
-    // Merges go to and fro between two copies, and the last writes the output.
-    const int64_t copies = (sorted_ < length) + (2 * sorted_ < length);
-    const int64_t elements = copies * geometry.count * length;
+    const int64_t elements = scratch_elements(geometry, sorted_);
     add_scratch(elements * size_of(type));
     add_scratch(gives_positions ? elements * geometry.index_bytes() : 0);
 
@@ -138,6 +147,14 @@ class Sort final : public GpuExecutable {
   }
 
  private:
+  int64_t largest_scratch() const override {
+    const int64_t lanes =
+        block_lanes(*variants_[0]->pipeline(), geometry_.length, type_);
+    return scratch_elements(geometry_, lanes * block_run(type_)) *
+           std::max<int64_t>(size_of(type_),
+                             gives_positions_ ? geometry_.index_bytes() : 0);
+  }
+
   Type type_;
   bool gives_positions_;
   LineGeometry geometry_;
