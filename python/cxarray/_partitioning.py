@@ -123,7 +123,7 @@ def lexsort(keys: Sequence[ArrayLike] | ndarray, axis: SupportsIndex = -1) -> nd
         >>> cx.lexsort(([9, 4, 0], [1, 2, 1]))
         array([2, 0, 1])
     """
-    arrays = list(map(asarray, keys))
+    arrays = [asarray(key) for key in tuple(keys)]  # Too many are refused at once.
     if not arrays:
         raise TypeError("lexsort: need a sequence of at least one key.")
     if len(shapes := {key.shape for key in arrays}) > 1:
