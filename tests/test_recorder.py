@@ -32,7 +32,6 @@ def test_the_recorder_hears_each_op_once(dtype, size):
         ("map", "exp"),
         ("matmul", None),
         ("reduce", "add"),
-        ("update", None),
         ("roll", None),
         ("join", None),
         ("cast", None),

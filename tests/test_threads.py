@@ -237,6 +237,36 @@ def test_threads_write_through_masks_of_their_own(target, machinery):
     assert np.array(x if loan is None else loan).sum() == size - 1
 
 
+@pytest.mark.devices("cpu")
+def test_threads_write_their_own_rows_inside_errstate():
+    run_python(
+        PRELUDE,
+        """
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+sys.setswitchinterval(1e-5)
+
+def fill(table, row):
+    mask, index = cx.asarray(np.indices(table.shape)[0] == row), cx.asarray([row])
+    with cx.errstate(all="raise"):
+        for _ in range(20):
+            table[row] += 1
+            table[mask] = table[row, 0] + 1
+            table[index] = table[row] + 1
+            cx.add.at(table, index, 1)
+            cx.add(table, 1, out=table, where=mask)
+
+whole, lent = cx.zeros((4, 300)), cx.zeros((4, 300))
+loan = np.asarray(lent)
+for table in (whole, cx.zeros((4, 301))[:, 1:], cx.zeros((4, 300))[::-1], lent):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(fill, [table] * 4, range(4)))
+    assert (table == 100).all(), table[:, 0]
+""",
+    )
+
+
 @pytest.mark.parametrize("use", ["x[9, late]", "x.sum(late)", "x.swapaxes(0, late)"])
 def test_a_call_keeps_the_shape_that_it_began_with(use):
     """The same holds if it is another thread that sets the shape meanwhile."""

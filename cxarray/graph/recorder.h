@@ -35,6 +35,9 @@ void identify(Node& node);
 ///
 /// Recorders nest. What one computes while it listens is heard only by older ones. It
 /// may throw, and the operation then has no effect.
+///
+/// A write reports an update, a "where" or a "copy" after it has read the old node and
+/// before it stores the new one. No other thread may write that array in between.
 class Recorder {
  public:
   enum class Interest : uint8_t {

@@ -19,11 +19,20 @@ const char* name_of(Kind kind) {
   return kNames[size_t(kind)];
 }
 
+/// Python would let another thread run in the middle of the write, and one of the two
+/// threads' writes would then be lost. None of these does arithmetic.
+bool may_be_part_of_write(const Record& record) {
+  return record.kind == Kind::update ||
+         (record.kind == Kind::map &&
+          (record.op == "copy"_op || record.op == "where"_op));
+}
+
 class CallbackRecorder final : public Recorder {
  public:
   explicit CallbackRecorder(nb::object callback) : callback(std::move(callback)) {}
 
   void record(const Record& record) override {
+    if (may_be_part_of_write(record)) return;
     const auto show = [&](Value value) {
       const Recording unheard;
       if (record.kind == Kind::scan) {
@@ -34,18 +43,14 @@ class CallbackRecorder final : public Recorder {
       }
       return wrap(Array(std::move(value)), Access::frozen);
     };
-    // Nothing may read an update before it has run, so it shows only what it writes.
-    const bool writes = record.kind == Kind::update;
     nb::list operands;
-    for (const Value& operand : writes ? record.operands.first(1) : record.operands) {
-      operands.append(show(operand));
-    }
+    for (const Value& operand : record.operands) operands.append(show(operand));
     nb::object op = nb::none();
     if (record.kind == Kind::map || record.kind == Kind::reduce ||
         record.kind == Kind::scan) {
       op = str_of(info(record.op).name);
     }
-    const nb::object result = show(writes ? record.operands[0] : record.result);
+    const nb::object result = show(record.result);
 
     struct Inside {
       Inside() { ++callback_depth; }
