@@ -128,6 +128,14 @@ def test_two_arrays_on_the_same_memory_overlap_as_views_do(device, machinery):
     np.testing.assert_array_equal(memory, want)
 
 
+def test_a_step_takes_the_buffer_of_the_step_before(device):
+    x = cx.asarray(np.ones(5000, np.int32), device=device)
+    with cx.profile() as cost:
+        cx.eval(doubled := cx.cumsum(x, dtype=np.int32) * 2)
+    assert cost.bytes_allocated < 2 * x.nbytes
+    assert doubled.tolist() == list(range(2, 10_001, 2))
+
+
 def test_a_copy_costs_nothing_until_one_side_is_written(device):
     host = sample(N)
     a = cx.asarray(host)

@@ -93,13 +93,13 @@ bool clear_fallback(const Subgraph& graph, const Step& step, const Obstacle& obs
 void run(const Subgraph& graph, std::shared_ptr<CompiledPlan> plan) {
   if (!prepare(*plan) || issue_warning()) return;
   note_fused_work(graph, plan->plan);
-  std::vector<Ref<Node>> results;
   for (size_t step = 0; step < plan->plan.steps.size(); ++step) {
     const std::shared_ptr<Launch> launch = bind(graph, plan, step);
     if (!launch) return;
     const std::optional<Obstacle>& obstacle = plan->steps[step].fallback;
     if (obstacle && !clear_fallback(graph, plan->plan.steps[step], *obstacle)) return;
-    results.clear();
+    // These handles end with the step, so that the next may take their buffers.
+    std::vector<Ref<Node>> results;
     for (const Step::Result& result : plan->plan.steps[step].results) {
       results.emplace_back(&graph.node(result.vertex));
     }
