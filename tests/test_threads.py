@@ -162,6 +162,39 @@ def test_a_forked_child_needs_no_change_of_device():
     assert_succeeds_in_a_fork(work)
 
 
+@pytest.mark.devices("cpu")
+def test_a_fork_and_the_exit_may_come_while_a_thread_selects_by_a_mask():
+    run_python(
+        PRELUDE,
+        """
+import threading
+
+cx.set_options(threads=3)
+x = cx.asarray(np.tile(a, (2, 2)))
+mask, started = x > 0, threading.Event()
+
+def select():
+    return np.array(x[mask]).tobytes()
+
+def select_forever():
+    while True:
+        x[mask], cx.nonzero(mask)
+        started.set()
+
+want = select()
+threading.Thread(target=select_forever, daemon=True).start()
+for _ in range(3):
+    started.clear()
+    started.wait()
+    if (child := os.fork()) == 0:
+        signal.alarm(30)
+        x[~mask] = 0
+        os._exit(select() != want)
+    assert os.waitpid(child, 0)[1] == 0
+""",
+    )
+
+
 @linux_only
 @pytest.mark.devices("cpu")
 def test_threads_start_only_when_needed_and_blas_starts_none():

@@ -1,5 +1,6 @@
 #include "cxarray/runtime/evaluate.h"
 
+#include "cxarray/backend/cpu/instruction_set.h"
 #include "cxarray/backend/cpu/matmul.h"
 #include "cxarray/backend/cpu/scan_line.h"
 #include "cxarray/backend/cpu/tiny.h"
@@ -55,6 +56,8 @@ bool work_on(std::span<const Ref<Node>> nodes) {
 }  // namespace
 
 void start_runtime() {
+  // If a pass were first to ask, a fork could leave the child a static half made.
+  (void)cpu::instruction_set();
   compute_now = cpu::compute_tiny;
   scan_now = cpu::scan_tiny;
   multiply_now = cpu::multiply_small;

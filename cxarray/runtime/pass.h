@@ -1,6 +1,9 @@
 #pragma once
 
 // Kernels that run with no plan, on all threads and open to interrupts.
+//
+// Unlike a Launch, a pass need not hold up a fork or the exit. No other thread can take
+// it up, it calls no library, and without the lock it writes only its own new result.
 
 #include <chrono>
 
