@@ -339,3 +339,11 @@ def test_dot_and_thin_products_that_auto_gives_the_gpu():
     with tuned(placement_seed=0, gpu_work=1, tiny_elements=0), cx.profile() as cost:
         assert_matches_numpy(program, a, b)
     assert cost.gpu_kernels >= 3
+
+
+@pytest.mark.parametrize("rows", [1, 2])
+def test_a_product_of_more_terms_than_can_be_counted_is_refused(rows):
+    a = cx.broadcast_to(cx.asarray(1, np.int8), (4096, 1, rows, 2**40))
+    b = cx.broadcast_to(cx.asarray(1, np.int8), (4096, 2**40, 1))
+    with pytest.raises(ValueError, match="matmul: array is too big"):
+        a @ b

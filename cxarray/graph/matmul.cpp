@@ -253,6 +253,8 @@ Value multiplied_later(const Product& product, const Value& a, const Value& b) {
     const Value zeros = repeated(type, 0, product.shape, product.device);
     return arrange(zeros, c_order(product.shape.size()));
   }
+  // Kernels count the terms, which can be many more than any operand has elements.
+  check_shape(product.domain(), 1, "matmul");
   const Method method = method_for(product, a, b);
   if (method == Method::unrolled) return unrolled(product, a, b);
   if (method == Method::summed) return summed(product, a, b);
