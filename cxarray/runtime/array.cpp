@@ -7,9 +7,9 @@
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/recorder.h"
 #include "cxarray/ops/elementwise.h"
-#include "cxarray/runtime/combiner.h"
 #include "cxarray/runtime/evaluate.h"
 #include "cxarray/runtime/flush.h"
+#include "cxarray/runtime/stand_ins.h"
 #include "cxarray/runtime/trace/trace.h"
 #include "cxarray/runtime/update.h"
 
@@ -40,7 +40,7 @@ void limit_checks(const Node& node) {
 /// Decides whether a value that an array is about to hold may stay pending.
 void admit(const Value& value) {
   const Node& node = *value.node;
-  if (node.is_ready() || is_tracing) return;
+  if (node.is_ready() || KeepPending::is_on()) return;
   limit_checks(node);
   if (node.reads_shared || options().eager || is_tiny(node)) {
     evaluate({&value, 1});

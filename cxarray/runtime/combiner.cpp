@@ -1,38 +1,25 @@
 #include "cxarray/runtime/combiner.h"
 
-#include <cstring>
 #include <limits>
 
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/recorder.h"
-#include "cxarray/graph/sources.h"
-#include "cxarray/ops/elementwise.h"
 #include "cxarray/plan/access.h"
 #include "cxarray/plan/plan.h"
+#include "cxarray/runtime/stand_ins.h"
 
 namespace cx {
 namespace {
 
-/// Too many for any op to be computed at once.
-constexpr int64_t kElements = 2 * kMaxTinyElements;
 constexpr int64_t kMostInstructions = 2048;
-
-Value placeholder(DType dtype) {
-  Value value = uninitialized(dtype, {kElements}, c_order(1));
-  std::memset(value.node->data(), 0, value.node->nbytes());
-  return value;
-}
 
 Value traced(const std::function<Value(Value, Value)>& combine,
              const Value (&operands)[2]) {
-  struct Restore {
-    bool before = std::exchange(is_tracing, true);
-    ~Restore() { is_tracing = before; }
-  } const restore;
+  const KeepPending keep_pending;
   // By way of a copy, every view of an operand comes from one load.
   const Value result = combine(fresh_copy(operands[0]), fresh_copy(operands[1]));
   return fresh_copy(
-      result.view(result.layout.broadcast({kElements}).value_or(result.layout)));
+      result.view(result.layout.broadcast({kStandInElements}).value_or(result.layout)));
 }
 
 }  // namespace
@@ -41,7 +28,7 @@ std::shared_ptr<const Combiner> trace_combiner(
     const std::function<Value(Value, Value)>& combine, DType element, DType update,
     bool reorderable) {
   const Recording unheard;
-  const Value operands[] = {placeholder(element), placeholder(update)};
+  const Value operands[] = {stand_in_for(element), stand_in_for(update)};
   const Value result = traced(combine, operands);
   if (result.dtype != element || result.shape() != operands[0].shape()) return nullptr;
   Node* const root = result.node.get();
@@ -63,7 +50,7 @@ std::shared_ptr<const Combiner> trace_combiner(
     uint32_t& input = instruction.args[0];
     const Node* source = &graph.node(call.inputs[input].vertex);
     if (call.kernel.inputs[input] !=
-        identity_access({kElements}, size_of(source->type)))
+        identity_access({kStandInElements}, size_of(source->type)))
       return nullptr;
     input = source != operands[0].node.get();
     if (source != operands[input].node.get()) return nullptr;

@@ -1,20 +1,14 @@
 #include "cxarray/runtime/recipe.h"
 
-#include <cstring>
-
 #include "cxarray/core/error.h"
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/recorder.h"
 #include "cxarray/graph/sources.h"
-#include "cxarray/ops/elementwise.h"
-#include "cxarray/runtime/combiner.h"
 #include "cxarray/runtime/evaluate.h"
+#include "cxarray/runtime/stand_ins.h"
 
 namespace cx {
 namespace {
-
-/// Too many for any op to be computed at once.
-constexpr int64_t kElements = 2 * kMaxTinyElements + 1;
 
 bool is_uniform(const Value& value) {
   for (size_t axis = 0; axis < value.ndim(); ++axis) {
@@ -28,20 +22,14 @@ bool is_uniform(const Value& value) {
 class Recipe::Tracer final : public Recorder {
  public:
   Tracer(Recipe& recipe, std::span<const DType> parameters) : recipe_(recipe) {
-    for (const DType dtype : parameters) {
-      const Value& stand_in =
-          sources_.emplace_back(uninitialized(dtype, {kElements}, c_order(1)));
-      std::memset(stand_in.node->data(), 0, stand_in.node->nbytes());
-    }
+    for (const DType dtype : parameters) sources_.push_back(stand_in_for(dtype));
     start();
   }
-  ~Tracer() override { is_tracing = was_tracing_; }
-
   [[nodiscard]] const std::vector<Value>& sources() const { return sources_; }
 
   void record(const Record& record) override {
     const bool elementwise = record.kind == Kind::map || record.kind == Kind::cast;
-    const bool full_length = record.result.shape() == Shape{kElements};
+    const bool full_length = record.result.shape() == Shape{kStandInElements};
     if (!elementwise || !full_length) {
       for (const Value& operand : record.operands) {
         if (is_traced(operand)) refuse();
@@ -92,7 +80,7 @@ class Recipe::Tracer final : public Recorder {
 
   Recipe& recipe_;
   std::vector<Value> sources_;
-  bool was_tracing_ = std::exchange(is_tracing, true);
+  KeepPending keep_pending_;
 };
 
 Recipe::Recipe(std::string name, const Function& function,
@@ -101,7 +89,7 @@ Recipe::Recipe(std::string name, const Function& function,
   const Recording unheard;
   Tracer tracer(*this, parameters);
   const Value value = function(std::vector<Value>(tracer.sources()));
-  if (value.shape() != Shape{kElements}) tracer.refuse();
+  if (value.shape() != Shape{kStandInElements}) tracer.refuse();
   if (value.dtype != result) {
     fail<TypeError>("{} must give {}, but it gave {}. End it with .astype or .view.",
                     name_, result, value.dtype);
