@@ -77,6 +77,12 @@ void connect(Edge& edge, const Value& value) {
   edge.offset = value.layout.offset;
 }
 
+Value input_of(const Node& node, size_t i, Device device) {
+  const Edge& edge = node.edges[i];
+  return {Ref<Node>(edge.source), edge.type,
+          Layout{node.domain(i), edge.strides, edge.offset}, device};
+}
+
 Value whole(Ref<Node> node, DType dtype, const Shape& shape, const Order& order,
             Device device) {
   return {std::move(node), dtype, Layout::dense(shape, dtype.itemsize(), order),
@@ -119,8 +125,7 @@ Value build(const Elementwise& step, std::span<const Value> operands,
     ReadyOperand ready[kMaxArity];
     for (size_t i = 0; i < arity; ++i) {
       const Value& operand = operands[i];
-      ready[i] = {operand.node->data() + operand.layout.offset, operand.dtype.storage(),
-                  &strides[i]};
+      ready[i] = {first_byte(operand), operand.dtype.storage(), &strides[i]};
     }
     Ref<Node> node = Node::allocate(step.result, size);
     node->purity = purity;

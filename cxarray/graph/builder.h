@@ -35,6 +35,9 @@ Shape compact(const Shape& values, const Shape& shape, const Order& order);
 /// Points `edge` at a value's node. The caller sets the strides.
 void connect(Edge& edge, const Value& value);
 
+/// All that a pending node reads through edge `i`, over the node's own axes.
+Value input_of(const Node& node, size_t i, Device device);
+
 /// A dense window on all of a node.
 Value whole(Ref<Node> node, DType dtype, const Shape& shape, const Order& order,
             Device device);

@@ -25,9 +25,7 @@ DType checked_loop(Op op, std::span<const Value> operands) {
     fail<TypeError>("{}: takes {} operands, but got {}.", row.name, int{row.arity},
                     operands.size());
   }
-  size_t leader = 0;
-  while (row.operands[leader] != Role::same) ++leader;
-  const DType loop = operands[leader].dtype;
+  const DType loop = operands[leading_operand(row)].dtype;
   bool fits = contains(row.types, loop.compute()) || has_loop_anyway(op, loop);
   for (size_t i = 0; i < operands.size(); ++i) {
     const Role role = row.operands[i];

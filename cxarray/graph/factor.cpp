@@ -9,13 +9,6 @@
 namespace cx {
 namespace {
 
-/// All of what a node reads through its first edge, over the node's own axes.
-Value first_input(const Node& node, Device device) {
-  const Edge& edge = node.edges[0];
-  return {Ref<Node>(edge.source), edge.type,
-          Layout{node.shape, edge.strides, edge.offset}, device};
-}
-
 /// The same elements on as few axes as can be, so that more views line up with them.
 Layout coalesced(const Layout& layout) {
   Layout result{{}, {}, layout.offset};
@@ -59,7 +52,7 @@ std::optional<Value> same_view_of(const Value& input, const Layout& view,
 
 /// The view of real numbers that a pending cast makes complex.
 Value before_widening(const Value& value) {
-  const Value input = first_input(*value.node, value.device);
+  const Value input = input_of(*value.node, 0, value.device);
   const Type real = real_of(value.node->type);
   const int64_t itemsize = value.dtype.itemsize();
   if (input.dtype == real) {
@@ -86,7 +79,7 @@ Factor as_factor(Value operand) {
       continue;
     }
     if (node.kind != Kind::map || node.op != "conjugate"_op) break;
-    auto view = same_view_of(first_input(node, operand.device), operand.layout,
+    auto view = same_view_of(input_of(node, 0, operand.device), operand.layout,
                              operand.dtype.itemsize());
     if (!view) break;
     operand = *std::move(view);

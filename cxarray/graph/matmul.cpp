@@ -29,8 +29,6 @@ constexpr int64_t kKernelSpeedup = 4;
 constexpr int64_t kMostStoredBytes = 16 << 20;
 /// A ready product is computed at the call up to so many terms for each tiny element.
 constexpr int64_t kTermsPerTinyElement = 128;
-/// A result above this share of memory may never fit, and has to stay sliceable.
-constexpr int64_t kMemoryShare = 8;
 
 Value at_index(Value value, size_t axis, int64_t index) {
   value.layout.offset += index * value.layout.strides[axis];
@@ -237,9 +235,8 @@ Value multiplied_now(const Product& product, const Value& a, const Value& b,
                      MatmulSettings settings) {
   const Type type = a.dtype.storage();
   const Strides strides[] = {product.strides(a, kLeft), product.strides(b, kRight)};
-  const ReadyOperand operands[] = {
-      {a.node->data() + a.layout.offset, type, &strides[kLeft]},
-      {b.node->data() + b.layout.offset, type, &strides[kRight]}};
+  const ReadyOperand operands[] = {{first_byte(a), type, &strides[kLeft]},
+                                   {first_byte(b), type, &strides[kRight]}};
   Ref<Node> node = Node::allocate(type, count(product.shape));
   multiply_now(product.domain(), std::span(operands), settings, node->data());
   ++counters.cpu_kernels;
@@ -289,9 +286,9 @@ Value conjugate_matmul(const Value& a, const Value& b) {
 
 void roll_up_product(Node& node) {
   if (node.kind != Kind::map || !node.details || node.details->regions.empty()) return;
+  // A huge result may never fit, and has to stay sliceable.
   if (node.readers != 0 || node.device == Device::gpu ||
-      node.computed_on == Device::gpu ||
-      node.nbytes() > physical_memory() / kMemoryShare) {
+      node.computed_on == Device::gpu || is_huge(node)) {
     return;
   }
   auto draft = Node::draft(Kind::matmul, node.type, 2);

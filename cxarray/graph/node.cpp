@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "cxarray/core/error.h"
+#include "cxarray/core/pages.h"
 
 namespace cx {
 namespace {
@@ -16,7 +17,7 @@ struct SpareNode {
 };
 SpareNode* spare_nodes = nullptr;
 int spare_count = 0;
-#ifdef __SANITIZE_ADDRESS__
+#ifdef CX_ADDRESS_SANITIZER
 constexpr int kMaxSpares = 0;
 #else
 constexpr int kMaxSpares = 1024;
@@ -253,6 +254,11 @@ void Node::unpin() {
   pinned = false;
   backlog.pinned_nodes -= 1;
   backlog.pinned_bytes -= buffer->size();
+}
+
+bool is_huge(const Node& node) {
+  constexpr int64_t kMemoryShare = 8;
+  return node.nbytes() > physical_memory() / kMemoryShare;
 }
 
 }  // namespace cx

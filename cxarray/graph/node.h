@@ -232,6 +232,9 @@ struct Node {
   static void destroy(Node* dead);
 };
 
+/// Whether it is so large a share of the memory that only a read makes us store it.
+bool is_huge(const Node& node);
+
 /// What is recorded and not yet run.
 struct Backlog {
   /// Far past any budget, and small enough that sums cannot overflow.

@@ -59,12 +59,6 @@ struct AlongAxes {
   }
 };
 
-Value along_axis(Kind kind, Op op, Type type, std::span<const Value> operands,
-                 size_t axis, int64_t element_work) {
-  return AlongAxes{kind, type, AxisSet{1} << axis, element_work, op}.of(
-      operands, operands[0], operands[0].shape(), "sort");
-}
-
 bool is_trivial(const Value& value, size_t axis) {
   return value.size() == 0 || value.shape()[axis] == 1;
 }
@@ -92,8 +86,9 @@ Value scanned(Op op, std::span<const Value> operands, size_t axis) {
     if (auto result = scanned_at_once(op, value, axis)) return *std::move(result);
   }
   const Type type = value.dtype.storage();
-  return along_axis(Kind::scan, op, type, operands, axis,
-                    kPassWork + work_of(op, type));
+  const AlongAxes node{Kind::scan, type, AxisSet{1} << axis,
+                       kPassWork + work_of(op, type), op};
+  return node.of(operands, value, value.shape(), "accumulate");
 }
 
 Value sorted(Kind kind, Type type, const Value& value, size_t axis,

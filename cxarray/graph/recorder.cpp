@@ -37,9 +37,8 @@ void Recorder::announce_read(const Value& value) {
 }
 
 Identity Recorder::announce_write(const Value& target, const Value& source) {
-  constexpr uint32_t kStorageAndTarget = 2;
   Write write{target, source, 0};
-  bool in_place = target.node->handles == kStorageAndTarget;
+  bool in_place = target.is_only_snapshot();
   SmallVector<Recorder*, 4> takers;
   for (Recorder* each = newest_; each; each = each->older_) {
     const Interest interest = each->takes(write);

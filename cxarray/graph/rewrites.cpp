@@ -37,12 +37,10 @@ std::optional<Value> square_of_absolute(const Value& base) {
       !shows_elements(base)) {
     return std::nullopt;
   }
-  const Edge& edge = absolute.edges[0];
-  const Value z{Ref<Node>(edge.source), edge.type,
-                Layout{absolute.shape, edge.strides, edge.offset}, base.device};
+  const Value z = input_of(absolute, 0, base.device);
   const Order same_order = c_order(z.ndim());
   const Value squares =
-      build({"abs2"_op, edge.type, absolute.type}, {&z, 1}, &same_order);
+      build({"abs2"_op, z.dtype.storage(), absolute.type}, {&z, 1}, &same_order);
   const Strides* strides = &base.layout.strides;
   return arrange(squares.view(base.layout), result_order(base.shape(), {&strides, 1}));
 }

@@ -31,7 +31,14 @@ struct Value {
   [[nodiscard]] bool is_whole() const {
     return layout.fills(node->nbytes(), dtype.itemsize());
   }
+  /// Whether only it, and the Storage that it was read from, have handles to its node.
+  [[nodiscard]] bool is_only_snapshot() const { return node->handles == 2; }
 };
+
+/// Of a ready value.
+inline std::byte* first_byte(const Value& value) {
+  return value.node->data() + value.layout.offset;
+}
 
 /// The same elements, with a new axis of length 1.
 inline Value with_axis(Value value, size_t axis) {

@@ -98,6 +98,13 @@ struct OpInfo {
   std::string_view body{};   ///< The function in cx::scalar, for generated source.
 };
 
+/// The first operand that has the loop type.
+constexpr size_t leading_operand(const OpInfo& row) {
+  size_t leader = 0;
+  while (row.operands[leader] != Role::same) ++leader;
+  return leader;
+}
+
 /// Whether the op can take its own result as its first operand, in the loop for `type`.
 constexpr bool folds(const OpInfo& row, Type type) {
   return row.arity == 2 && contains(row.types, type) &&

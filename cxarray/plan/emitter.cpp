@@ -22,12 +22,6 @@ bool is_constant(const Access& access) {
                              [](int64_t stride) { return stride == 0; });
 }
 
-Type loop_of(const Node& node) {
-  size_t leader = 0;
-  while (info(node.op).operands[leader] != Role::same) ++leader;
-  return node.edges[leader].type;
-}
-
 }  // namespace
 
 Emitter::Emitter(const Subgraph& graph, const Fusion& fusion, const Limits& limits,
@@ -170,7 +164,7 @@ uint32_t Emitter::emit_instance(uint32_t index) {
   if (node.kind == Kind::map) {
     instruction.code = Code::map;
     instruction.op = node.op;
-    instruction.loop = loop_of(node);
+    instruction.loop = node.edges[leading_operand(info(node.op))].type;
   } else if (node.kind == Kind::iota) {
     Access counted = instance.access;
     counted.offset /= size_of(node.type);

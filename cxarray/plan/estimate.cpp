@@ -19,7 +19,6 @@ constexpr int64_t kDearWork = 32;
 constexpr int64_t kWideBroadcast = 8;
 constexpr int64_t kExpansion = 16;
 constexpr int64_t kSmallElements = 1 << 16;
-constexpr int64_t kMemoryShare = 8;
 
 int64_t elements_read(const Node& reader, const Edge& edge) {
   int64_t elements = 1;
@@ -85,10 +84,6 @@ bool is_glimpse(const Node& node) {
   const Node& source = *node.edges[0].source;
   return source.is_pending() && source.is_elementwise() &&
          node.size <= source.size / kFewOf;
-}
-
-bool is_huge(const Node& node) {
-  return node.nbytes() > physical_memory() / kMemoryShare;
 }
 
 std::vector<Estimate> estimate(const Subgraph& graph) {

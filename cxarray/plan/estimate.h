@@ -23,9 +23,6 @@ struct Estimate {
 /// Storing an element and loading it again, in fused additions.
 inline constexpr int64_t kStoreWork = 6;
 
-/// Whether it is so large a share of the memory that only a read makes us store it.
-bool is_huge(const Node& node);
-
 /// Whether a node only copies out a few elements of a pending one, as printing does.
 bool is_glimpse(const Node& node);
 

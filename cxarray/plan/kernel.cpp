@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 
 #include "cxarray/core/error.h"
 #include "cxarray/graph/builder.h"
@@ -106,6 +107,8 @@ std::optional<Op> Combiner::plain_op() const {
 }
 
 int64_t Kernel::work() const {
+  // Only its launch knows the grid of a user's kernel, which may be of any size.
+  if (family == Family::custom) return std::numeric_limits<int64_t>::max();
   int64_t total = std::max<int64_t>(program.work(), 1);
   if (family == Family::scatter) total += kGatherWork;
   if (family >= Family::scan) total = 2 * traffic(type);

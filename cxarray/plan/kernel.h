@@ -154,7 +154,7 @@ struct Kernel {
   [[nodiscard]] int64_t work() const;
   /// Whether it reduces with an op that must take its elements in order.
   [[nodiscard]] bool is_ordered() const;
-  /// A short name for profiles, such as "multiply, exp, sum".
+  /// A short name for profiles, such as "multiply, exp, add.reduce".
   [[nodiscard]] std::string label() const;
 };
 

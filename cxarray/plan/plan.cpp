@@ -76,7 +76,7 @@ class Scheduler {
     // A vertex that its readers all took from a register need not be stored after all.
     std::vector<bool> wanted(estimates.size());
     for (uint32_t v = 0; v < wanted.size(); ++v) {
-      wanted[v] = wanted[v] || estimates[v].stored || graph_.vertices()[v].root;
+      wanted[v] = estimates[v].stored || graph_.vertices()[v].root;
     }
     for (const OpenStep& open : steps_) {
       for (const Emitter& emitter : open.emitters) {

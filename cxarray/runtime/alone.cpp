@@ -39,9 +39,7 @@ std::string label_of(const Node& node) {
 
 Elementwise step_of(const Node& node) {
   if (node.kind == Kind::cast) return {Op{}, node.edges[0].type, node.type, true};
-  size_t leader = 0;
-  while (info(node.op).operands[leader] != Role::same) ++leader;
-  return {node.op, node.edges[leader].type, node.type};
+  return {node.op, node.edges[leading_operand(info(node.op))].type, node.type};
 }
 
 /// That of an input which nothing else needs, or else a new one.

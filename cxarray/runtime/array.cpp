@@ -100,8 +100,8 @@ bool write_at_once(Node& base, const Layout& region, const Value& source) {
 
   const int64_t itemsize = source.dtype.itemsize();
   if (region.is_c_contiguous(itemsize) && source.layout.is_c_contiguous(itemsize)) {
-    std::memmove(base.data() + region.offset,
-                 source.node->data() + source.layout.offset, region.size() * itemsize);
+    std::memmove(base.data() + region.offset, first_byte(source),
+                 region.size() * itemsize);
     base.forget_contents();
     return true;
   }

@@ -14,11 +14,6 @@
 
 namespace cx {
 
-/// Of a ready value.
-inline std::byte* first_byte(const Value& value) {
-  return value.node->data() + value.layout.offset;
-}
-
 template <typename Body>
 class Chunks final : public cpu::ChunkedTask {
  public:

@@ -82,7 +82,7 @@ bool are_positions(const std::byte* data, int64_t count, int64_t extent) {
 
 cpu::Run run_in(const Value& table) {
   cpu::Run run{};
-  run.table = table.node->data() + table.layout.offset;
+  run.table = first_byte(table);
   run.prefetches = cpu::is_far(table.node->nbytes());
   return run;
 }
@@ -97,7 +97,7 @@ bool aim(cpu::Run& run, const Value& table, const Value& index) {
   }
   // Another thread could yet change memory that is shared.
   if (!index.node->is_on_host() || index.node->is_shared()) return false;
-  const std::byte* data = index.node->data() + index.layout.offset;
+  const std::byte* data = first_byte(index);
   run.positions = reinterpret_cast<const int64_t*>(data);
   run.count = index.shape()[0];
   run.scale = table.layout.strides[0];
@@ -199,9 +199,8 @@ bool move(cpu::RunLoop loop, const Value& table, std::span<const Value> indices,
 }  // namespace
 
 bool may_overwrite(const Value& target) {
-  constexpr uint32_t kStorageAndTarget = 2;
   const Node& node = *target.node;
-  return node.is_on_host() && node.handles == kStorageAndTarget && node.readers == 0 &&
+  return node.is_on_host() && target.is_only_snapshot() && node.readers == 0 &&
          node.identity == 0 && !node.is_shared() &&
          (!node.buffer || node.buffer->unique());
 }
@@ -271,7 +270,7 @@ bool put_at_once(const Array& target, const Array& indices, const Value& updates
   }
   cpu::Run run = run_in(table);
   if (!aim(run, table, index)) return false;
-  run.elements = cpu::parts_of(updates.node->data() + updates.layout.offset, type);
+  run.elements = cpu::parts_of(first_byte(updates), type);
   run.stride = updates.ndim() == 0 ? 0 : updates.layout.strides[0];
   table.node->forget_contents();
   loop(run);

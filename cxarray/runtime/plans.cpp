@@ -28,14 +28,11 @@ int64_t forks = 0;
 CompiledCall compile(const Kernel& kernel, Backend& backend) {
   const Program& program = kernel.program;
   int64_t bytes_out = 0;
-  for (const Output& output : program.outputs) {
-    bytes_out += size_of(program.instructions[output.value].type);
-  }
+  for (size_t i = 0; i < program.outputs.size(); ++i)
+    bytes_out += size_of(program.output_type(i));
   return {
       .executable = backend.compile(kernel),
-      // Only its launch knows the grid of a user's kernel, which may be of any size.
-      .work = kernel.family == Kernel::Family::custom ? Backlog::kMaxNodeWork
-                                                      : kernel.work(),
+      .work = kernel.work(),
       .bytes_copied = kernel.family == Kernel::Family::fused && program.only_copies()
                           ? total_work(count(kernel.domain), bytes_out)
                           : 0};

@@ -60,8 +60,7 @@ class Recipe::Tracer final : public Recorder {
     if (is_traced(value) || !is_uniform(value)) refuse();
     const Recording unheard;
     const Value ready = computed(value);
-    return {scalar(value.dtype, ready.node->data() + ready.layout.offset), 0,
-            value.dtype, 0};
+    return {scalar(value.dtype, first_byte(ready)), 0, value.dtype, 0};
   }
 
   [[noreturn]] void refuse() const {

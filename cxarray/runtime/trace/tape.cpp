@@ -15,9 +15,6 @@ namespace {
 /// To hold a part of a node would make the next write copy all of it.
 constexpr int64_t kSmallShare = 8;
 
-/// The handles on a node that is being written, if nothing else holds it.
-constexpr uint32_t kStorageAndTarget = 2;
-
 bool is_small_part(const Value& value) {
   return value.size() * value.dtype.itemsize() < value.node->nbytes() / kSmallShare;
 }
@@ -166,7 +163,7 @@ void Tape::record(const Record& record) {
 /// Once a reader has saved the array, the write copies anyway, and is not minor.
 bool Tape::is_minor(const Write& write) const {
   const Value& target = write.target;
-  return is_small_part(target) && target.node->handles == kStorageAndTarget &&
+  return is_small_part(target) && target.is_only_snapshot() &&
          region_of(target.node->identity) == kNoRegion;
 }
 
