@@ -938,9 +938,8 @@ class Recorder:
     """Calls `callback(kind, op, operands, result)` for each operation of its thread.
 
     `op` names the row of a map, a reduce or a scan, and is None otherwise. The arrays
-    are read-only. An update's operand and result are both the elements that it writes.
-    What the callback computes goes unheard, and what it raises propagates from the
-    operation, which then has no effect.
+    are read-only. Writes, copies and `where` go unheard, and so does what the callback
+    computes. What it raises propagates from the operation, which then has no effect.
     """
 
     def __init__(
