@@ -33,29 +33,6 @@ void place(Node& draft, size_t i, const Value& source, const Layout& region) {
        compact(region.strides, region.shape, order), region.offset});
 }
 
-Shape joined_shape(std::span<const Value> parts, size_t axis) {
-  Shape shape = parts[0].shape();
-  for (size_t i = 1; i < parts.size(); ++i) {
-    Shape other = parts[i].shape();
-    if (parts[i].dtype != parts[0].dtype) {
-      fail<TypeError>("concatenate: {} and {} differ. Convert one with .astype().",
-                      parts[0].dtype, parts[i].dtype);
-    }
-    if (other.size() == shape.size()) other[axis] = shape[axis];
-    if (other != shape) {
-      fail<ValueError>(
-          "concatenate: array 0 has shape {} and array {} has shape {}. All the input "
-          "array dimensions except for axis {} must match exactly.",
-          parts[0].shape(), i, parts[i].shape(), axis);
-    }
-    if (__builtin_add_overflow(shape[axis], parts[i].shape()[axis], &shape[axis])) {
-      fail<ValueError>("concatenate: axis {} would be longer than 2**63.", axis);
-    }
-  }
-  check_shape(shape, parts[0].dtype.itemsize(), "concatenate");
-  return shape;
-}
-
 template <size_t kItemSize>
 void copy_line(const std::byte* from, int64_t from_stride, std::byte* to,
                int64_t to_stride, int64_t count) {
@@ -89,7 +66,7 @@ void copy_part(const Value& part, const Layout& region, const Order& order,
       self(self, depth + 1, from + i * strides[axis], to + i * region.strides[axis]);
     }
   };
-  visit(visit, 0, part.node->data() + part.layout.offset, result + region.offset);
+  visit(visit, 0, first_byte(part), result + region.offset);
 }
 
 /// Calls `visit` with each part that has elements, and its region of the `joined`.
@@ -105,9 +82,14 @@ void for_each_region(std::span<const Value> parts, size_t axis, Layout joined,
 
 Value join(std::span<const Value> parts, size_t axis) {
   const DType dtype = parts[0].dtype;
-  const Shape shape = joined_shape(parts, axis);
+  const Shape shape = joined_shape(parts, axis, "concatenate");
+  check_shape(shape, dtype.itemsize(), "concatenate");
   Device device = Device::automatic;
   for (const Value& part : parts) {
+    if (part.dtype != dtype) {
+      fail<TypeError>("concatenate: {} and {} differ. Convert one with .astype().",
+                      dtype, part.dtype);
+    }
     device = common_device(device, part.device, "concatenate");
   }
   const Order order = joined_order(parts);
@@ -193,19 +175,14 @@ std::unique_ptr<Node> draft_scatter(Node& base, Type type, const Layout& region,
   return draft;
 }
 
-Value source_of(const Node& update, size_t input = 0) {
-  const Edge& edge = update.edges[input];
-  return {Ref<Node>(edge.source), edge.type,
-          Layout{update.domain(0), edge.strides, edge.offset}, update.device};
-}
-
 /// Gives an update other inputs, which `source` makes of its own.
 void redraft(Node& update, Node& base, const auto& source) {
   const Layout& region = update.details->regions[0];
-  if (!update.is_scatter())
-    return update.become(draft_update(base, region, source(source_of(update))));
-  update.become(draft_scatter(base, update.edges[1].type, region,
-                              source(source_of(update)), source(source_of(update, 2)),
+  const auto input = [&](size_t i) {
+    return source(input_of(update, i, update.device));
+  };
+  if (!update.is_scatter()) return update.become(draft_update(base, region, input(0)));
+  update.become(draft_scatter(base, update.edges[1].type, region, input(0), input(2),
                               update.attachment()));
 }
 
@@ -226,6 +203,25 @@ Ref<Node> attach_update(std::unique_ptr<Node> draft, const Ref<Node>& base,
 }
 
 }  // namespace
+
+Shape joined_shape(std::span<const Value> parts, size_t axis, std::string_view caller) {
+  Shape shape = parts[0].shape();
+  int64_t total = 0;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (parts[i].ndim() == shape.size()) shape[axis] = parts[i].shape()[axis];
+    if (parts[i].shape() != shape) {
+      fail<ValueError>(
+          "{}: all the input array dimensions except for axis {} must match exactly, "
+          "but array 0 has shape {} and array {} has shape {}.",
+          caller, axis, parts[0].shape(), i, parts[i].shape());
+    }
+    if (__builtin_add_overflow(total, shape[axis], &total)) {
+      fail<ValueError>("{}: the result would have more than 2**63 elements.", caller);
+    }
+  }
+  shape[axis] = total;
+  return shape;
+}
 
 Order joined_order(std::span<const Value> parts) {
   // An axis moves outwards past those that every part finds faster, and a part in
@@ -314,7 +310,7 @@ bool recast_as_join(Node& update) {
   if (!nested) return false;
 
   auto draft = Node::draft(Kind::join, update.type, 1 + gaps.size());
-  place(*draft, 0, source_of(update), region);
+  place(*draft, 0, input_of(update, 0, update.device), region);
   for (size_t i = 0; i < gaps.size(); ++i) {
     place(*draft, 1 + i, {base, source.type, gaps[i]}, gaps[i]);
   }

@@ -12,6 +12,9 @@ namespace cx {
 /// ValueError if their other extents differ.
 Value concatenate(std::span<const Value> parts, size_t axis);
 
+/// The shape of that join. Its errors name `caller`.
+Shape joined_shape(std::span<const Value> parts, size_t axis, std::string_view caller);
+
 /// The memory order that NumPy gives a join of parts with equally many axes.
 Order joined_order(std::span<const Value> parts);
 

@@ -13,6 +13,10 @@ inline void (*multiply_now)(const Shape& domain,
                             std::span<const ReadyOperand, 2> operands,
                             MatmulSettings settings, std::byte* result) = nullptr;
 
+/// NumPy's matmul on operands of one dtype: batches broadcast, and a 1-D operand is a
+/// vector. Raises ValueError for shapes that do not fit.
+Value matmul(const Value& a, const Value& b);
+
 /// `matmul` of the conjugate of `a`, and `b`.
 Value conjugate_matmul(const Value& a, const Value& b);
 

@@ -86,9 +86,7 @@ Value reduce(Op op, const Value& value, AxisSet axes, bool keepdims) {
       is_own ? reduce_by_halves(op, value, axes)
              : encoded(reduce_machine_type(op, decoded(value), axes), value.dtype);
   for (size_t axis = value.ndim(); !keepdims && axis-- > 0;) {
-    if (!has_axis(axes, axis)) continue;
-    result.layout.shape.erase(axis);
-    result.layout.strides.erase(axis);
+    if (has_axis(axes, axis)) result = without_axis(std::move(result), axis);
   }
   if (recording) recording.report({Kind::reduce, {&value, 1}, result, op, axes});
   return result;

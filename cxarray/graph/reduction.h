@@ -12,8 +12,4 @@ namespace cx {
 /// caller's.
 Value reduce(Op op, const Value& value, AxisSet axes, bool keepdims);
 
-/// NumPy's matmul on operands of one dtype: batches broadcast, and a 1-D operand is a
-/// vector. Raises ValueError for shapes that do not fit.
-Value matmul(const Value& a, const Value& b);
-
 }  // namespace cx

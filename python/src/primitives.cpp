@@ -184,24 +184,6 @@ nb::object apply_row(Arguments arguments) {
   return new_result(std::move(result));
 }
 
-void check_joinable(std::span<const Value> parts, size_t axis,
-                    std::string_view caller) {
-  Shape shape = parts[0].shape();
-  int64_t total = 0;
-  for (size_t i = 0; i < parts.size(); ++i) {
-    if (parts[i].ndim() == shape.size()) shape[axis] = parts[i].shape()[axis];
-    if (parts[i].shape() != shape) {
-      fail<ValueError>(
-          "{}: all the input array dimensions except for axis {} must match exactly, "
-          "but array 0 has shape {} and array {} has shape {}.",
-          caller, axis, parts[0].shape(), i, parts[i].shape());
-    }
-    if (__builtin_add_overflow(total, shape[axis], &total)) {
-      fail<ValueError>("{}: the result would have more than 2**63 elements.", caller);
-    }
-  }
-}
-
 DType common_dtype(std::span<const Value> parts, std::string_view caller) {
   const auto is_as_first = [&](const Value& part) {
     return part.dtype == parts[0].dtype;
@@ -226,7 +208,10 @@ nb::object join(Arguments arguments) {
   const nb::object items = checked(PySequence_Tuple(arrays.ptr()));
   std::vector<Value> parts;
   parts.reserve(items_of(items).size());
-  for (PyObject* item : items_of(items)) parts.push_back(value_of(item, caller));
+  for (PyObject* item : items_of(items)) {
+    parts.push_back(value_of(item, caller));
+    check_interrupt_at(parts.size());
+  }
   if (parts.empty()) fail<ValueError>("{}: need at least one array to join.", caller);
   if (parts[0].ndim() == 0) {
     fail<ValueError>(
@@ -235,7 +220,7 @@ nb::object join(Arguments arguments) {
   const size_t axis =
       wrap_axis(axis_argument.is_valid() ? integer_from(axis_argument, caller) : 0,
                 parts[0].ndim(), caller);
-  check_joinable(parts, axis, caller);
+  joined_shape(parts, axis, caller);  // So that an error names the user's function.
   CommonDevice device(caller);
   for (const Value& part : parts) device.include(part.device);
 

@@ -5,7 +5,6 @@
 
 #include "cxarray/core/cache.h"
 #include "cxarray/graph/matmul.h"
-#include "cxarray/graph/reduction.h"
 #include "python/src/common_device.h"
 #include "python/src/parts.h"
 #include "python/src/ufunc.h"

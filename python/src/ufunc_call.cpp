@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "cxarray/graph/elementwise.h"
+#include "cxarray/graph/matmul.h"
 #include "cxarray/graph/recorder.h"
 #include "cxarray/graph/reduction.h"
 #include "cxarray/graph/sources.h"

@@ -187,9 +187,7 @@ Value prepare_and_run(Ufunc& ufunc, const Array& array, const ReduceOptions& opt
 
   Value result = run(job);
   for (size_t axis = ndim; !keepdims && axis-- > 0;) {
-    if (!has_axis(axes, axis)) continue;
-    result.layout.shape.erase(axis);
-    result.layout.strides.erase(axis);
+    if (has_axis(axes, axis)) result = without_axis(std::move(result), axis);
   }
   return result;
 }

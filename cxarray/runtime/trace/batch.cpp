@@ -4,7 +4,7 @@
 
 #include "cxarray/core/error.h"
 #include "cxarray/graph/elementwise.h"
-#include "cxarray/graph/reduction.h"
+#include "cxarray/graph/matmul.h"
 
 namespace cx {
 

@@ -5,6 +5,7 @@
 #include "cxarray/graph/assembly.h"
 #include "cxarray/graph/codec.h"
 #include "cxarray/graph/elementwise.h"
+#include "cxarray/graph/matmul.h"
 #include "cxarray/graph/reduction.h"
 #include "cxarray/graph/sources.h"
 

@@ -6,6 +6,7 @@
 
 #include "cxarray/graph/assembly.h"
 #include "cxarray/graph/elementwise.h"
+#include "cxarray/graph/matmul.h"
 #include "cxarray/graph/partials.h"
 #include "cxarray/graph/reduction.h"
 #include "cxarray/runtime/evaluate.h"

@@ -1,6 +1,7 @@
 #include "cxarray/runtime/trace/tangents.h"
 
 #include "cxarray/graph/elementwise.h"
+#include "cxarray/graph/matmul.h"
 #include "cxarray/graph/partials.h"
 #include "cxarray/graph/reduction.h"
 
