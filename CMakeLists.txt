@@ -140,7 +140,7 @@ target_link_libraries(_core PRIVATE cxarray_core)
 target_precompile_headers(_core PRIVATE <nanobind/nanobind.h> ${standard_headers})
 install(TARGETS _core LIBRARY DESTINATION cxarray)
 
-# BLAS. backend/cpu/blas.cpp opens it on first use. On macOS it opens Accelerate.
+# BLAS. backend/cpu/library.cpp opens it on first use. On macOS it opens Accelerate.
 
 if(NOT APPLE)
   ask_python(openblas_dir "import scipy_openblas32 as blas; print(blas.get_lib_dir())")

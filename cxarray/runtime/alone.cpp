@@ -1,7 +1,7 @@
 #include "cxarray/runtime/alone.h"
 
-#include "cxarray/backend/cpu/tiling.h"
-#include "cxarray/backend/cpu/tiny.h"
+#include "cxarray/backend/cpu/fused/tiling.h"
+#include "cxarray/backend/cpu/fused/tiny.h"
 #include "cxarray/core/counters.h"
 #include "cxarray/ops/op.h"
 #include "cxarray/plan/kernel.h"

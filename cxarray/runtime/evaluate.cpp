@@ -1,9 +1,9 @@
 #include "cxarray/runtime/evaluate.h"
 
+#include "cxarray/backend/cpu/fused/tiny.h"
 #include "cxarray/backend/cpu/instruction_set.h"
-#include "cxarray/backend/cpu/matmul.h"
-#include "cxarray/backend/cpu/scan_line.h"
-#include "cxarray/backend/cpu/tiny.h"
+#include "cxarray/backend/cpu/matmul/matmul.h"
+#include "cxarray/backend/cpu/scan/line.h"
 #include "cxarray/core/error.h"
 #include "cxarray/graph/builder.h"
 #include "cxarray/graph/matmul.h"

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "cxarray/backend/cpu/masked.h"
+#include "cxarray/backend/cpu/indexing/masked.h"
 #include "cxarray/core/cache_line.h"
 #include "cxarray/graph/elementwise.h"
 #include "cxarray/graph/trimmed.h"

@@ -2,10 +2,10 @@
 
 #include <bit>
 
-#include "cxarray/backend/cpu/extreme_search.h"
+#include "cxarray/backend/cpu/argreduce/extreme_search.h"
 #include "cxarray/backend/cpu/instruction_set.h"
-#include "cxarray/backend/cpu/sort.h"
-#include "cxarray/backend/cpu/sort_search.h"
+#include "cxarray/backend/cpu/sort/search.h"
+#include "cxarray/backend/cpu/sort/sort.h"
 #include "cxarray/backend/metal/gpu.h"
 #include "cxarray/core/counters.h"
 #include "cxarray/core/element.h"

@@ -1,6 +1,6 @@
 #include "cxarray/runtime/picking.h"
 
-#include "cxarray/backend/cpu/indexed.h"
+#include "cxarray/backend/cpu/indexing/indexed.h"
 #include "cxarray/core/counters.h"
 #include "cxarray/core/element.h"
 #include "cxarray/graph/at_hand.h"

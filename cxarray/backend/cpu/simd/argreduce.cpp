@@ -1,4 +1,4 @@
-#include "cxarray/backend/cpu/extreme_search.h"
+#include "cxarray/backend/cpu/argreduce/extreme_search.h"
 #include "cxarray/backend/cpu/simd/mask.h"
 #include "cxarray/backend/cpu/transfers.h"
 

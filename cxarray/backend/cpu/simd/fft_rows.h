@@ -1,6 +1,6 @@
 #pragma once
 
-// The transform of dense lines that are each a group. See cpu/fft_rows.h.
+// The transform of dense lines that are each a group. See cpu/fft/rows.h.
 
 #include "cxarray/backend/cpu/simd/fft_columns.h"
 

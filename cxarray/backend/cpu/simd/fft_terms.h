@@ -2,7 +2,7 @@
 
 // A register of complex numbers, as the FFT holds them.
 
-#include "cxarray/backend/cpu/fft_loops.h"
+#include "cxarray/backend/cpu/fft/loops.h"
 #include "cxarray/backend/cpu/simd/floating.h"
 #include "cxarray/backend/cpu/simd/shuffles.h"
 

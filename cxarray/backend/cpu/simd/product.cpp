@@ -1,4 +1,4 @@
-#include "cxarray/backend/cpu/product_loops.h"
+#include "cxarray/backend/cpu/matmul/loops.h"
 #include "cxarray/backend/cpu/simd/floating.h"
 #include "cxarray/backend/cpu/simd/partial.h"
 

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "cxarray/backend/cpu/recurrence_loops.h"
+#include "cxarray/backend/cpu/recurrence/loops.h"
 #include "cxarray/backend/cpu/simd/port.h"
 #include "cxarray/backend/cpu/simd/tables.h"
 #include "cxarray/core/cache_line.h"

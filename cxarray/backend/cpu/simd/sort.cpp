@@ -1,5 +1,5 @@
 #include "cxarray/backend/cpu/simd/sort_network.h"
-#include "cxarray/backend/cpu/sort_loops.h"
+#include "cxarray/backend/cpu/sort/loops.h"
 
 namespace cx::cpu::CX_ISA {
 namespace {
