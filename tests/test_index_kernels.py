@@ -95,6 +95,20 @@ def test_gathers_and_scatters_match_numpy(count, dtype, machinery):
     assert_matches_numpy(program, x, m, i, j, values)
 
 
+@pytest.mark.parametrize("count", [51, 17_001])
+def test_indices_may_be_unaligned(count, machinery):
+    def program(xp, table, data):
+        index = data[1:].view("int64")
+        picked = table[index], table[index] + 1
+        xp.add.at(table, index, 3)
+        xp.maximum.at(table, index, picked[0][::-1])
+        return picked, table
+
+    index = np.random.default_rng(count).integers(0, 400, count)
+    data = np.frombuffer(b"\0" + index.tobytes(), "uint8")
+    assert_matches_numpy(program, sample(400, "int8"), data)
+
+
 @pytest.mark.parametrize("threads", [1, 2, 5])
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 @pytest.mark.parametrize("size", [50, 70_001], ids=["cached", "owned"])

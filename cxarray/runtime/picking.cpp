@@ -98,7 +98,7 @@ bool aim(cpu::Run& run, const Value& table, const Value& index) {
   // Another thread could yet change memory that is shared.
   if (!index.node->is_on_host() || index.node->is_shared()) return false;
   const std::byte* data = first_byte(index);
-  run.positions = reinterpret_cast<const int64_t*>(data);
+  run.positions = data;
   run.count = index.shape()[0];
   run.scale = table.layout.strides[0];
   return are_positions(data, run.count, table.shape()[0]);

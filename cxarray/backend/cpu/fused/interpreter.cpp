@@ -297,7 +297,7 @@ void Interpreter::gather(const Bytecode::Operation& operation, const auto& patch
                          int64_t elements) {
   const auto& slots = operation.slots;
   std::byte* table = operands_.inputs[operation.source].base;
-  const int64_t* offsets = locate(patch, planes_[slots.back()], table, offsets_.data());
+  const Int64s offsets = locate(patch, planes_[slots.back()], table, offsets_.data());
   operation.gather(table, offsets, elements,
                    parts({slots[0], slots[operation.results() - 1]}));
 }

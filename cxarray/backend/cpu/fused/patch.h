@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "cxarray/backend/cpu/fused/tiling.h"
+#include "cxarray/backend/cpu/indexing/indexed.h"
 #include "cxarray/backend/cpu/loops.h"
 #include "cxarray/backend/cpu/transfers.h"
 #include "cxarray/core/element.h"
@@ -230,11 +231,10 @@ void list_offsets(const auto& patch, Plane shifts, int64_t* offsets) {
 }
 
 /// The same as offsets from `array`, which it may move. They are in `room` if need be.
-const int64_t* locate(const auto& patch, Plane shifts, std::byte*& array,
-                      int64_t* room) {
+Int64s locate(const auto& patch, Plane shifts, std::byte*& array, int64_t* room) {
   if (patch.steps_by(0) && shifts.mask == kVarying) {
     array += patch.offset();
-    return reinterpret_cast<const int64_t*>(shifts.data);
+    return shifts.data;
   }
   list_offsets(patch, shifts, room);
   return room;

@@ -140,8 +140,7 @@ struct Elements {
     }
   }
 
-  static void gather(std::byte* array, const int64_t* offsets, int64_t count,
-                     Parts planes) {
+  static void gather(std::byte* array, Int64s offsets, int64_t count, Parts planes) {
     const auto place = [=](int64_t i) { return array + offsets[i]; };
     each_place(
         count, true, place, [](int64_t) {},
@@ -160,7 +159,9 @@ struct Elements {
     if (given.row != 1) return rows<"copy"_op, true>(given);
     const Run run = given;
     const auto place = [&](int64_t i) { return run.place(i); };
-    const auto fetch = [&](int64_t i) { prefetch(run.positions + i + kStreamAhead); };
+    const auto fetch = [&](int64_t i) {
+      prefetch(run.positions.address(i + kStreamAhead));
+    };
     each_place(run.count, run.prefetches, place, fetch, [&](int64_t i) {
       const auto element = read_element<Element>(place(i));
       std::byte* to = run.elements.real + i * kSize;
@@ -175,7 +176,7 @@ struct Elements {
       const Run run = given;
       const auto place = [&](int64_t i) { return run.place(i); };
       const auto fetch = [&](int64_t i) {
-        prefetch(run.positions + i + kStreamAhead);
+        prefetch(run.positions.address(i + kStreamAhead));
         prefetch(run.elements.real + (i + kStreamAhead) * run.stride);
       };
       each_place(run.count, run.prefetches, place, fetch,
@@ -192,7 +193,7 @@ struct Elements {
     int64_t count = 0;
     const auto fetch = [&](int64_t i) {
       // The cache is better spent on the table.
-      prefetch<Reuse::none>(run.positions + first + i + kStreamAhead);
+      prefetch<Reuse::none>(run.positions.address(first + i + kStreamAhead));
       prefetch<Reuse::none>(run.elements.real +
                             (first + i + kStreamAhead) * run.stride);
     };

@@ -3,21 +3,37 @@
 // Moves to and from elements at arbitrary places in a table.
 
 #include "cxarray/backend/cpu/transfers.h"
+#include "cxarray/core/element.h"
 #include "cxarray/ops/row.h"
 
 namespace cx::cpu {
 
+/// Consecutive int64s. They may be a user's indices where they lie, and so unaligned.
+class Int64s {
+ public:
+  Int64s(const void* first = nullptr) : first_(static_cast<const std::byte*>(first)) {}
+
+  [[nodiscard]] const std::byte* address(int64_t i) const {
+    return first_ + i * sizeof(int64_t);
+  }
+  int64_t operator[](int64_t i) const { return read_element<int64_t>(address(i)); }
+  void operator+=(int64_t count) { first_ = address(count); }
+
+ private:
+  const std::byte* first_;
+};
+
 /// Loads a tile's planes from byte offsets.
-using IndexedTransfer = void (*)(std::byte* array, const int64_t* offsets,
-                                 int64_t count, Parts planes);
+using IndexedTransfer = void (*)(std::byte* array, Int64s offsets, int64_t count,
+                                 Parts planes);
 
 IndexedTransfer gather_loop(Type type);
 
 /// Places in a table, and as many evenly spaced elements outside it.
 struct Run {
   std::byte* table;
-  const int64_t* positions;  ///< They need not be aligned.
-  int64_t scale;             ///< The bytes from one position to the next.
+  Int64s positions;
+  int64_t scale;  ///< The bytes from one position to the next.
   int64_t count;
   Parts elements;  ///< Planes, or what `parts_of` gives.
   int64_t stride;
@@ -28,10 +44,7 @@ struct Run {
   bool prefetches = false;
 
   [[nodiscard]] std::byte* place(int64_t i) const {
-    int64_t position;
-    __builtin_memcpy(&position, reinterpret_cast<const std::byte*>(positions + i),
-                     sizeof position);
-    return table + position * scale;
+    return table + positions[i] * scale;
   }
 };
 

@@ -160,8 +160,8 @@ Runs::Runs(const Route& route, const Operands& operands, const Arguments& argume
   }
   if (route.positions_input) {
     const uint32_t input = *route.positions_input;
-    common_.positions = reinterpret_cast<const int64_t*>(
-        first_byte(arguments.inputs[input]) + route.tiling.inputs[input].offset);
+    common_.positions =
+        first_byte(arguments.inputs[input]) + route.tiling.inputs[input].offset;
   }
   common_.stride = route.stride;
   common_.row = route.row;

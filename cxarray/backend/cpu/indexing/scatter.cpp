@@ -24,7 +24,7 @@ class Batches {
   void apply(const Run& run) {
     const Parts elements{elements_.data(), elements_.data() + plane_bytes_};
     for (int64_t first = 0; first < run.count;) {
-      const int64_t* offsets = run.positions + first;
+      const Int64s offsets = run.positions.address(first);
       const int64_t length = distinct_run(offsets, run.count - first);
       load_(run.table, offsets, length, elements);
       const Parts operands[] = {elements, run.elements + first * run.stride};
@@ -39,7 +39,7 @@ class Batches {
   static constexpr size_t kBuckets = size_t{1} << kBucketBits;
 
   /// Two offsets in one bucket count as equal, which only shortens the run.
-  int64_t distinct_run(const int64_t* offsets, int64_t count) {
+  int64_t distinct_run(Int64s offsets, int64_t count) {
     constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
     ++batch_;
     for (int64_t i = 0; i < count; ++i) {
