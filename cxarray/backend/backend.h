@@ -16,6 +16,9 @@ namespace cx {
 struct Binding {
   Ref<Buffer> buffer;
   int64_t offset = 0;
+
+  /// For the CPU. It waits and raises as `Buffer::host` does.
+  [[nodiscard]] std::byte* host() const { return buffer->host() + offset; }
 };
 
 /// What changes between launches of one Kernel.

@@ -35,13 +35,13 @@ class CpuBackend final : public Backend {
   }
 
   std::shared_ptr<const Executable> compile(const Kernel& kernel) override {
-    const auto lower = [this](const Program& program) { return bytecode_for(program); };
+    const auto lower = [this](const Program& program, Pairing pairing) {
+      return bytecode_for(program, pairing);
+    };
     switch (kernel.family) {
       case Kernel::Family::fused:
         if (only_gathers(kernel)) return compile_gather(kernel, lower);
-        return compile_fused(kernel, [&](Pairing pairing) {
-          return bytecode_for(kernel.program, pairing);
-        });
+        return compile_fused(kernel, lower);
       case Kernel::Family::matmul:
         return compile_matmul(kernel);
       case Kernel::Family::scatter:
@@ -68,7 +68,7 @@ class CpuBackend final : public Backend {
 
  private:
   std::shared_ptr<const Bytecode> bytecode_for(const Program& program,
-                                               Pairing pairing = Pairing::none) {
+                                               Pairing pairing) {
     const std::string key = program.key() + static_cast<char>(pairing);
     if (const auto* code = programs_.find(key)) return *code;
     // Any other pairing is asked for after this one, as an alternative to it.

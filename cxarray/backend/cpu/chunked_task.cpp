@@ -1,14 +1,13 @@
 #include "cxarray/backend/cpu/chunked_task.h"
 
 #include <algorithm>
-#include <chrono>
 
 #include "cxarray/backend/cpu/thread_pool.h"
 
 namespace cx::cpu {
 
 ChunkedTask::ChunkedTask(int64_t chunks, int max_workers)
-    : chunks_(chunks), workers_(1), slice_microseconds_(tuning.slice_microseconds) {
+    : chunks_(chunks), workers_(1) {
   if (chunks == 1) return;
   if (chunks > 1) {
     workers_ =
@@ -33,11 +32,7 @@ bool ChunkedTask::advance() {
     return end_round();
   }
 
-  using Clock = std::chrono::steady_clock;
-  const auto began = Clock::now();
-  const auto has_time = [began, limit = slice_microseconds_] {
-    return (Clock::now() - began) / std::chrono::microseconds(1) < limit;
-  };
+  const auto has_time = slice_.start();
   const std::span shares(shares_.get(), workers_);
   do {
     // A chunk that is taken is run, so those below each `next` are done once all

@@ -1,12 +1,29 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <climits>
 #include <cstdint>
 
 #include "cxarray/backend/backend.h"
 
 namespace cx::cpu {
+
+/// How long one `Task::advance` works. It reads the tuning, so make it under the graph
+/// lock.
+class TimeSlice {
+ public:
+  /// Gives a function that says whether a slice that starts now has time left.
+  [[nodiscard]] auto start() const {
+    using Clock = std::chrono::steady_clock;
+    return [began = Clock::now(), limit = microseconds_] {
+      return (Clock::now() - began) / std::chrono::microseconds(1) < limit;
+    };
+  }
+
+ private:
+  int64_t microseconds_ = tuning.slice_microseconds;
+};
 
 /// A Task made of independent chunks, which the thread pool shares out.
 ///
@@ -49,7 +66,7 @@ class ChunkedTask : public Task {
 
   int64_t chunks_;
   int workers_;
-  int64_t slice_microseconds_;
+  TimeSlice slice_;
   std::unique_ptr<Share[]> shares_;
 };
 

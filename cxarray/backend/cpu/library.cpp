@@ -154,6 +154,7 @@ void* load_blas() {
 }  // namespace
 
 int library_workers(int wanted) {
+  wanted = std::min(wanted, kMostLibraryWorkers);
   if (wanted <= 1 || !is_capped()) return wanted;
   // One thread's share is left for the task's own scratch.
   while (wanted > 1 && !can_map(bytes_for(wanted + 1))) wanted /= 2;

@@ -12,8 +12,11 @@ namespace cx::cpu {
 /// Loads the library on first use, under the graph lock. Raises RuntimeError.
 void* library_routine(const std::string& name);
 
-/// OpenBLAS ends the process if it cannot map its buffers. So under a cap on memory,
-/// this gives how many of `wanted` threads have room to call it, and at least one.
+/// OpenBLAS has working memory for a fixed number of calls.
+inline constexpr int kMostLibraryWorkers = 64;
+
+/// How many of `wanted` threads may call the library, and at least one. A cap on memory
+/// can lower that, since OpenBLAS ends the process if it cannot map its buffers.
 [[nodiscard]] int library_workers(int wanted);
 
 /// Raises MemoryError unless so many threads have room to call the library. Call it

@@ -1,14 +1,12 @@
 #pragma once
 
-#include <cstring>
 #include <vector>
 
-#include "cxarray/backend/backend.h"
-#include "cxarray/core/element.h"
+#include "cxarray/plan/kernel.h"
 
 namespace cx::cpu {
 
-/// The lines along the reduced axis of a scan or a sort, numbered in C order.
+/// The lines along the reduced axis of a kernel, numbered in C order.
 struct Lines {
   /// A number of bytes for each operand.
   struct Step {
@@ -66,9 +64,5 @@ struct Lines {
   Step along;
   std::vector<Axis> others;  ///< At least one. Those that run on are merged.
 };
-
-inline std::byte* host_bytes(const Binding& binding) {
-  return binding.buffer->host() + binding.offset;
-}
 
 }  // namespace cx::cpu

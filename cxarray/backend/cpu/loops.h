@@ -34,6 +34,8 @@ using MapLoop = void (*)(const Plane* planes, const uint16_t* slots, size_t coun
 
 /// The slots of a loop whose planes are listed as it takes them.
 inline constexpr uint16_t kSlotsInOrder[2 * (kMaxArity + 1)] = {0, 1, 2, 3, 4, 5, 6, 7};
+/// Those of up to three real values, in a list that has two planes for each.
+inline constexpr uint16_t kRealSlots[] = {0, 2, 4};
 
 /// Combines each of `rows` consecutive runs of `columns >= 1` elements into one.
 ///

@@ -39,6 +39,9 @@ struct Rectangle {
 /// elements.
 using Transfer = void (*)(const Rectangle& rectangle, std::byte* array, Parts planes);
 
+/// A result this large would push its inputs, and itself, out of the cache.
+inline constexpr int64_t kStreamingBytes = 16 << 20;
+
 /// The data movement of one instruction set.
 struct Transfers {
   Transfer (*load)(Type type);

@@ -1,5 +1,7 @@
 #include "cxarray/backend/cpu/argreduce/argreduce.h"
 
+#include <cstring>
+
 #include "cxarray/backend/cpu/argreduce/extreme_search.h"
 #include "cxarray/backend/cpu/chunked_task.h"
 #include "cxarray/backend/cpu/instruction_set.h"
@@ -56,8 +58,8 @@ class ArgreduceTask final : public ChunkedTask {
       : ChunkedTask(divide_up(plan.blocks, plan.batch)),
         plan_(plan),
         size_(size_of(plan.type)),
-        input_(host_bytes(arguments.inputs[0])),
-        output_(reinterpret_cast<int64_t*>(host_bytes(arguments.outputs[0]) +
+        input_(arguments.inputs[0].host()),
+        output_(reinterpret_cast<int64_t*>(arguments.outputs[0].host() +
                                            plan.lines.origin.output)),
         positions_(output_) {
     if (plan.segments == 1) return;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <chrono>
 #include <cmath>
 
 #include "cxarray/backend/cpu/chunked_task.h"
@@ -226,10 +225,10 @@ class LineTask final : public ChunkedTask {
 class Sequence final : public Task {
  public:
   bool advance() override {
-    const auto began = std::chrono::steady_clock::now();
+    const auto has_time = slice_.start();
     while (tasks[next_]->advance()) {
       if (++next_ == tasks.size()) return true;
-      if (std::chrono::steady_clock::now() - began >= slice_) break;
+      if (!has_time()) break;
     }
     return false;
   }
@@ -238,7 +237,7 @@ class Sequence final : public Task {
 
  private:
   size_t next_ = 0;
-  std::chrono::microseconds slice_{tuning.slice_microseconds};
+  TimeSlice slice_;
 };
 
 class Fft final : public Executable {
@@ -258,8 +257,8 @@ class Fft final : public Executable {
 
   std::unique_ptr<Task> start(const Arguments& arguments) const override {
     auto sequence = std::make_unique<Sequence>();
-    std::byte* input = host_bytes(arguments.inputs[0]);
-    std::byte* const output = host_bytes(arguments.outputs[0]);
+    std::byte* input = arguments.inputs[0].host();
+    std::byte* const output = arguments.outputs[0].host();
     for (const Sweep& sweep : sweeps_) {
       const Operands operands{input, output};
       if (sweep.method == Method::groups) {

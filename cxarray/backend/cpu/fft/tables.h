@@ -23,7 +23,6 @@ void write_root(const FftPrecision& loops, std::byte* table, int64_t k,
 
 /// The passes for a smooth length, and where they leave the terms.
 struct Passes {
-  Passes() = default;
   Passes(const FftPrecision& loops, int64_t n);
 
   Ref<Buffer> table;

@@ -9,9 +9,6 @@
 namespace cx::cpu {
 namespace {
 
-/// The slots of three real values, in an array that has two planes for each.
-constexpr uint16_t kRealSlots[] = {0, 2, 4};
-
 const uint16_t* slots_for(const Bytecode::Result& result) {
   return result.planes() == 2 ? kSlotsInOrder : kRealSlots;
 }

@@ -2,6 +2,8 @@
 
 // A Program as calls of one instruction set's loops on the planes of a tile.
 
+#include <functional>
+#include <memory>
 #include <vector>
 
 #include "cxarray/backend/cpu/indexing/indexed.h"
@@ -101,5 +103,8 @@ struct Bytecode {
   int64_t work;             ///< For one element.
   int64_t shuffles = 0;     ///< What it spends on rearranging complex values.
 };
+
+/// Gives the bytecode of a program, which the backend caches.
+using Lowerer = std::function<std::shared_ptr<const Bytecode>(const Program&, Pairing)>;
 
 }  // namespace cx::cpu

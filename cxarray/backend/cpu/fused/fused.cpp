@@ -18,10 +18,11 @@ namespace {
 /// Pairs gain less where a load has to collect them one by one anyway.
 std::shared_ptr<const Bytecode> best_bytecode(const Kernel& kernel,
                                               const Lowerer& lower) {
-  auto split = lower(Pairing::none);
+  auto split = lower(kernel.program, Pairing::none);
   if (split->shuffles == 0) return split;
   const bool adds_rows = kernel.reduced != 0 && reduces_rows(kernel);
-  auto paired = lower(adds_rows ? Pairing::stores_and_sums : Pairing::stores);
+  auto paired =
+      lower(kernel.program, adds_rows ? Pairing::stores_and_sums : Pairing::stores);
   const Tiling tiling(kernel, tile_elements(*paired));
   int64_t cost = paired->shuffles;
   for (const Bytecode::Operation& operation : paired->operations) {

@@ -7,9 +7,6 @@
 namespace cx::cpu {
 namespace {
 
-/// An output this large would push itself out of the cache before it is read.
-constexpr int64_t kStreamingBytes = 16 << 20;
-
 /// An input this large is not in a core's own caches.
 constexpr int64_t kFetchedBytes = 4 << 20;
 /// A shorter program leaves no gaps in which to fetch.
@@ -77,7 +74,6 @@ Operands::Operands(const Bytecode& code, const Tiling& tiling,
   }
   for (size_t i = 0; i < code.results.size(); ++i) {
     const Bytecode::Result& result = code.results[i];
-    const auto& [buffer, offset] = arguments.outputs[i];
     const bool streaming =
         !in_place && !result.combine &&
         count(tiling.domain) >= kStreamingBytes / size_of(result.type);
@@ -89,8 +85,8 @@ Operands::Operands(const Bytecode& code, const Tiling& tiling,
         (ending.loop || ending.load) && is_only_use(code, result, ending.slots[0])) {
       last = i;
     }
-    outputs.push_back(
-        {buffer->host() + offset, streaming ? result.stream : result.store, direct});
+    outputs.push_back({arguments.outputs[i].host(),
+                       streaming ? result.stream : result.store, direct});
     streams |= streaming;
   }
 }

@@ -130,8 +130,7 @@ void fold_tiny(Op op, const ReadyOperand& operand, int64_t elements,
                           {parts.real, kVarying},
                           {parts.imag, kVarying},
                           {zeros, 0}};
-  static constexpr uint16_t kRealFold[] = {0, 2};
-  set.loops().fold(op, type)(planes, is_complex(type) ? kSlotsInOrder : kRealFold, 1,
+  set.loops().fold(op, type)(planes, is_complex(type) ? kSlotsInOrder : kRealSlots, 1,
                              elements);
   if (op == "add"_op && is_inexact(type)) {
     static constexpr uint16_t kPlusZero[][3] = {{0, 0, 4}, {1, 1, 4}};

@@ -5,13 +5,10 @@
 namespace cx::cpu {
 namespace {
 
-/// A result this large would push the table out of the cache.
-constexpr int64_t kStreamingBytes = 16 << 20;
-
 class Gather final : public Executable {
  public:
-  Gather(const Kernel& kernel, const Compiler& compile)
-      : route(kernel, compile, true),
+  Gather(const Kernel& kernel, const Lowerer& lower)
+      : route(kernel, lower, true),
         streams(count(kernel.domain) >= kStreamingBytes / size_of(route.type)),
         chunk_tiles(
             divide_up(tuning.chunk_work, count(route.tiling.tile) * route.work)) {}
@@ -68,8 +65,8 @@ bool only_gathers(const Kernel& kernel) {
 }
 
 std::shared_ptr<const Executable> compile_gather(const Kernel& kernel,
-                                                 const Compiler& compile) {
-  return std::make_shared<Gather>(kernel, compile);
+                                                 const Lowerer& lower) {
+  return std::make_shared<Gather>(kernel, lower);
 }
 
 }  // namespace cx::cpu

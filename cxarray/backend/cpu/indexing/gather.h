@@ -9,6 +9,6 @@ bool only_gathers(const Kernel& kernel);
 
 /// Such a kernel copies whole elements and rows straight from the table.
 std::shared_ptr<const Executable> compile_gather(const Kernel& kernel,
-                                                 const Compiler& compile);
+                                                 const Lowerer& lower);
 
 }  // namespace cx::cpu

@@ -38,11 +38,11 @@ bool varies(const Program& program, uint32_t value, const auto& kernel, size_t a
 
 }  // namespace
 
-Route::Route(const Kernel& kernel, const Compiler& compile, bool shortcuts)
-    : type(kernel.program.output_type(0)), tiling(divide(kernel, compile, shortcuts)) {}
+Route::Route(const Kernel& kernel, const Lowerer& lower, bool shortcuts)
+    : type(kernel.program.output_type(0)), tiling(divide(kernel, lower, shortcuts)) {}
 
 /// Sets the other members, and leaves in `kernel` what the interpreter has to do.
-Tiling Route::divide(Kernel kernel, const Compiler& compile, bool shortcuts) {
+Tiling Route::divide(Kernel kernel, const Lowerer& lower, bool shortcuts) {
   Program& program = kernel.program;
   work = program.work();
   const Output elements = program.outputs[0];
@@ -72,7 +72,7 @@ Tiling Route::divide(Kernel kernel, const Compiler& compile, bool shortcuts) {
 
   program.outputs = {{shortcuts ? unscaled(kernel, offsets) : offsets}};
   if (source == Source::computed) program.outputs.push_back(elements);
-  code = compile(program);
+  code = lower(program, Pairing::none);
   int64_t places = tile_elements(*code);
   if (row != 1) {
     work += row * size_of(type) / 2;
@@ -146,12 +146,9 @@ Runs::Runs(const Route& route, const Operands& operands, const Arguments& argume
       interpreter_(*route.code, operands, count(route.tiling.tile), arguments.scalars),
       tile_(route.tiling),
       offsets_(count(route.tiling.tile) * sizeof(int64_t)) {
-  const auto first_byte = [](const Binding& binding) {
-    return binding.buffer->host() + binding.offset;
-  };
   const Binding& table =
       route.table_input ? arguments.inputs[*route.table_input] : arguments.outputs[0];
-  common_.table = first_byte(table);
+  common_.table = table.host();
   common_.prefetches = is_far(table.buffer->size());
   common_.scale = 1;
   if (route.scale_scalar) {
@@ -161,7 +158,7 @@ Runs::Runs(const Route& route, const Operands& operands, const Arguments& argume
   if (route.positions_input) {
     const uint32_t input = *route.positions_input;
     common_.positions =
-        first_byte(arguments.inputs[input]) + route.tiling.inputs[input].offset;
+        arguments.inputs[input].host() + route.tiling.inputs[input].offset;
   }
   common_.stride = route.stride;
   common_.row = route.row;
@@ -169,9 +166,9 @@ Runs::Runs(const Route& route, const Operands& operands, const Arguments& argume
 
   if (route.source == Route::Source::input) {
     common_.elements =
-        parts_of(first_byte(arguments.inputs[route.source_index]), route.type);
+        parts_of(arguments.inputs[route.source_index].host(), route.type);
   } else if (route.source == Route::Source::output) {
-    common_.elements = parts_of(first_byte(arguments.outputs[0]), route.type);
+    common_.elements = parts_of(arguments.outputs[0].host(), route.type);
   } else if (route.source == Route::Source::scalar) {
     const Scalar& scalar = arguments.scalars[route.source_index];
     common_.elements = parts_of(const_cast<std::byte*>(scalar.bytes), route.type);

@@ -3,14 +3,11 @@
 // What a scatter and a plain gather have in common: each pairs the places in a table
 // that its program computes with elements outside the table.
 
-#include <functional>
 #include <optional>
 
 #include "cxarray/backend/cpu/fused/interpreter.h"
 
 namespace cx::cpu {
-
-using Compiler = std::function<std::shared_ptr<const Bytecode>(const Program&)>;
 
 /// Splits such a kernel's work between the interpreter and a RunLoop.
 struct Route {
@@ -18,7 +15,7 @@ struct Route {
 
   /// With `shortcuts`, the loop takes over what it can: scaling the positions, reaching
   /// elements that are evenly spaced in memory, and stepping along rows.
-  Route(const Kernel& kernel, const Compiler& compile, bool shortcuts);
+  Route(const Kernel& kernel, const Lowerer& lower, bool shortcuts);
 
   Type type;                            ///< Of the elements.
   Source source = Source::computed;     ///< Where they are.
@@ -41,7 +38,7 @@ struct Route {
   Tiling tiling;
 
  private:
-  Tiling divide(Kernel kernel, const Compiler& compile, bool shortcuts);
+  Tiling divide(Kernel kernel, const Lowerer& lower, bool shortcuts);
   bool reach(Kernel& kernel, Access elements, uint32_t offsets);
   uint32_t unscaled(const Kernel& kernel, uint32_t offsets);
 };

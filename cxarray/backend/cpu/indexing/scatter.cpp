@@ -81,8 +81,8 @@ int64_t arithmetic_of(const Program& program) {
 
 class Scatter final : public Executable {
  public:
-  Scatter(const Kernel& kernel, const Compiler& compile)
-      : kernel(kernel), route(kernel, compile, looped_op(kernel).has_value()) {
+  Scatter(const Kernel& kernel, const Lowerer& lower)
+      : kernel(kernel), route(kernel, lower, looped_op(kernel).has_value()) {
     int64_t work = route.work;
     if (const std::optional<Op> op = looped_op(kernel)) {
       loop = scatter_loop(*op, kernel.type);
@@ -270,8 +270,8 @@ std::unique_ptr<Task> Scatter::start(const Arguments& arguments) const {
 }  // namespace
 
 std::shared_ptr<const Executable> compile_scatter(const Kernel& kernel,
-                                                  const Compiler& compile) {
-  return std::make_shared<Scatter>(kernel, compile);
+                                                  const Lowerer& lower) {
+  return std::make_shared<Scatter>(kernel, lower);
 }
 
 }  // namespace cx::cpu

@@ -2,8 +2,6 @@
 
 #include "cxarray/backend/cpu/chunked_task.h"
 #include "cxarray/backend/cpu/linalg/solver.h"
-#include "cxarray/backend/cpu/lines.h"
-#include "cxarray/backend/cpu/matmul/blas.h"
 #include "cxarray/backend/cpu/thread_pool.h"
 
 namespace cx::cpu {
@@ -141,20 +139,18 @@ class Linalg final : public Executable {
     Item first{};
     for (size_t i = 0; i < kernel_.inputs.size(); ++i) {
       const Access& access = kernel_.inputs[i];
-      first.inputs[i] = {host_bytes(arguments.inputs[i]) + access.offset,
+      first.inputs[i] = {arguments.inputs[i].host() + access.offset,
                          access.strides[rows], access.strides[rows + (i == 0 ? 1 : 2)],
                          is_single(kernel_.input_types[i])};
     }
-    std::byte* const pack =
-        host_bytes(arguments.outputs[0]) + kernel_.outputs[0].offset;
+    std::byte* const pack = arguments.outputs[0].host() + kernel_.outputs[0].offset;
     for (size_t i = 0; i < batch_.packed.results.size(); ++i) {
       const PackedResult& result = batch_.packed.results[i];
       first.results[i] = {pack + result.offset, is_single(result.type)};
     }
     const int64_t chunk_size = divide_up(tuning.chunk_work, batch_.work);
     const bool is_lone = batch_.work < kThreadedWork && batch_.matrices <= chunk_size;
-    const int threads =
-        is_lone ? 1 : library_workers(std::min(thread_count(), Blas::kMaxThreads));
+    const int threads = is_lone ? 1 : library_workers(thread_count());
     const bool too_few = batch_.work >= kThreadedWork && 2 * batch_.matrices <= threads;
     return std::make_unique<LinalgTask>(batch_, first, chunk_size, threads,
                                         too_few ? threads : 1);

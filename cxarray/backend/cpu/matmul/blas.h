@@ -13,8 +13,6 @@ class Blas {
  public:
   /// The most for an extent, and for a stride in elements.
   static constexpr int64_t kMaxIndex = INT_MAX;
-  /// OpenBLAS has working memory for a fixed number of calls.
-  static constexpr int kMaxThreads = 64;
 
   /// Loads the library on first use, under the graph lock. Raises RuntimeError.
   static const Blas& of(Type type);

@@ -10,7 +10,6 @@
 #include "cxarray/backend/cpu/chunked_task.h"
 #include "cxarray/backend/cpu/instruction_set.h"
 #include "cxarray/backend/cpu/library.h"
-#include "cxarray/backend/cpu/matmul/blas.h"
 #include "cxarray/backend/cpu/matmul/blocks.h"
 #include "cxarray/backend/cpu/matmul/loops.h"
 #include "cxarray/backend/cpu/thread_pool.h"
@@ -328,15 +327,11 @@ class Matmul final : public Executable {
         out_offset_(kernel.outputs[0].offset) {}
 
   std::unique_ptr<Task> start(const Arguments& arguments) const override {
-    const auto address = [](const Binding& binding, int64_t offset) {
-      return binding.buffer->host() + binding.offset + offset;
-    };
-    Strategy strategy(products_, {address(arguments.inputs[0], input_offsets_[0]),
-                                  address(arguments.inputs[1], input_offsets_[1])});
-    return std::make_unique<MatmulTask>(products_, strategy,
-                                        MatmulSplit(strategy.shape),
-                                        address(arguments.outputs[0], out_offset_),
-                                        std::min(thread_count(), Blas::kMaxThreads));
+    Strategy strategy(products_, {arguments.inputs[0].host() + input_offsets_[0],
+                                  arguments.inputs[1].host() + input_offsets_[1]});
+    return std::make_unique<MatmulTask>(
+        products_, strategy, MatmulSplit(strategy.shape),
+        arguments.outputs[0].host() + out_offset_, thread_count());
   }
 
  private:

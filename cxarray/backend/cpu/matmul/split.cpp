@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cxarray/backend/cpu/library.h"
 #include "cxarray/backend/cpu/matmul/blas.h"
 #include "cxarray/core/layout.h"
 #include "cxarray/core/options.h"
@@ -82,7 +83,7 @@ MatmulSplit::MatmulSplit(const MatmulShape& shape)
     const double repeated = kCostPerRepeatedByte * size_of(shape.type) *
                             area(rows, columns) * span / extent;
     const bool is_long =
-        count < Blas::kMaxThreads && cost(span) > kManyRounds * longest;
+        count < kMostLibraryWorkers && cost(span) > kManyRounds * longest;
     const double tolerance =
         count == 1 ? kFirstTolerance
                    : std::max(kTolerance / count, is_long ? kLongTolerance : 0);

@@ -90,9 +90,9 @@ class RecurrenceTask final : public ChunkedTask {
       : ChunkedTask(divide_up(strips.count, strips.in_chunk)),
         recurrence_(recurrence),
         strips_(strips),
-        a_(host_bytes(arguments.inputs[0])),
-        b_(host_bytes(arguments.inputs[1])),
-        h_(host_bytes(arguments.outputs[0])) {}
+        a_(arguments.inputs[0].host()),
+        b_(arguments.inputs[1].host()),
+        h_(arguments.outputs[0].host()) {}
 
  private:
   void run_chunk(int64_t chunk, int) noexcept override {

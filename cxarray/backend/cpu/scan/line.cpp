@@ -3,7 +3,7 @@
 #include <cmath>
 #include <type_traits>
 
-#include "cxarray/backend/cpu/lines.h"
+#include "cxarray/core/element.h"
 #include "cxarray/ops/op.h"
 #include "cxarray/scalar/traits.h"
 

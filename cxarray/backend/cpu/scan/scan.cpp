@@ -1,12 +1,14 @@
 #include "cxarray/backend/cpu/scan/scan.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "cxarray/backend/cpu/chunked_task.h"
 #include "cxarray/backend/cpu/lines.h"
 #include "cxarray/backend/cpu/scan/line.h"
 #include "cxarray/backend/cpu/scratch.h"
 #include "cxarray/backend/cpu/thread_pool.h"
+#include "cxarray/core/element.h"
 
 namespace cx::cpu {
 namespace {
@@ -16,8 +18,6 @@ constexpr int64_t kTileElements = 1024;
 constexpr int64_t kVectorLines = 8;
 /// Threads do not share a row unless each gets this much of it.
 constexpr int64_t kLeastSharedBytes = 256;
-/// A result this large would only push the input out of the cache.
-constexpr int64_t kStreamingBytes = 16 << 20;
 /// All threads meet after each span, so a span is worth several ordinary chunks.
 constexpr int64_t kChunksInSpan = 16;
 
@@ -102,9 +102,9 @@ class ScanTask final : public ChunkedTask {
       : ChunkedTask(divide_up(split.bundles, split.chunk_bundles)),
         scan_(scan),
         split_(split),
-        input_(host_bytes(arguments.inputs.front())),
-        keys_(host_bytes(arguments.inputs.back())),
-        output_(host_bytes(arguments.outputs[0])),
+        input_(arguments.inputs.front().host()),
+        keys_(arguments.inputs.back().host()),
+        output_(arguments.outputs[0].host()),
         part_bytes_(size_of(real_of(scan.type))),
         row_bytes_(split.pitch * part_bytes_),
         plane_bytes_(scan.line ? 0 : padded(split.tile_rows * row_bytes_)),
@@ -225,12 +225,10 @@ class ScanTask final : public ChunkedTask {
   }
 
   void combine(Parts before, Parts row, Parts total, int64_t count) const {
-    static constexpr uint16_t kRealSlots[] = {0, 2, 4};
-    static constexpr uint16_t kComplexSlots[] = {0, 1, 2, 3, 4, 5};
     const Plane planes[] = {{total.real, kVarying},  {total.imag, kVarying},
                             {before.real, kVarying}, {before.imag, kVarying},
                             {row.real, kVarying},    {row.imag, kVarying}};
-    scan_.map(planes, is_complex(scan_.type) ? kComplexSlots : kRealSlots, count);
+    scan_.map(planes, is_complex(scan_.type) ? kSlotsInOrder : kRealSlots, count);
   }
 
   /// Starts afresh in the lines whose key changes at this row.

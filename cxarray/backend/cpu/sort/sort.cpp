@@ -1,7 +1,6 @@
 #include "cxarray/backend/cpu/sort/sort.h"
 
 #include <atomic>
-#include <chrono>
 
 #include "cxarray/backend/cpu/chunked_task.h"
 #include "cxarray/backend/cpu/lines.h"
@@ -40,8 +39,8 @@ class ManyLines final : public ChunkedTask {
       : ChunkedTask(divide_up(sort.lines.count, batch)),
         lines_(sort.lines),
         batch_(batch),
-        input_(host_bytes(arguments.inputs[0])),
-        output_(host_bytes(arguments.outputs[0])) {
+        input_(arguments.inputs[0].host()),
+        output_(arguments.outputs[0].host()) {
     while (std::ssize(sorters_) < workers()) sorters_.push_back(lone_sorter(sort.spec));
   }
 
@@ -70,19 +69,14 @@ class LongLines final : public Task {
  public:
   LongLines(const Sort& sort, const Arguments& arguments)
       : lines_(sort.lines),
-        input_(host_bytes(arguments.inputs[0])),
-        output_(host_bytes(arguments.outputs[0])),
+        input_(arguments.inputs[0].host()),
+        output_(arguments.outputs[0].host()),
         threads_(thread_count()),
-        slice_microseconds_(tuning.slice_microseconds),
         sorter_(counting_if_apt(sort.spec, threads_,
                                 shared_quick_sorter(sort.spec, threads_))) {}
 
   bool advance() override {
-    using Clock = std::chrono::steady_clock;
-    const auto has_time = [this, began = Clock::now()] {
-      return (Clock::now() - began) / std::chrono::microseconds(1) <
-             slice_microseconds_;
-    };
+    const auto has_time = slice_.start();
     do {
       if (pieces_ == 0) {
         const Lines::Step start = lines_.start(next_line_++);
@@ -108,7 +102,7 @@ class LongLines final : public Task {
   const std::byte* input_;
   std::byte* output_;
   int threads_;
-  int64_t slice_microseconds_;
+  TimeSlice slice_;
   std::unique_ptr<Sorter> sorter_;
   int64_t next_line_ = 0;
   int64_t pieces_ = 0;
