@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "cxarray/core/cache_line.h"
+#include "cxarray/core/pages.h"
 
 namespace cx::cpu {
 namespace {
@@ -13,7 +14,7 @@ constexpr int64_t kFetchedBytes = 4 << 20;
 constexpr size_t kLongProgram = 5;
 
 /// What can be read past a buffer of the pool. A sanitizer would object to that.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#if defined(CX_ADDRESS_SANITIZER) || defined(__SANITIZE_THREAD__)
 constexpr int64_t kSlack = 0;
 #else
 constexpr int64_t kSlack = kVectorBytes;

@@ -18,7 +18,9 @@ struct Operands {
   struct Output {
     std::byte* base;
     Transfer store;
-    bool direct;  ///< Its loop may write straight to it.
+    /// The loop that computes it may write straight to it, in a tile where it is whole
+    /// vectors. That holds for any number of outputs, and for a lone one in place.
+    bool direct;
   };
 
   /// With no outputs, the caller takes the results from the interpreter.
@@ -29,7 +31,8 @@ struct Operands {
   SmallVector<Output, 4> outputs;
   /// The inputs that come from main memory, a line at a time, to a long program.
   SmallVector<uint32_t, 8> fetched;
-  /// The output that the last operation computes, if it may write there in its own way.
+  /// The output that the last operation gives, which may be a load. That can write a
+  /// line of any length straight to it, but some elements twice, so never in place.
   std::optional<size_t> last;
   bool in_place = false;  ///< Some output is in the buffer of some input.
   bool streams = false;
