@@ -15,13 +15,6 @@ constexpr int64_t kStripBytes = 4096;
 /// The narrowest lanes can number so many rows.
 constexpr int64_t kMostRows = 127;
 
-template <typename T>
-CX_INLINE T read(const std::byte* from) {
-  T value;
-  __builtin_memcpy(&value, from, sizeof value);
-  return value;
-}
-
 CX_INLINE int64_t least_of(int64_t a, int64_t b) { return a < b ? a : b; }
 
 /// The mask has a true lane.
@@ -127,7 +120,7 @@ class Search {
   CX_INLINE T greatest(const std::byte* run, int64_t count) const {
     Lanes top = vector(run, count - N);
     auto is_nan = top != top;
-    const auto pair = [&](int64_t i) __attribute__((always_inline)) {
+    const auto pair = [&](int64_t i) CX_INLINE_LAMBDA {
       const Lanes a = vector(run, i);
       const Lanes b = vector(run, i + N);
       is_nan = is_nan | (a != a) | (b != b);
@@ -163,7 +156,7 @@ class Search {
     const auto count_from = [&](int64_t i) {
       return least_of(kBlock, job_.length - i);
     };
-    const auto block = [&](int64_t i) __attribute__((always_inline)) {
+    const auto block = [&](int64_t i) CX_INLINE_LAMBDA {
       return dense(first + i * job_.along, job_.along, count_from(i), scratch);
     };
     const std::byte* run = nullptr;
@@ -191,7 +184,7 @@ class Search {
     Lanes best[kStrip / N];
     Pack<Bits> rows[kStrip / N];  // Zero unless the lead changed in this pass.
     const std::byte* first = job_.first + line * job_.across;
-    const auto row = [&](int64_t i) __attribute__((always_inline)) {
+    const auto row = [&](int64_t i) CX_INLINE_LAMBDA {
       return dense(first + i * job_.along, job_.across, width, scratch);
     };
     const int64_t vectors = (width + N - 1) / N;

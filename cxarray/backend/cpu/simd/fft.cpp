@@ -122,11 +122,9 @@ void end_odd(int64_t n, bool to_real, bool conjugate, const std::byte* from,
   }
 }
 
-constexpr int mirrored(int lane, int lanes) { return lanes - 1 - lane; }
-
 template <typename T>
 CX_INLINE Term<T> reversed(Term<T> term) {
-  return {shuffle<mirrored>(term.re, term.re), shuffle<mirrored>(term.im, term.im)};
+  return {shuffle<backwards>(term.re, term.re), shuffle<backwards>(term.im, term.im)};
 }
 
 /// Neighbouring elements of one line, from k upwards or downwards, as the lanes of a

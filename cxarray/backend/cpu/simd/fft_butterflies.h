@@ -77,7 +77,7 @@ CX_INLINE void butterfly_4(Legs x, int step, Term<T> a, Term<T> b, Term<T> c,
 
 template <typename T, typename Legs>
 CX_INLINE void butterfly_8(Legs x) {
-  const auto evens = [&]() __attribute__((always_inline)) {
+  const auto evens = [&]() CX_INLINE_LAMBDA {
     butterfly_4(x, 2, x[0] + x[4], x[1] + x[5], x[2] + x[6], x[3] + x[7]);
   };
   // Where the inputs outlast those, the differences need not take up registers.

@@ -6,8 +6,6 @@
 #include "cxarray/backend/cpu/simd/floating.h"
 #include "cxarray/backend/cpu/simd/shuffles.h"
 
-#define CX_UNROLL _Pragma("GCC unroll 16")
-
 namespace cx::cpu::CX_ISA::fft {
 
 template <typename T>
@@ -84,8 +82,7 @@ template <int Width, int Within, int Half>
 constexpr int exchanged(int lane, int lanes) {
   if (Width >= Within)
     return lane & Width ? lanes + lane - Width + Half * Width : lane + Half * Width;
-  const int place = lane % Within;
-  return lane - place + Half * Within / 2 + place / 2 + place % 2 * lanes;
+  return zipped<Within, Half>(lane, lanes);
 }
 
 template <typename T, int Width = kLanes<T> / 2>
@@ -114,8 +111,8 @@ CX_INLINE Term<T> load_pairs(const std::byte* from) {
 template <typename T>
 CX_INLINE void store_pairs(std::byte* to, Term<T> term) {
   constexpr int kWithin = 16 / sizeof(T);
-  shuffle<exchanged<1, kWithin, 0>>(term.re, term.im).store(to);
-  shuffle<exchanged<1, kWithin, 1>>(term.re, term.im).store(to + kRegisterBytes);
+  shuffle<zipped<kWithin, 0>>(term.re, term.im).store(to);
+  shuffle<zipped<kWithin, 1>>(term.re, term.im).store(to + kRegisterBytes);
 }
 
 }  // namespace cx::cpu::CX_ISA::fft

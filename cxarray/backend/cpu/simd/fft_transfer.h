@@ -127,16 +127,10 @@ class Transfer {
     }
   }
 
-  CX_INLINE static T word_at(const std::byte* from) {
-    T word;
-    __builtin_memcpy(&word, from, kWord);
-    return word;
-  }
-
   template <int... Lane>
   CX_INLINE static auto gather(std::byte* const (&starts)[N], int64_t at,
                                std::integer_sequence<int, Lane...>) {
-    return typename Pack<T>::Vector{word_at(starts[Lane] + at)...};
+    return typename Pack<T>::Vector{read<T>(starts[Lane] + at)...};
   }
 
   FftLine line_;

@@ -11,46 +11,12 @@ namespace cx::cpu::CX_ISA {
 
 inline constexpr int kSegmentBytes = 16;
 
-template <typename T>
-CX_INLINE T read(const std::byte* from) {
-  T value;
-  __builtin_memcpy(&value, from, sizeof value);
-  return value;
-}
-
-template <typename T>
-CX_INLINE void write(std::byte* to, T value) {
-  __builtin_memcpy(to, &value, sizeof value);
-}
-
-template <typename V>
-inline constexpr int kLanesOf = sizeof(V) / sizeof(V{}[0]);
-
-template <auto source, typename V, int... Lane>
-CX_INLINE auto pick(V a, V b, std::integer_sequence<int, Lane...>) {
-  return __builtin_shufflevector(a, b, source(Lane, kLanesOf<V>)...);
-}
-
-/// Lane i is lane `source(i, lanes)` of `a` followed by `b`.
-template <auto source, typename V>
-CX_INLINE V pick(V a, V b) {
-  return pick<source>(a, b, std::make_integer_sequence<int, kLanesOf<V>>());
-}
-
 constexpr int forwards(int lane, int) { return lane; }
-constexpr int backwards(int lane, int lanes) { return lanes - 1 - lane; }
 
 /// Like `every_other`, but takes the pairs of each vector's `Within` lanes last first.
 template <int Within, int Part>
 constexpr int every_other_backwards(int lane, int lanes) {
   return every_other<Within, Part>(lane ^ (Within / 2 - 1), lanes);
-}
-
-/// Takes turns between `a` and `b`, in one half of each `Within` lanes.
-template <int Within, int Half>
-constexpr int zipped(int lane, int lanes) {
-  const int place = lane % Within;
-  return lane - place + Half * Within / 2 + place / 2 + place % 2 * lanes;
 }
 
 /// A vector of `Bytes`, whose segments are `segment(0)`, `segment(1)` and so on.

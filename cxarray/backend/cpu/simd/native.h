@@ -43,6 +43,7 @@
 #endif
 
 #define CX_INLINE_LAMBDA __attribute__((always_inline))
+#define CX_UNROLL _Pragma("GCC unroll 16")
 
 namespace cx::cpu::CX_ISA {
 
@@ -75,6 +76,20 @@ template <typename T>
 concept Floating = std::is_floating_point_v<T>;
 template <typename T>
 concept Integral = std::is_integral_v<T>;
+
+// As in core/element.h, of which the linker would keep one copy for all the sets.
+
+template <typename T>
+CX_INLINE T read(const std::byte* from) {
+  T value;
+  __builtin_memcpy(&value, from, sizeof value);
+  return value;
+}
+
+template <typename T>
+CX_INLINE void write(std::byte* to, T value) {
+  __builtin_memcpy(to, &value, sizeof value);
+}
 
 namespace native {
 

@@ -2,8 +2,6 @@
 #include "cxarray/backend/cpu/simd/floating.h"
 #include "cxarray/backend/cpu/simd/partial.h"
 
-#define CX_UNROLLED _Pragma("GCC unroll 8")
-
 namespace cx::cpu::CX_ISA {
 namespace {
 
@@ -57,13 +55,6 @@ struct Logic {
   }
   CX_INLINE static uint8_t add(uint8_t a, uint8_t b) { return a || b; }
 };
-
-template <typename T>
-CX_INLINE T read(const std::byte* source) {
-  T value;
-  __builtin_memcpy(&value, source, sizeof value);
-  return value;
-}
 
 CX_INLINE void prefetch(const TileRows& rows) {
   // In integers, since the address may lie outside the array.
@@ -133,10 +124,10 @@ class Tile {
   CX_INLINE static void add_terms(P (&sums)[kRows][kVectors][kParts],
                                   const std::byte* a, int64_t row_stride,
                                   const P (&row)[kVectors]) {
-    CX_UNROLLED for (int i = 0; i < kRows; ++i) {
-      CX_UNROLLED for (int part = 0; part < kParts; ++part) {
+    CX_UNROLL for (int i = 0; i < kRows; ++i) {
+      CX_UNROLL for (int part = 0; part < kParts; ++part) {
         const P factor(read<T>(a + i * row_stride + part * sizeof(T)));
-        CX_UNROLLED for (int v = 0; v < kVectors; ++v) {
+        CX_UNROLL for (int v = 0; v < kVectors; ++v) {
           sums[i][v][part] = Algebra::add_product(sums[i][v][part], factor, row[v]);
         }
       }
@@ -150,12 +141,12 @@ class Tile {
     int64_t terms = run.depth;
     do {
       P row[kVectors];
-      CX_UNROLLED for (int v = 0; v < kVectors; ++v) {
+      CX_UNROLL for (int v = 0; v < kVectors; ++v) {
         row[v] = v < kLast ? P::load(b) : last_.load<P>(b + v * kBytes);
       }
       if constexpr (kForm == Form::chained) {
         P crossed[kVectors];
-        CX_UNROLLED for (int v = 0; v < kVectors; ++v) {
+        CX_UNROLL for (int v = 0; v < kVectors; ++v) {
           crossed[v] = swap_lanes<1>(row[v]) * crossed_signs_;
           row[v] *= signs_;
         }
@@ -166,9 +157,9 @@ class Tile {
       b += run.b.row_stride;
     } while (--terms > 0);
 
-    CX_UNROLLED for (int i = 0; i < kRows; ++i) {
+    CX_UNROLL for (int i = 0; i < kRows; ++i) {
       std::byte* const out = run.out.data + i * run.out.row_stride;
-      CX_UNROLLED for (int v = 0; v < kVectors; ++v) {
+      CX_UNROLL for (int v = 0; v < kVectors; ++v) {
         const P first = sums[i][v][0];
         const P second = sums[i][v][kParts - 1];
         if constexpr (kForm == Form::complex_by_real) {
@@ -250,9 +241,9 @@ class Dots {
     } else if constexpr (kParts == 2) {
       factors[1] = prefix.template load<P>(b + run.a_bytes);
     }
-    CX_UNROLLED for (int i = 0; i < kRows; ++i) {
+    CX_UNROLL for (int i = 0; i < kRows; ++i) {
       const P a = prefix.template load<P>(run.a + (first + i) * run.a_step + at);
-      CX_UNROLLED for (int part = 0; part < kParts; ++part) {
+      CX_UNROLL for (int part = 0; part < kParts; ++part) {
         sums[i][part] = Algebra::add_product(sums[i][part], a, factors[part]);
       }
     }
@@ -274,8 +265,7 @@ class Dots {
     P sums[kTurns][kRows][kParts] = {};
     int64_t at = 0;
     for (; at + kTurns * kRegisterBytes <= run.a_bytes; at += kTurns * kRegisterBytes) {
-      [&]<int... Turn>(
-          std::integer_sequence<int, Turn...>) __attribute__((always_inline)) {
+      [&]<int... Turn>(std::integer_sequence<int, Turn...>) CX_INLINE_LAMBDA {
         (add_terms(run, first, at + Turn * kRegisterBytes, Whole(), sums[Turn]), ...);
       }(std::make_integer_sequence<int, kTurns>{});
     }
@@ -284,10 +274,10 @@ class Dots {
     }
     if (at < run.a_bytes) add_terms(run, first, at, Prefix(run.a_bytes - at), sums[1]);
 
-    CX_UNROLLED for (int i = 0; i < kRows; ++i) {
-      CX_UNROLLED for (int part = 0; part < kParts; ++part) {
+    CX_UNROLL for (int i = 0; i < kRows; ++i) {
+      CX_UNROLL for (int part = 0; part < kParts; ++part) {
         P lanes = sums[0][i][part];
-        CX_UNROLLED for (int turn = 1; turn < kTurns; ++turn) {
+        CX_UNROLL for (int turn = 1; turn < kTurns; ++turn) {
           lanes = Algebra::add(lanes, sums[turn][i][part]);
         }
         const T sum = sum_of_lanes<Algebra, P::lanes / 2>(with_signs(run, lanes, part));

@@ -6,13 +6,26 @@
 
 namespace cx::cpu::CX_ISA {
 
-/// Lane i is lane `source(i)` of `a` followed by `b`.
+template <typename V>
+inline constexpr int kLanesOf = sizeof(V) / sizeof(V{}[0]);
+
+template <auto source, typename V, int... Lane>
+CX_INLINE auto pick(V a, V b, std::integer_sequence<int, Lane...>) {
+  return __builtin_shufflevector(a, b, source(Lane, kLanesOf<V>)...);
+}
+
+/// Lane i is lane `source(i, lanes)` of `a` followed by `b`.
+template <auto source, typename V>
+CX_INLINE V pick(V a, V b) {
+  return pick<source>(a, b, std::make_integer_sequence<int, kLanesOf<V>>());
+}
+
 template <auto source, typename T>
 CX_INLINE Pack<T> shuffle(Pack<T> a, Pack<T> b) {
-  return []<int... Lane>(auto x, auto y, std::integer_sequence<int, Lane...>) {
-    return Pack<T>(__builtin_shufflevector(x, y, source(Lane, kLanes<T>)...));
-  }(a.vector, b.vector, std::make_integer_sequence<int, kLanes<T>>{});
+  return Pack<T>(pick<source>(a.vector, b.vector));
 }
+
+constexpr int backwards(int lane, int lanes) { return lanes - 1 - lane; }
 
 /// Takes every other lane of each `Within` of `a`, and then of those of `b`.
 template <int Within, int Part>
@@ -26,9 +39,11 @@ constexpr int both_halves(int lane, int lanes) {
   return (Half + lane / (lanes / 2) * 2) * lanes / 2 + lane % (lanes / 2);
 }
 
-template <int Half>
-constexpr int by_turns(int lane, int lanes) {
-  return Half * lanes / 2 + lane / 2 + lane % 2 * lanes;
+/// Takes turns between `a` and `b`, in one half of each `Within` lanes.
+template <int Within, int Half>
+constexpr int zipped(int lane, int lanes) {
+  const int place = lane % Within;
+  return lane - place + Half * Within / 2 + place / 2 + place % 2 * lanes;
 }
 
 /// The first or the second lane of each pair, from `a` and then `b`.

@@ -104,11 +104,11 @@ struct Dealer {
   /// It reads all the vectors before it writes any.
   CX_INLINE void deal_group(const void* from, Pack<Word> pivots) {
     Pack<Word> group[kGroup];
-    repeat<kGroup>([&]<int i>() CX_UNROLLED {
+    repeat<kGroup>([&]<int i>() CX_INLINE_LAMBDA {
       group[i] = Pack<Word>::load(static_cast<const Word*>(from) + i * N);
     });
-    repeat<kGroup>([&]<int i>()
-                       CX_UNROLLED { deal(group[i], bits_of(group[i] < pivots)); });
+    repeat<kGroup>(
+        [&]<int i>() CX_INLINE_LAMBDA { deal(group[i], bits_of(group[i] < pivots)); });
   }
 };
 
@@ -127,7 +127,7 @@ int64_t split(Word* words, int64_t count, Word pivot) {
   const Word* back = words + count - kBlock;
   Words aside[3 * kBlockVectors];
   repeat<kBlockVectors>([&]<int i>()
-                            CX_UNROLLED { aside[i] = Words::load(back + i * N); });
+                            CX_INLINE_LAMBDA { aside[i] = Words::load(back + i * N); });
   __builtin_memcpy(aside + kBlockVectors, words, (held - kBlock) * sizeof(Word));
 
   const Words pivots(pivot);

@@ -4,15 +4,12 @@
 
 #include "cxarray/backend/cpu/simd/mask.h"
 
-// For the lambda that is the body of a `repeat`.
-#define CX_UNROLLED __attribute__((always_inline))
-
 namespace cx::cpu::CX_ISA {
 
 /// Unrolls a loop, so that the arrays that it indexes can stay in registers.
 template <int Count, typename Body>
 CX_INLINE void repeat(Body body) {
-  [&]<int... I>(std::integer_sequence<int, I...>) CX_UNROLLED {
+  [&]<int... I>(std::integer_sequence<int, I...>) CX_INLINE_LAMBDA {
     (body.template operator()<I>(), ...);
   }(std::make_integer_sequence<int, Count>());
 }
@@ -44,12 +41,13 @@ class SortNetwork {
  public:
   static void sort(Word* words) {
     Row rows[Rows];
-    repeat<Rows>([&]<int i>() CX_UNROLLED { rows[i] = Row::load(words + i * N); });
+    repeat<Rows>([&]<int i>() CX_INLINE_LAMBDA { rows[i] = Row::load(words + i * N); });
     sort_rows<0, Rows>(rows);
     merge_lanes<2>(rows);
     transpose<1>(rows);
-    repeat<Rows>([&]<int i>()
-                     CX_UNROLLED { rows[i].store(words + i % N * Rows + i / N * N); });
+    repeat<Rows>([&]<int i>() CX_INLINE_LAMBDA {
+      rows[i].store(words + i % N * Rows + i / N * N);
+    });
   }
 
  private:
@@ -59,7 +57,7 @@ class SortNetwork {
   /// changed in the bits of `Clear` or `Set`.
   template <int Bit, int Clear = 0, int Set = 0>
   CX_INLINE static Row choose(Row a, Row b) {
-    return [&]<int... Lane>(std::integer_sequence<int, Lane...>) CX_UNROLLED {
+    return [&]<int... Lane>(std::integer_sequence<int, Lane...>) CX_INLINE_LAMBDA {
       return Row(__builtin_shufflevector(
           a.vector, b.vector, (Lane & Bit ? N + (Lane ^ Set) : Lane ^ Clear)...));
     }(std::make_integer_sequence<int, N>());
@@ -73,7 +71,7 @@ class SortNetwork {
     } else {
       merge_rows<First, Count, 2 * Step>(rows);
       merge_rows<First + Step, Count, 2 * Step>(rows);
-      repeat<Count / Step / 2 - 1>([&]<int i>() CX_UNROLLED {
+      repeat<Count / Step / 2 - 1>([&]<int i>() CX_INLINE_LAMBDA {
         order(rows[First + (2 * i + 1) * Step], rows[First + (2 * i + 2) * Step]);
       });
     }
@@ -104,7 +102,7 @@ class SortNetwork {
   CX_INLINE static void settle_rows(Row* rows) {
     if constexpr (Count > 1) {
       repeat<Count / 2>([&]<int i>()
-                            CX_UNROLLED { order(rows[i], rows[i + Count / 2]); });
+                            CX_INLINE_LAMBDA { order(rows[i], rows[i + Count / 2]); });
       settle_rows<Count / 2>(rows);
       settle_rows<Count / 2>(rows + Count / 2);
     }
@@ -114,7 +112,7 @@ class SortNetwork {
   template <int Group>
   CX_INLINE static void merge_lanes(Row* rows) {
     if constexpr (Group <= N) {
-      repeat<Rows / 2>([&]<int i>() CX_UNROLLED {
+      repeat<Rows / 2>([&]<int i>() CX_INLINE_LAMBDA {
         Row& top = rows[i];
         Row& bottom = rows[Rows - 1 - i];
         Row low = top;
@@ -134,7 +132,7 @@ class SortNetwork {
   template <int Bit>
   CX_INLINE static void transpose(Row* rows) {
     if constexpr (Bit < N) {
-      repeat<Rows>([&]<int i>() CX_UNROLLED {
+      repeat<Rows>([&]<int i>() CX_INLINE_LAMBDA {
         if constexpr ((i & Bit) == 0) {
           const Row upper = choose<Bit, 0, Bit>(rows[i], rows[i + Bit]);
           rows[i + Bit] = choose<Bit, Bit, 0>(rows[i], rows[i + Bit]);

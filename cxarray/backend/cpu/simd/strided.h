@@ -254,8 +254,7 @@ class Strided {
     if constexpr (Lanes >= 2) {
       if (r.columns < Lanes) return short_rows<Lanes / 2>(r, array, planes);
       const int64_t rest = r.columns - Lanes;
-      const auto each_row = [&](bool repeats,
-                                bool overlaps) __attribute__((always_inline)) {
+      const auto each_row = [&](bool repeats, bool overlaps) CX_INLINE_LAMBDA {
 #pragma GCC unroll 2
         for (int64_t i = 0; i < r.rows; ++i) {
           std::byte* from = array + i * r.row_stride;

@@ -12,12 +12,6 @@ namespace cx::cpu::CX_ISA {
 // lanes, and join_words puts them back.
 inline constexpr int kNearWords = 4;
 
-template <int Half>
-constexpr int near_by_turns(int lane, int lanes) {
-  const int place = lane % kNearWords;
-  return lane - place + Half * kNearWords / 2 + place / 2 + place % 2 * lanes;
-}
-
 /// The low or the high word of each lane.
 template <int Part, int N>
 CX_INLINE Pack<uint32_t, N> word_of(Pack<uint64_t, N> x) {
@@ -35,8 +29,8 @@ CX_INLINE Pack<uint64_t, N> join_words(Pack<uint32_t, N> low, Pack<uint32_t, N> 
   if constexpr (IsWide<sizeof(uint32_t), N>) {
     return {join_words(low.low, high.low), join_words(low.high, high.high)};
   } else {
-    return {regroup<uint64_t>(shuffle<near_by_turns<0>>(low, high)),
-            regroup<uint64_t>(shuffle<near_by_turns<1>>(low, high))};
+    return {regroup<uint64_t>(shuffle<zipped<kNearWords, 0>>(low, high)),
+            regroup<uint64_t>(shuffle<zipped<kNearWords, 1>>(low, high))};
   }
 }
 

@@ -53,11 +53,6 @@ class Mover {
   using Words = Pack<Word>;
   using Other = Strided<Word, Complex, way == Way::load>;
 
-  CX_INLINE static void strided(std::byte* array, int64_t stride, std::byte* real,
-                                std::byte* imag, int64_t step, int64_t count) {
-    Other::singly(array, stride, {real, imag}, step / kWord, count);
-  }
-
   CX_INLINE static void repeat(Word word, std::byte* plane, int64_t count) {
     if (count < N) {
       for (int64_t i = 0; i < count; ++i) write(plane + i * kWord, word);
@@ -71,7 +66,7 @@ class Mover {
 
   CX_INLINE static void contiguous(std::byte* array, std::byte* real, std::byte* imag,
                                    int64_t count) {
-    if (count < N) return strided(array, kItem, real, imag, kWord, count);
+    if (count < N) return Other::singly(array, kItem, {real, imag}, 1, count);
     const auto plain = [&](int64_t from, int64_t to) {
       // The last vector overlaps the one before it.
       for (int64_t i = from; i < to - N; i += N) vector<false>(array, real, imag, i);
@@ -85,10 +80,10 @@ class Mover {
     const int64_t head = (-address & (kCacheLine - 1)) / kItem;
     if (count < head + kBlock) return plain(0, count);
     const int64_t end = count - (count - head) % kBlock;
-    strided(array, kItem, real, imag, kWord, head);
+    Other::singly(array, kItem, {real, imag}, 1, head);
     for (int64_t i = head; i < end; i += N) vector<true>(array, real, imag, i);
-    strided(array + end * kItem, kItem, real + end * kWord, imag + end * kWord, kWord,
-            count - end);
+    Other::singly(array + end * kItem, kItem, {real + end * kWord, imag + end * kWord},
+                  1, count - end);
   }
 
   /// Moves the N elements from `index` on.
@@ -109,8 +104,8 @@ class Mover {
     } else if constexpr (Complex) {
       const auto re = read<Vector>(real);
       const auto im = read<Vector>(imag);
-      put(array, shuffle<by_turns<0>>(Words(re), Words(im)).vector);
-      put(array + sizeof re, shuffle<by_turns<1>>(Words(re), Words(im)).vector);
+      put(array, shuffle<zipped<N, 0>>(Words(re), Words(im)).vector);
+      put(array + sizeof re, shuffle<zipped<N, 1>>(Words(re), Words(im)).vector);
     } else {
       put(array, read<Vector>(real));
     }
