@@ -8,6 +8,8 @@
 #include <sys/resource.h>
 #endif
 
+#include <algorithm>
+
 #include "cxarray/core/buffer.h"
 #include "cxarray/core/error.h"
 #include "cxarray/core/pages.h"
