@@ -18,8 +18,8 @@ struct Operands {
   struct Output {
     std::byte* base;
     Transfer store;
-    /// The loop that computes it may write straight to it, in a tile where it is whole
-    /// vectors. That holds for any number of outputs, and for a lone one in place.
+    /// Its loop may write straight to it, in any tile where it is whole vectors. Unlike
+    /// `last`, this serves several outputs at once, or a lone one in place.
     bool direct;
   };
 
@@ -31,8 +31,8 @@ struct Operands {
   SmallVector<Output, 4> outputs;
   /// The inputs that come from main memory, a line at a time, to a long program.
   SmallVector<uint32_t, 8> fetched;
-  /// The output that the last operation gives, which may be a load. That can write a
-  /// line of any length straight to it, but some elements twice, so never in place.
+  /// The output that the last operation, even a load, may write straight to at any
+  /// length. It then does some elements twice, so it cannot work in place.
   std::optional<size_t> last;
   bool in_place = false;  ///< Some output is in the buffer of some input.
   bool streams = false;
