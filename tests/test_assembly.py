@@ -11,6 +11,7 @@ from expressions import (
     assert_matches_for_each,
     lines,
 )
+from interpreter import run_python
 from oracle import DTYPES, assert_matches_numpy, sample
 
 CASES = lines("""
@@ -186,3 +187,24 @@ def test_a_window_fuses_into_its_reduction():
     with cx.profile() as cost:
         cx.eval(stride_tricks.sliding_window_view(x, 50).max(1))
     assert cost.bytes_allocated < 5 * x.nbytes
+
+
+@pytest.mark.devices("cpu")
+def test_a_join_of_very_many_parts_does_not_hang():
+    run_python("""
+import cxarray as cx
+
+rows = list(cx.arange(800_000).reshape(-1, 2))
+assert (cx.concatenate(rows) == cx.arange(800_000)).all()
+
+# Each part brings a check of its pending indices, and only the last fails.
+table, steps = cx.arange(15_299), cx.arange(300)
+sums = [table[steps + i].sum() for i in range(15_001)]
+assert (cx.stack(sums[:-1]) == 300 * cx.arange(15_000) + steps.sum()).all()
+try:
+    cx.eval(cx.stack(sums))
+except IndexError as error:
+    assert "index 15299" in str(error)
+else:
+    raise AssertionError("The bad index went unnoticed.")
+""")

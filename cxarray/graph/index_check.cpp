@@ -1,7 +1,7 @@
 #include "cxarray/graph/index_check.h"
 
-#include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "cxarray/core/error.h"
 #include "cxarray/graph/node.h"
@@ -27,15 +27,16 @@ void IndexCheck::conclude() {
       std::make_exception_ptr(IndexError(where.complaint(index) + ran_later(origin)));
 }
 
-IndexChecks merged(const IndexChecks& first, const IndexChecks& second) {
+IndexChecks merged(std::span<const IndexChecks> lists) {
+  static uint64_t merges = 0;
+  const uint64_t merge = ++merges;
   std::vector<std::shared_ptr<IndexCheck>> kept;
-  for (const IndexChecks* list : {&first, &second}) {
-    if (!*list) continue;
-    for (const auto& check : **list) {
+  for (const IndexChecks& list : lists) {
+    if (!list) continue;
+    for (const auto& check : *list) {
       if (!kept.empty() && kept.back()->error) break;
-      if ((check->worst || check->error) && std::ranges::count(kept, check) == 0) {
-        kept.push_back(check);
-      }
+      if (!check->worst && !check->error) continue;
+      if (std::exchange(check->last_merge, merge) != merge) kept.push_back(check);
     }
   }
   return kept.empty() ? nullptr : std::make_shared<decltype(kept)>(std::move(kept));

@@ -5,6 +5,7 @@
 // carries the check until a read looks at its outcome.
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,7 @@ struct IndexCheck {
   IndexedAxis where;
   std::string origin;        ///< The user's line.
   std::exception_ptr error;  ///< Set if it has failed.
+  uint64_t last_merge = 0;   ///< The latest call of `merged` that kept it.
 
   /// `worst` must no longer be pending or in flight.
   void conclude();
@@ -40,7 +42,8 @@ struct IndexCheck {
 /// Oldest first. A list never changes, so nodes share it.
 using IndexChecks = std::shared_ptr<const std::vector<std::shared_ptr<IndexCheck>>>;
 
-/// Those of both that have not passed, up to the first that has failed. Null if none.
-IndexChecks merged(const IndexChecks& first, const IndexChecks& second);
+/// Those of any list that have not passed, up to the first that has failed. Null if
+/// there are none.
+IndexChecks merged(std::span<const IndexChecks> lists);
 
 }  // namespace cx

@@ -70,8 +70,9 @@ Value position_of(const Value& index, IndexedAxis where, bool checked) {
     check->where = std::move(where);
     check->origin = host.current_line();
     IndexChecks& checks = position.node->checks;
-    checks = merged(
-        checks, std::make_shared<std::vector<std::shared_ptr<IndexCheck>>>(1, check));
+    const IndexChecks both[] = {
+        checks, std::make_shared<std::vector<std::shared_ptr<IndexCheck>>>(1, check)};
+    checks = merged(both);
   }
   return position.bitcast(Type::int64);
 }

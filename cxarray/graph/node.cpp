@@ -124,12 +124,14 @@ std::unique_ptr<Node> Node::draft(Kind kind, Type type, size_t inputs) {
 Ref<Node> Node::attach(std::unique_ptr<Node> draft) {
   draft->device = effective(draft->device);
   draft->strict = options().forbid_fallback;
+  std::vector<IndexChecks> checks;
   for (const Edge& edge : draft->inputs()) {
     const Node& source = *edge.source;
     draft->reads_shared |= source.follows_shared();
     if (source.checks) [[unlikely]]
-      draft->checks = merged(draft->checks, source.checks);
+      checks.push_back(source.checks);
   }
+  if (!checks.empty()) draft->checks = merged(checks);
   if (Node* twin = find_twin(*draft)) return Ref<Node>(twin);
 
   Node* node = draft.release();

@@ -10,6 +10,8 @@ namespace {
 
 /// More copies than this of a vertex would bloat the kernels, whatever its cost.
 constexpr size_t kMaxInstances = 12;
+/// The same where the copies cost no more work than the vertex itself.
+constexpr size_t kMaxFreeInstances = kMaxInstances * kMaxInstances;
 /// A value much larger than its inputs is computed this often sooner than stored.
 constexpr int64_t kPassesOverExpansion = 3;
 
@@ -53,7 +55,11 @@ class Fuser {
       const Loop& loop = fusion_.loops[read.loop];
       std::optional<Access> access = whole_elements(read, node.type);
       if (!access) return false;
-      const auto same = std::ranges::find_if(candidates, [&](const Candidate& other) {
+      // Only a vertex that costs no more than a load has more, and it may have
+      // millions.
+      const auto recent =
+          candidates.end() - std::min(candidates.size(), kMaxFreeInstances);
+      const auto same = std::find_if(recent, candidates.end(), [&](const auto& other) {
         return other.access == *access &&
                likely_merged(fusion_.loops[other.loop], loop);
       });
@@ -85,7 +91,7 @@ class Fuser {
     if (!estimate.gains_from_storing()) return false;
     if (elements <= size ||
         (estimate.expands && elements / kPassesOverExpansion <= size)) {
-      return instances > kMaxInstances * kMaxInstances;
+      return instances > kMaxFreeInstances;
     }
     return instances > kMaxInstances ||
            total_work(elements - size, estimate.work - 1) - tuning.kernel_work >

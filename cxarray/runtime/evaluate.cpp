@@ -90,7 +90,7 @@ void conclude(const IndexChecks& checks) {
 void confirm(Node& node) {
   const IndexChecks checks = node.checks;
   conclude(checks);
-  node.checks = merged(checks, nullptr);
+  node.checks = merged({&checks, 1});
   if (node.checks) std::rethrow_exception(node.checks->front()->error);
 }
 
