@@ -2,8 +2,8 @@
 
 // Every scalar body. A boolean operand or result is a mask.
 //
-// Beyond the thin layer, a backend may overload `quotient`, `shift_up`, `shift_down`,
-// `round_integer` and `divide_parts`.
+// Beyond the thin layer, a backend may overload `truncate_signed`, `shift_up`,
+// `shift_down`, `round_integer` and `divide_parts`.
 
 #include "cxarray/scalar/arithmetic.h"
 #include "cxarray/scalar/boolean.h"
