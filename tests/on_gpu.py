@@ -10,8 +10,11 @@ import cxarray as cx
 from cxarray import _core
 from floating_ops import ROWS
 
-needs_gpu = pytest.mark.skipif("gpu" not in cx.devices(), reason="there is no GPU")
-needs_simulator = pytest.mark.skipif(sys.platform != "linux", reason="the GPU is real")
+HAS_GPU = "gpu" in cx.devices()
+needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="there is no GPU")
+needs_simulator = pytest.mark.skipif(
+    not HAS_GPU or sys.platform != "linux", reason="there is no simulated GPU"
+)
 
 
 @contextlib.contextmanager
