@@ -7,6 +7,7 @@ import platform
 import re
 import subprocess
 import sys
+import time
 import timeit
 import tracemalloc
 from collections.abc import Callable
@@ -22,7 +23,8 @@ from cxarray import _core
 # The bytes of each array that measures the bandwidth: well past any cache.
 STREAM_BYTES = 2**28
 MATRIX_SIZE = 2048
-REPEATS = 4
+# A shared machine has slow spells, which a limit's measurement must outlast.
+LIMIT_SECONDS = 10
 
 
 def description(device: str) -> str:
@@ -37,7 +39,12 @@ def description(device: str) -> str:
 
 
 def _least_seconds(*calls: Callable[[], object]) -> float:
-    return min(min(timeit.repeat(call, number=1, repeat=REPEATS)) for call in calls)
+    deadline = time.perf_counter() + LIMIT_SECONDS
+    seconds: list[float] = []
+    while not seconds or time.perf_counter() < deadline:
+        for call in calls:
+            seconds += timeit.repeat(call, number=1, repeat=4)
+    return min(seconds)
 
 
 @cache
