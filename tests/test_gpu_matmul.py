@@ -268,8 +268,8 @@ def test_64_bit_indices(form, request):
 
 
 def test_partial_sums_that_no_memory_could_hold():
-    with cx.options(device="gpu"):
-        a = cx.broadcast_to(cx.asarray(np.ones(1, "float32")), (2**10, 2**50))
+    with cx.options(device="gpu"), tuned(gpu_batch_work=2**23):
+        a = cx.broadcast_to(cx.asarray(np.ones(1, "complex128")), (2**10, 3 << 41))
         with pytest.raises(MemoryError, match="partial sums"):
             cx.eval(a @ a.T)
 

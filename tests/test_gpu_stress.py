@@ -96,7 +96,7 @@ def test_an_operation_whose_strides_overflow_the_constants_is_refused():
         "cx.lexsort(ones(2**59))",
         "cx.fft.fft(ones(2**53 + 1))",
         "cx.fft.fftn(ones((2,) * 50))",
-        "ones((2**30, 9)) @ ones((9, 2**30))",
+        "ones((2**29, 9)) @ ones((9, 2**30))",
         "cx.linalg.det(ones((2**55, 3, 3)))",
     ],
 )

@@ -345,5 +345,5 @@ def test_dot_and_thin_products_that_auto_gives_the_gpu():
 def test_a_product_of_more_terms_than_can_be_counted_is_refused(rows):
     a = cx.broadcast_to(cx.asarray(1, np.int8), (4096, 1, rows, 2**40))
     b = cx.broadcast_to(cx.asarray(1, np.int8), (4096, 2**40, 1))
-    with pytest.raises(ValueError, match="matmul: array is too big"):
+    with pytest.raises(ValueError, match=r"matmul: shapes \(4096, .* too many terms"):
         a @ b

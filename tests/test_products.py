@@ -47,6 +47,7 @@ def test_products_of_every_shape_and_dtype(name):
 SHORTCUTS = ["dot", "inner", "vdot", "vecdot", "matvec", "vecmat"]
 
 
+@pytest.mark.devices("cpu", "gpu")  # At random, the two calls could go to one each.
 @pytest.mark.parametrize("name", SHORTCUTS)
 def test_a_shortcut_runs_no_python_and_gives_the_functions_bits(name):
     function = getattr(cx, name)

@@ -1,5 +1,7 @@
 #include "cxarray/graph/matmul.h"
 
+#include <limits>
+
 #include "cxarray/core/counters.h"
 #include "cxarray/core/error.h"
 #include "cxarray/core/host.h"
@@ -251,7 +253,12 @@ Value multiplied_later(const Product& product, const Value& a, const Value& b) {
     return arrange(zeros, c_order(product.shape.size()));
   }
   // Kernels count the terms, which can be many more than any operand has elements.
-  check_shape(product.domain(), 1, "matmul");
+  if (product.terms() == std::numeric_limits<int64_t>::max()) {
+    fail<ValueError>(
+        "matmul: shapes {} and {} have too many terms to count in 64 bits. Multiply "
+        "smaller pieces.",
+        a.shape(), b.shape());
+  }
   const Method method = method_for(product, a, b);
   if (method == Method::unrolled) return unrolled(product, a, b);
   if (method == Method::summed) return summed(product, a, b);
