@@ -61,6 +61,8 @@ def test_wrong_calls_raise_or_answer_as_numpy_does(planned, tmp_path):
         ("rng.random(xp.broadcast_to(1, 2**59))", ValueError, "at most 64"),
         ("xp.indices(range(2**62))", ValueError, "at most 64"),
         ("xp.fft.fftn(m, axes=xp.broadcast_to(1, 2**59))", ValueError, "at most 64"),
+        ("xp.ravel_multi_index(xp.broadcast_to(1, 2**59), 3)", ValueError, "needs 1"),
+        ("xp.broadcast_to(1, 2**59).dumps()", MemoryError, "pickle"),
         ("xp.array_split(m, 2**64)", MemoryError, "array_split"),
         ("rng.spawn(2**62)", MemoryError, "spawn"),
         ("xp.polyint(v, 2**62)", MemoryError, "polyint"),

@@ -1,5 +1,6 @@
 """Kernels that fail, run out of memory or are interrupted."""
 
+import collections
 import itertools
 import pickle
 
@@ -220,6 +221,14 @@ def test_signals_are_answered_in_the_middle_of_a_long_copy(expression):
 
     # A copy can end before the timer fires.
     assert any(has_unequal_ends() for _ in range(100))
+
+
+@pytest.mark.devices("cpu")
+@pytest.mark.parametrize("iterate", [iter, reversed])
+def test_a_loop_in_c_over_an_array_can_be_interrupted(iterate):
+    items = iterate(cx.broadcast_to(7, 2**24))
+    interrupt(lambda: collections.deque(items, maxlen=0))
+    assert next(items, None) == 7
 
 
 @pytest.mark.devices("cpu")

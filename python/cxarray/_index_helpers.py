@@ -216,13 +216,13 @@ def ravel_multi_index(
     """
     caller = "ravel_multi_index"
     extents, step = _extents(dims, order, caller)
-    indices = list(map(asarray, multi_index))
     modes = list(mode) if isinstance(mode, list | tuple) else [mode] * len(extents)
-    if not len(indices) == len(modes) == len(extents):
+    if not len(multi_index) == len(modes) == len(extents):
         raise ValueError(
             f"{caller}: the shape {tuple(extents)} needs {len(extents)} indices and "
-            f"modes, but got {len(indices)} and {len(modes)}."
+            f"modes, but got {len(multi_index)} and {len(modes)}."
         )
+    indices = list(map(asarray, multi_index))
     arguments = (extents[::step], modes[::step], *indices[::step])
     result: ndarray = _core.call_on_common_device(_ravel_indices, arguments, {}, caller)
     return result

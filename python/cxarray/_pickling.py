@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cxarray import _core
+from cxarray._conventions import require_room
 from cxarray._pieces import blocks, slowest_first
 
 _Host: TypeAlias = np.ndarray[Any, Any]
@@ -28,6 +29,8 @@ def for_pickle(host: _Host) -> object:
         return host
     axes = slowest_first(host)
     if not host.transpose(axes).flags.c_contiguous:
+        # Pickle keeps a copy of each piece, and a broadcast array can have any number.
+        require_room(host.size, "pickle", host.itemsize)
         axes.sort()
     ordered = host.transpose(axes)
     split = blocks(ordered, _PICKLED_BYTES // host.itemsize)

@@ -243,6 +243,8 @@ nb::object iterate(ArrayObject& self) {
 PyObject* advance(PyObject* object) {
   const OpenCall open;
   auto& self = *reinterpret_cast<Iterator*>(object);
+  // A loop in C, such as that of list(), answers no signal itself.
+  if (self.position % kStepsPerCheck == 0 && PyErr_CheckSignals() != 0) return nullptr;
   // Setting the shape can take away the first axis.
   const Shape& shape = array_of(self.array).shape();
   if (shape.empty() || self.position < 0 || self.position >= shape[0]) return nullptr;
