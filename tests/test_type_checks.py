@@ -1,5 +1,7 @@
 """Questions about kinds of numbers, and `emath`, whose dtypes depend on the answers."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -55,6 +57,18 @@ def test_every_dtype(name):
 )
 def test_other_arguments(program):
     assert_matches_numpy(program)
+
+
+@pytest.mark.parametrize("name", ["array_equal", "array_equiv"])
+def test_data_that_no_array_of_ours_holds_is_compared_too(name):
+    ours, theirs = getattr(cx, name), getattr(np, name)
+    others = [["a"], ["b"], [None], [2**70], *(np.ones(1, t) for t in "gGO")]
+    with cx.options(fallback="allow"):
+        for a, b in itertools.product(others, repeat=2):
+            assert ours(a, b) is theirs(a, b)
+        for b in others:
+            want = theirs([1.0], b)
+            assert ours(cx.asarray([1.0]), b) is theirs(b, cx.asarray([1.0])) is want
 
 
 def test_asking_about_a_type_evaluates_nothing():

@@ -13,6 +13,7 @@ from cxarray._conventions import MISSING, Out, deliver, is_weak, on_common_devic
 from cxarray._core import asarray, ndarray
 from cxarray._dtypes import kind_of, result_type
 from cxarray._errstate import errstate
+from cxarray._protocols import run_in_numpy
 from cxarray._selection import nonzero
 
 __all__ = [
@@ -275,7 +276,9 @@ def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:
     """
     try:
         x, y = asarray(a1), asarray(a2)
-    except (TypeError, ValueError):  # What is not an array equals none.
+    except TypeError:  # Strings, objects and long doubles can be equal too.
+        return bool(run_in_numpy(np.array_equal, a1, a2, equal_nan))
+    except ValueError:  # What is not an array equals none.
         return False
     if x.shape != y.shape:
         return False

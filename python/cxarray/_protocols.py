@@ -89,7 +89,7 @@ class _Crossing:
         return asarray(leaf)
 
 
-def _run_in_numpy(function: _Function, /, *args: Any, **keywords: Any) -> Any:
+def run_in_numpy(function: _Function, /, *args: Any, **keywords: Any) -> Any:
     """Run one of NumPy's functions itself, as a counted fallback."""
     crossing = _Crossing()
     leaves, structure = _trees.flatten((args, keywords))
@@ -119,7 +119,7 @@ def _dispatch(
             if not any(words in str(error) for words in _BEYOND_US):
                 raise
     return _core.call_on_common_device(
-        _run_in_numpy, (function, *args), dict(keywords), function.__name__
+        run_in_numpy, (function, *args), dict(keywords), function.__name__
     )
 
 
