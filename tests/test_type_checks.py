@@ -50,6 +50,7 @@ def test_every_dtype(name):
             xp.array_equiv([1, 1], x) for x in (1, [[1], [1]], [1, 2], [1] * 3)
         ],
         lambda xp: xp.array_equiv([1], [[1], [1, 2]]),
+        lambda xp: xp.array_equiv(xp.zeros((2**59, 0), int), 1j),
         lambda xp: xp.common_type(xp.ones(1, "f2"), xp.ones(1, "c8")),
         lambda xp: (xp.min_scalar_type(-200), xp.min_scalar_type(1e10)),
         lambda xp: (xp.mintypecode("fF"), xp.mintypecode([xp.ones(1, "f4"), "i"])),

@@ -11,6 +11,7 @@ from cxarray import _ufuncs as ufuncs
 from cxarray._conventions import Out, acyclic, any_in_batch, on_common_device
 from cxarray._core import asarray, ndarray
 from cxarray._dtypes import finfo, kind_of, part_dtype
+from cxarray._manipulation import broadcast_shapes
 from cxarray._protocols import run_in_numpy
 
 __all__ = [
@@ -172,12 +173,13 @@ def array_equiv(a1: ArrayLike, a2: ArrayLike) -> bool:
         True
     """
     try:
-        same = asarray(a1) == asarray(a2)
+        x, y = asarray(a1), asarray(a2)
+        shape = broadcast_shapes(x.shape, y.shape)
     except TypeError:  # Strings, objects and long doubles can be equal too.
         return bool(run_in_numpy(np.array_equiv, a1, a2))
     except ValueError:  # They are not arrays, or do not broadcast.
         return False
-    return bool(same.all())
+    return 0 in shape or bool((x == y).all())
 
 
 def common_type(*arrays: Any) -> type[np.inexact[Any]]:
