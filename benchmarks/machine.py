@@ -41,7 +41,7 @@ def description(device: str) -> str:
 def _least_seconds(*calls: Callable[[], object]) -> float:
     deadline = time.perf_counter() + LIMIT_SECONDS
     seconds: list[float] = []
-    while not seconds or time.perf_counter() < deadline:
+    while time.perf_counter() < deadline:
         for call in calls:
             seconds += timeit.repeat(call, number=1, repeat=4)
     return min(seconds)

@@ -12,6 +12,7 @@ import cxarray as cx
 from comparisons import assert_equal
 from cxarray import _pickling, _pieces
 from interpreter import run_python
+from on_gpu import HAS_GPU
 from oracle import DTYPES, assert_matches_numpy, sample, unaligned
 
 
@@ -333,7 +334,7 @@ def test_copies_and_pickles_keep_the_elements_and_share_nothing(name, device):
 def test_a_pickle_loads_where_its_device_is_absent():
     data = pickle.dumps(cx.asarray([1.5], device="cpu")).replace(b"cpu", b"gpu")
     x = pickle.loads(data)
-    assert (x.tolist(), x.device) == ([1.5], "gpu" if "gpu" in cx.devices() else "auto")
+    assert (x.tolist(), x.device) == ([1.5], "gpu" if HAS_GPU else "auto")
 
 
 def test_raw_bytes(device):

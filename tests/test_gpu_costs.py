@@ -11,10 +11,10 @@ import cxarray as cx
 import kernels
 import metal_sim
 from cxarray import _core
-from on_gpu import needs_gpu, needs_simulator
+from on_gpu import needs_simulator
 from oracle import sample, tuned
 
-pytestmark = [needs_gpu, needs_simulator]
+pytestmark = needs_simulator
 
 # Queue::kBatchDispatches and Queue::kRunningBatches.
 BATCH_DISPATCHES = 64

@@ -2,12 +2,11 @@
 
 import pytest
 
-import cxarray as cx
 from interpreter import run_python
+from on_gpu import HAS_GPU
 
 pytestmark = pytest.mark.devices("cpu")
 
-HAS_GPU = "gpu" in cx.devices()
 PRELUDE = f"""
 import threading, warnings, numpy as np, cxarray as cx
 

@@ -13,6 +13,7 @@ from scipy import special
 
 import cxarray as cx
 from cxarray._conventions import on_common_device
+from on_gpu import HAS_GPU
 from oracle import assert_matches_numpy, sample
 
 allow_fallback = cx.options(fallback="allow")
@@ -281,6 +282,6 @@ def test_the_common_device_reaches_into_containers():
     endless = []
     endless += [endless, endless]
     assert make(endless).first.device == "auto"
-    if "gpu" in cx.devices():
+    if HAS_GPU:
         with pytest.raises(ValueError, match="to_device"):
             make([first, first.to_device("gpu")])
